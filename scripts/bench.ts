@@ -1,7 +1,7 @@
 // npm run bench -- [--peers DIR] [NAME...]    docs/benchmarks.md gives each method. Linux only.
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { unknownAmong } from "../lib/core/suggest.ts";
+import { unknownAmong } from "../lib/util/suggest.ts";
 import { fleets, workers } from "./bench/fleets.ts";
 import type { Row } from "./bench/lab.ts";
 import { race } from "./bench/race.ts";

@@ -1,6 +1,6 @@
 import { expect } from "bun:test";
 import { statSync } from "node:fs";
-import { COMMANDS } from "../lib/cli/table.ts";
+import { COMMANDS } from "../lib/cli/registry.ts";
 import { scenario } from "./support/world.ts";
 
 scenario("each mistake is exit 2, with one message that names the way out", async (w) => {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { unknownAmong } from "../lib/core/suggest.ts";
+import { unknownAmong } from "../lib/util/suggest.ts";
 import { defineTool } from "./define.ts";
 
 export const activateSkill = defineTool({

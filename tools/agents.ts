@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { describeOutcome } from "../lib/core/outcome.ts";
-import { oneLine } from "../lib/core/text.ts";
+import { oneLine } from "../lib/util/text.ts";
 import { MAX_RESULT_CHARS } from "../lib/core/tool.ts";
 import { defineTool } from "./define.ts";
 

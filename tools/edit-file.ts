@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { plural } from "../lib/core/text.ts";
+import { plural } from "../lib/util/text.ts";
 import { writeFile } from "../lib/system/files.ts";
 import { defineTool } from "./define.ts";
 import { readForModel, unreadRules } from "./file-access.ts";

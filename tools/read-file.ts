@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { decodeText } from "../lib/core/decode.ts";
+import { decodeText } from "../lib/util/decode.ts";
 import { asImage, MAX_IMAGE_BYTES } from "../lib/core/image.ts";
 import { MAX_RESULT_CHARS } from "../lib/core/tool.ts";
 import { defineTool } from "./define.ts";

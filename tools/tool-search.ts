@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { oneLine } from "../lib/core/text.ts";
+import { oneLine } from "../lib/util/text.ts";
 import type { Tool } from "../lib/core/tool.ts";
 import { defineTool } from "./define.ts";
 

@@ -4,7 +4,7 @@ import { ModelError, type ModelRequest, NO_TOKENS, type OnOutput, type Reply, ty
 import { estimateTokens } from "../core/tokens.ts";
 import type { ToolDefinition } from "../core/tool.ts";
 import { NO_USAGE, type Usage } from "../core/usage.ts";
-import { sleep } from "../core/waiting.ts";
+import { sleep } from "../util/waiting.ts";
 import type { Agent } from "./agent.ts";
 
 /** What a request reserves for a reply whose length nobody knows yet. */

@@ -1,10 +1,11 @@
-import { messageOf, Stop } from "../core/errors.ts";
+import { Stop } from "../core/errors.ts";
 import { type Call, inputOf } from "../core/message.ts";
 import { REDACTED } from "../core/secrets.ts";
 import type { OpenCall } from "../core/state.ts";
-import { unknownAmong } from "../core/suggest.ts";
-import { clip } from "../core/text.ts";
 import { changesNothing, MAX_RESULT_CHARS, type Tool, type ToolResult } from "../core/tool.ts";
+import { messageOf } from "../util/errors.ts";
+import { unknownAmong } from "../util/suggest.ts";
+import { clip } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
 import { fit } from "./fit.ts";
 

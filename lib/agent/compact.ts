@@ -5,7 +5,7 @@ import { compacted } from "../core/history.ts";
 import { type Message, replyText } from "../core/message.ts";
 import { ModelError } from "../core/model.ts";
 import type { RunState } from "../core/state.ts";
-import { clip } from "../core/text.ts";
+import { clip } from "../util/text.ts";
 import { estimateTokens, historyTokens, messageTokens } from "../core/tokens.ts";
 import type { Agent } from "./agent.ts";
 import { ask } from "./ask.ts";

@@ -1,4 +1,4 @@
-import { clip } from "../core/text.ts";
+import { clip } from "../util/text.ts";
 import { MAX_RESULT_CHARS, type ToolResult } from "../core/tool.ts";
 import type { Agent } from "./agent.ts";
 

@@ -1,7 +1,7 @@
 import { Stop } from "../core/errors.ts";
 import { compileSchema } from "../core/json-schema.ts";
 import type { RunState } from "../core/state.ts";
-import { clip } from "../core/text.ts";
+import { clip } from "../util/text.ts";
 import { describeCommand, MAX_RESULT_CHARS } from "../core/tool.ts";
 import type { Agent } from "./agent.ts";
 import { fit } from "./fit.ts";

@@ -1,4 +1,4 @@
-import type { Semaphore } from "../core/waiting.ts";
+import type { Semaphore } from "../util/waiting.ts";
 
 /** A sub-agent's share of `--concurrency`. */
 export class Seat {

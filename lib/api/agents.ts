@@ -1,5 +1,5 @@
 import type { Host } from "../core/host.ts";
-import { oneLine } from "../core/text.ts";
+import { oneLine } from "../util/text.ts";
 import { addUsage, type Usage } from "../core/usage.ts";
 import { folderOf, notFound } from "../store/folders.ts";
 import { isLocked } from "../store/lock.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 
 /** The build calls this, and replaces the module with one that returns the same. */
 export function dashboardFiles(): { path: string; type: string; text: string }[] {
-  const folder = join(import.meta.dir, "dashboard");
+  const folder = join(import.meta.dir, "../dashboard");
   const script = Bun.spawnSync([process.execPath, "build", "--minify", join(folder, "main.ts")]);
   if (!script.success) throw new Error(script.stderr.toString());
   return [

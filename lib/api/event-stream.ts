@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { sleep } from "../core/waiting.ts";
+import { sleep } from "../util/waiting.ts";
 import { readJournal } from "../store/journal.ts";
 import { isLocked } from "../store/lock.ts";
 import type { Feed } from "./run-pool.ts";

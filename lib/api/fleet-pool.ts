@@ -1,5 +1,6 @@
-import { messageOf, UsageError } from "../core/errors.ts";
+import { UsageError } from "../core/errors.ts";
 import type { Fleet } from "../fleet/fleet.ts";
+import { messageOf } from "../util/errors.ts";
 
 const MAX_FLEETS = 16;
 

@@ -1,7 +1,7 @@
 import { UsageError } from "../core/errors.ts";
 import type { Listener, LiveEvent } from "../core/events.ts";
 import type { Outcome } from "../core/outcome.ts";
-import { Bell, Semaphore } from "../core/waiting.ts";
+import { Bell, Semaphore } from "../util/waiting.ts";
 import type { Run } from "../runtime/run.ts";
 
 /** A run that this server holds. */

@@ -1,12 +1,13 @@
-import { messageOf, UsageError } from "../core/errors.ts";
+import { UsageError } from "../core/errors.ts";
 import { narrowSettings } from "../core/narrow.ts";
 import { requireShell } from "../core/request.ts";
 import type { Place, RunSettings, RunSpec } from "../core/spec.ts";
 import { listProjects, placeOfProject } from "../project/registry.ts";
 import type { Runtime } from "../runtime/runtime.ts";
-import { DenyRules } from "../system/deny.ts";
-import { attempt, isGranted, isInside, realPath, resolveTyped } from "../system/paths.ts";
+import { DenyRules } from "../sandbox/deny.ts";
+import { isGranted, isInside, realPath, resolveTyped } from "../system/paths.ts";
 import { placeAround, placeHeldTo } from "../system/place.ts";
+import { attempt, messageOf } from "../util/errors.ts";
 
 /** What the server was started with. A request may narrow it, and never widen it. */
 export class Scope {

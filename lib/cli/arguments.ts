@@ -1,13 +1,13 @@
 import { resolve } from "node:path";
 import { parseArgs, type ParseArgsOptionsConfig } from "node:util";
-import { DURATION_HINT, parseDuration } from "../core/duration.ts";
+import { DURATION_HINT, parseDuration } from "../util/duration.ts";
 import { UsageError } from "../core/errors.ts";
 import type { Launch } from "../core/host.ts";
-import { unknownAmong, unknownName } from "../core/suggest.ts";
-import { oneLine } from "../core/text.ts";
+import { unknownAmong, unknownName } from "../util/suggest.ts";
+import { oneLine } from "../util/text.ts";
 import type { Flags } from "./flags.ts";
-import type { Command } from "./table.ts";
-import type { Terminal } from "./terminal.ts";
+import type { Command } from "./registry.ts";
+import type { Terminal } from "./terminal/streams.ts";
 
 /** A parsed command line. Each reader checks its value, and its error names the flag. */
 export class Invocation {

@@ -2,11 +2,11 @@ import { version } from "../../package.json" with { type: "json" };
 import { asStop, UsageError } from "../core/errors.ts";
 import type { Launch } from "../core/host.ts";
 import { exitCodeOf } from "../core/outcome.ts";
-import { unknownName } from "../core/suggest.ts";
+import { unknownName } from "../util/suggest.ts";
 import { Invocation } from "./arguments.ts";
 import { helpFor, overview } from "./help.ts";
-import { COMMANDS, DEFAULT_SUBCOMMANDS } from "./table.ts";
-import { inert, openTerminal, type Terminal } from "./terminal.ts";
+import { COMMANDS, DEFAULT_SUBCOMMANDS } from "./registry.ts";
+import { inert, openTerminal, type Terminal } from "./terminal/streams.ts";
 
 /** Runs a command line, and returns its exit code once all its output is written. */
 export async function dispatch(args: string[], launch: Launch): Promise<number> {

@@ -1,4 +1,4 @@
-import { type Command, COMMANDS } from "./table.ts";
+import { type Command, COMMANDS } from "./registry.ts";
 
 function aligned(rows: [string, string][]): string {
   const width = Math.max(...rows.map(([left]) => left.length));

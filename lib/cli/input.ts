@@ -1,7 +1,8 @@
-import { decodeDocument } from "../core/decode.ts";
-import { errnoOf, messageOf, UsageError } from "../core/errors.ts";
+import { UsageError } from "../core/errors.ts";
 import { readDocument } from "../system/files.ts";
 import { statOf } from "../system/paths.ts";
+import { decodeDocument } from "../util/decode.ts";
+import { errnoOf, messageOf } from "../util/errors.ts";
 import type { Invocation } from "./arguments.ts";
 
 const MAX_STDIN_BYTES = 10 * 1024 * 1024;

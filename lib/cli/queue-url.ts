@@ -2,7 +2,7 @@ import { UsageError } from "../core/errors.ts";
 import { withoutCredentials } from "../core/secrets.ts";
 import { readFleet } from "../fleet/log.ts";
 import type { Runtime } from "../runtime/runtime.ts";
-import { attempt } from "../system/paths.ts";
+import { attempt } from "../util/errors.ts";
 import type { Invocation } from "./arguments.ts";
 import { openRuntime, restart } from "./open-runtime.ts";
 

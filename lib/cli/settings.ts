@@ -1,12 +1,13 @@
 import { resolve } from "node:path";
-import { parseJsonc } from "../core/decode.ts";
-import { messageOf, UsageError } from "../core/errors.ts";
+import { UsageError } from "../core/errors.ts";
 import type { RunSettings, RunSpec } from "../core/spec.ts";
 import { wholeTools } from "../core/tool-names.ts";
 import { placeOfProject } from "../project/registry.ts";
 import type { Runtime } from "../runtime/runtime.ts";
+import { makeTempDir } from "../sandbox/sandbox.ts";
 import { placeAround, placeHeldTo, realDirectory } from "../system/place.ts";
-import { makeTempDir } from "../system/sandbox.ts";
+import { parseJsonc } from "../util/decode.ts";
+import { messageOf } from "../util/errors.ts";
 import type { Invocation } from "./arguments.ts";
 import { readNamedFile } from "./input.ts";
 

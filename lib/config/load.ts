@@ -1,10 +1,11 @@
 import { accessSync, constants, existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { decodeDocument, parseJsonc } from "../core/decode.ts";
-import { errnoOf, messageOf, UsageError } from "../core/errors.ts";
+import { UsageError } from "../core/errors.ts";
 import type { Host, Launch } from "../core/host.ts";
 import { validated } from "../core/schema.ts";
+import { decodeDocument, parseJsonc } from "../util/decode.ts";
+import { errnoOf, messageOf } from "../util/errors.ts";
 import { type Config, configSchema } from "./config.ts";
 
 /** Finds helix's home, and makes it if need be. */

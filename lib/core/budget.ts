@@ -1,7 +1,7 @@
 import { Stop } from "./errors.ts";
 import type { Caps } from "./spec.ts";
 import { addUsage, formatCost, totalTokens, type Usage } from "./usage.ts";
-import { Bell } from "./waiting.ts";
+import { Bell } from "../util/waiting.ts";
 
 /** Replaces a reservation with what the request really used. */
 export type Settle = (used: Usage) => void | Promise<void>;

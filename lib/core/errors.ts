@@ -1,3 +1,5 @@
+import { messageOf } from "../util/errors.ts";
+
 /** Wrong usage or configuration, found before anything started. The code picks the API's HTTP status. */
 export class UsageError extends Error {
   constructor(
@@ -22,15 +24,7 @@ export class Failure extends Error {
   }
 }
 
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}
-
-/** The code of a failed system call, such as `ENOENT`. */
-export function errnoOf(error: unknown): string | undefined {
-  return (error as { code?: string } | undefined)?.code;
-}
-
+/** Converts any error to the `Stop` that ends a turn. An error without a code of helix's own becomes `internal`. */
 export function asStop(error: unknown): Stop {
   if (error instanceof Stop) return error;
   const code = error instanceof UsageError || error instanceof Failure ? error.code : "internal";

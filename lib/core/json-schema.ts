@@ -1,5 +1,6 @@
 import type { OutputUnit, SchemaDraft } from "@cfworker/json-schema";
-import { messageOf, UsageError } from "./errors.ts";
+import { messageOf } from "../util/errors.ts";
+import { UsageError } from "./errors.ts";
 
 export const JSON_TYPES = ["object", "array", "string", "number", "integer", "boolean", "null"];
 

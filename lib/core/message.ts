@@ -1,4 +1,4 @@
-import { isJsonObject } from "./json.ts";
+import { isJsonObject } from "../util/objects.ts";
 
 /** Signatures and the like, which go back to the provider unchanged. */
 export type ProviderData = Record<string, Record<string, unknown>>;

@@ -1,4 +1,5 @@
-import { DEFAULTS, definedOnly, type RunSettings } from "./spec.ts";
+import { definedOnly } from "../util/objects.ts";
+import { DEFAULTS, type RunSettings } from "./spec.ts";
 import { isNamed } from "./tool-names.ts";
 import { changesNothing, type Tool } from "./tool.ts";
 

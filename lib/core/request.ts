@@ -1,7 +1,8 @@
 import * as z from "zod";
-import { DURATION_HINT, parseDuration } from "./duration.ts";
+import { DURATION_HINT, parseDuration } from "../util/duration.ts";
+import { definedOnly } from "../util/objects.ts";
 import { UsageError } from "./errors.ts";
-import { definedOnly, EFFORTS, type RunSettings } from "./spec.ts";
+import { EFFORTS, type RunSettings } from "./spec.ts";
 import { deniedTools, isNamed, wholeTools } from "./tool-names.ts";
 
 export const nonBlank = z.string().trim().min(1, "Must not be empty").refine(

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { UsageError } from "./errors.ts";
-import { unknownName } from "./suggest.ts";
+import { unknownName } from "../util/suggest.ts";
 
 /** An object schema that answers a mistyped key with the nearest valid one. */
 export function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {

@@ -65,8 +65,3 @@ export const DEFAULTS = { maxSteps: 200, maxAgents: 100, maxDepth: 2, concurrenc
 
 /** Ids name folders, so none may be `.` or `..`. */
 export const ID_PATTERN = /^(?!\.+$)[\w.-]{1,200}$/;
-
-/** Without its unset keys, so that spreading it replaces only what it says. */
-export function definedOnly<T extends object>(value: T): T {
-  return Object.fromEntries(Object.entries(value).filter(([, field]) => field !== undefined)) as T;
-}

@@ -1,9 +1,10 @@
 import * as z from "zod";
-import { errnoOf, messageOf, UsageError } from "../core/errors.ts";
+import { UsageError } from "../core/errors.ts";
 import { nonBlank, requestSettings } from "../core/request.ts";
 import { strict, validated } from "../core/schema.ts";
 import { readDocument } from "../system/files.ts";
-import { attempt, isDirectory } from "../system/paths.ts";
+import { isDirectory } from "../system/paths.ts";
+import { attempt, errnoOf, messageOf } from "../util/errors.ts";
 
 const MAX_LINES_SEARCHED = 2000;
 

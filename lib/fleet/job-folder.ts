@@ -1,9 +1,9 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { untrackedFiles } from "../system/changes.ts";
+import { untrackedFiles } from "../git/changes.ts";
+import type { Git } from "../git/git.ts";
 import { readDocument, writeFile } from "../system/files.ts";
-import type { Git } from "../system/git.ts";
-import { attempt } from "../system/paths.ts";
+import { attempt } from "../util/errors.ts";
 
 /** How far a job has got on this machine. Each step is stored when it ends, and is safe to repeat if it did not. */
 interface Progress {

@@ -1,4 +1,4 @@
-import { oneLine } from "../core/text.ts";
+import { oneLine } from "../util/text.ts";
 import { formatCost, totalTokens } from "../core/usage.ts";
 import { answersOf, countJobs, describeCounts, faultsOf, type Report } from "./report.ts";
 

@@ -1,6 +1,6 @@
 import type { RunSettings } from "../core/spec.ts";
 import type { Usage } from "../core/usage.ts";
-import type { Changes } from "../system/changes.ts";
+import type { Changes } from "../git/changes.ts";
 import type { Fault } from "./state.ts";
 
 /** One job, as plain data that any machine can carry out. */

@@ -4,12 +4,13 @@ import { UsageError } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
 import { narrowCeiling } from "../core/narrow.ts";
 import { toSettings } from "../core/request.ts";
-import { definedOnly, type RunSettings } from "../core/spec.ts";
-import { unknownName } from "../core/suggest.ts";
+import type { RunSettings } from "../core/spec.ts";
+import { isUrl } from "../git/clone.ts";
 import { findProject, pathOf } from "../project/registry.ts";
-import { isUrl } from "../system/clone.ts";
 import { isDirectory, resolveTyped } from "../system/paths.ts";
 import { linkedGitDir } from "../system/place.ts";
+import { definedOnly } from "../util/objects.ts";
+import { unknownName } from "../util/suggest.ts";
 import type { FleetFile, RepoEntry, Steps } from "./file.ts";
 
 const MAX_JOBS = 20_000;

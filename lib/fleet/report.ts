@@ -1,9 +1,9 @@
 import type { Host } from "../core/host.ts";
 import type { Status } from "../core/outcome.ts";
 import { withoutCredentials } from "../core/secrets.ts";
-import { oneLine } from "../core/text.ts";
 import { addUsage, NO_USAGE, type Usage } from "../core/usage.ts";
-import { attempt } from "../system/paths.ts";
+import { attempt } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
 import { fleetIds, readFleet, type StoredFleet } from "./log.ts";
 import { branchesOf } from "./plan.ts";
 import { type Fault, type FleetState, JOB_STATUSES, type JobState, type JobStatus } from "./state.ts";

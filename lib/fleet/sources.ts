@@ -4,12 +4,12 @@ import { Failure } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { folderOf } from "../store/folders.ts";
-import { cloneOnce, isUrl } from "../system/clone.ts";
-import type { Git } from "../system/git.ts";
+import { cloneOnce, isUrl } from "../git/clone.ts";
+import type { Git } from "../git/git.ts";
 import { isDirectory, nameFor } from "../system/paths.ts";
 import { findGitRoot } from "../system/place.ts";
 import { Network } from "./network.ts";
-import { OneAtATime } from "../core/waiting.ts";
+import { OneAtATime } from "../util/waiting.ts";
 import type { JobPlan } from "./plan.ts";
 
 /** Without the empty refmap, a mirror's configuration would have this move its branches. */

@@ -1,14 +1,14 @@
 import { dirname, join, resolve } from "node:path";
-import { parseJsonc } from "../core/decode.ts";
-import { messageOf } from "../core/errors.ts";
 import type { Env, Host } from "../core/host.ts";
 import type { McpRow, McpServer, Problem } from "../core/project.ts";
 import { withoutCredentials } from "../core/secrets.ts";
 import type { Place } from "../core/spec.ts";
+import { secretTest } from "../sandbox/secret-files.ts";
 import { readDocument } from "../system/files.ts";
 import { realPath, resolveTyped, statOf } from "../system/paths.ts";
 import { inSource } from "../system/place.ts";
-import { secretTest } from "../system/secret-files.ts";
+import { parseJsonc } from "../util/decode.ts";
+import { messageOf } from "../util/errors.ts";
 import { type Entry, expand, merge, normalise, serversIn } from "./entry.ts";
 
 const SYSTEM_FILE = "/etc/helix/mcp.json";

@@ -12,13 +12,13 @@ import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/sdk/validatio
 import { basename } from "node:path";
 import * as z from "zod";
 import { version } from "../../package.json" with { type: "json" };
-import { messageOf } from "../core/errors.ts";
 import type { McpServer } from "../core/project.ts";
 import { withoutCredentials } from "../core/secrets.ts";
-import { oneLine } from "../core/text.ts";
-import { orAbort } from "../core/waiting.ts";
 import { patientFetch } from "../system/fetch.ts";
 import type { Process } from "../system/process.ts";
+import { messageOf } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
+import { orAbort } from "../util/waiting.ts";
 import { StdioTransport } from "./stdio.ts";
 
 const CALL_TIMEOUT_MS = 600_000;

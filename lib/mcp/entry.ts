@@ -1,8 +1,7 @@
 import * as z from "zod";
 import type { Env } from "../core/host.ts";
-import { isJsonObject } from "../core/json.ts";
 import { explainIssues } from "../core/schema.ts";
-import { definedOnly } from "../core/spec.ts";
+import { definedOnly, isJsonObject } from "../util/objects.ts";
 
 const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 const texts = z.record(z.string(), text);

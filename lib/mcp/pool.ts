@@ -1,10 +1,11 @@
 import { resolve } from "node:path";
-import { messageOf, Stop } from "../core/errors.ts";
+import { Stop } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
 import type { McpServer } from "../core/project.ts";
 import type { Tool } from "../core/tool.ts";
+import { Sandbox, type SandboxOptions } from "../sandbox/sandbox.ts";
 import { type Process, startProcess } from "../system/process.ts";
-import { Sandbox, type SandboxOptions } from "../system/sandbox.ts";
+import { messageOf } from "../util/errors.ts";
 import { Connection, type ListedTool } from "./connection.ts";
 import { toTools } from "./tools.ts";
 

@@ -1,5 +1,5 @@
 import { JSON_TYPES } from "../core/json-schema.ts";
-import { isJsonObject } from "../core/json.ts";
+import { isJsonObject } from "../util/objects.ts";
 
 type Schema = Record<string, unknown>;
 

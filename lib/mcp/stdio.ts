@@ -1,7 +1,8 @@
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { type JSONRPCMessage, JSONRPCMessageSchema } from "@modelcontextprotocol/sdk/types.js";
-import { attempt } from "../system/paths.ts";
 import type { Process } from "../system/process.ts";
+import { attempt } from "../util/errors.ts";
+import { splitLines } from "../util/lines.ts";
 
 const MAX_LINE_CHARS = 64 * 1024 * 1024;
 const KEPT_STDERR_CHARS = 500;
@@ -49,17 +50,14 @@ export class StdioTransport implements Transport {
   }
 
   async #readMessages(child: Process): Promise<void> {
-    let rest = "";
-    for await (const text of child.stdout.pipeThrough(new TextDecoderStream())) {
-      const lines = text.split("\n");
-      lines[0] = rest + lines[0];
-      rest = lines.pop()!;
-      if (rest.length > MAX_LINE_CHARS) return child.kill();
-      for (const line of lines) {
+    try {
+      for await (const line of splitLines(child.stdout, { maxChars: MAX_LINE_CHARS })) {
         // Servers print banners and logs among their messages.
         const message = line.includes("{") && attempt(() => JSONRPCMessageSchema.parse(JSON.parse(line)));
         if (message) this.onmessage?.(message);
       }
+    } catch {
+      child.kill();
     }
   }
 

@@ -1,12 +1,11 @@
 import { Validator } from "@cfworker/json-schema";
 import { ContentBlockSchema } from "@modelcontextprotocol/sdk/types.js";
-import { messageOf } from "../core/errors.ts";
 import { asImage, MAX_IMAGE_BYTES } from "../core/image.ts";
 import { explainMismatches } from "../core/json-schema.ts";
-import { clip } from "../core/text.ts";
 import { mcpToolName } from "../core/tool-names.ts";
 import type { Tool, ToolResult } from "../core/tool.ts";
-import { attempt } from "../system/paths.ts";
+import { attempt, messageOf } from "../util/errors.ts";
+import { clip } from "../util/text.ts";
 import type { CallResult, Connection, ListedTool } from "./connection.ts";
 import { legalSchema } from "./schema.ts";
 

@@ -1,6 +1,6 @@
 import { ModelError } from "../core/model.ts";
 import { withoutCredentials } from "../core/secrets.ts";
-import { oneLine } from "../core/text.ts";
+import { oneLine } from "../util/text.ts";
 import type { Provider } from "./providers.ts";
 
 /** What the SDK throws, or passes on from inside a stream. */

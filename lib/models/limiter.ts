@@ -1,5 +1,5 @@
 import { ModelError } from "../core/model.ts";
-import { Semaphore } from "../core/waiting.ts";
+import { Semaphore } from "../util/waiting.ts";
 
 /** After this long without a 429, the limit widens quickly again. */
 const CALM_MS = 10_000;

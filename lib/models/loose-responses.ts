@@ -1,4 +1,5 @@
 // On the Responses API, llama.cpp and the SDK each insist on fields that the other leaves out.
+import { splitLines } from "../util/lines.ts";
 
 interface Event {
   output_index?: number;
@@ -15,16 +16,10 @@ export function withTypedReplies(body: string): string {
 export function withMissingFields(response: Response): Response {
   if (!response.ok || !response.body) return response;
   const itemIds: string[] = [];
-  let unfinished = "";
-  const mendLines = new TransformStream<string, string>({
-    transform(text, output) {
-      const lines = (unfinished + text).split("\n");
-      unfinished = lines.pop()!;
-      output.enqueue(lines.map((line) => `${mend(line, itemIds)}\n`).join(""));
-    },
-  });
-  const text = response.body.pipeThrough(new TextDecoderStream());
-  return new Response(text.pipeThrough(mendLines).pipeThrough(new TextEncoderStream()), response);
+  const mended = async function* (body: ReadableStream<Uint8Array>): AsyncGenerator<string> {
+    for await (const line of splitLines(body)) yield `${mend(line, itemIds)}\n`;
+  };
+  return new Response(mended(response.body), response);
 }
 
 function mend(line: string, itemIds: string[]): string {

@@ -2,7 +2,7 @@ import type { LanguageModelV4, LanguageModelV4CallOptions } from "@ai-sdk/provid
 import type { Config } from "../config/config.ts";
 import type { Env } from "../core/host.ts";
 import { type Model, ModelError, NO_TOKENS, type OnOutput, type Reply } from "../core/model.ts";
-import { orAbort } from "../core/waiting.ts";
+import { orAbort } from "../util/waiting.ts";
 import { configuredCost, lookUp } from "./catalogue.ts";
 import { classify } from "./classify.ts";
 import { connect } from "./connect.ts";

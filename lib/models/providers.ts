@@ -2,7 +2,7 @@ import type { Config, ProviderConfig } from "../config/config.ts";
 import { UsageError } from "../core/errors.ts";
 import type { Env } from "../core/host.ts";
 import { withoutCredentials } from "../core/secrets.ts";
-import { unknownAmong } from "../core/suggest.ts";
+import { unknownAmong } from "../util/suggest.ts";
 
 export type Api = NonNullable<ProviderConfig["api"]> | "google" | "bedrock" | "azure";
 

@@ -1,7 +1,7 @@
 import { basename, join } from "node:path";
 import { BUNDLED_AGENTS } from "../../bundle/mod.ts";
 import type { AgentDefinition } from "../core/project.ts";
-import { oneLine } from "../core/text.ts";
+import { oneLine } from "../util/text.ts";
 import { toolPatterns } from "../core/tool-names.ts";
 import { bundlePath } from "../system/unpack.ts";
 import { foldersUpToGitRoot } from "./chain.ts";

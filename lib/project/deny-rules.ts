@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { parseJsonc } from "../core/decode.ts";
-import { messageOf } from "../core/errors.ts";
 import { parseRule } from "../core/tool-names.ts";
 import { inSource } from "../system/place.ts";
+import { parseJsonc } from "../util/decode.ts";
+import { messageOf } from "../util/errors.ts";
 import { foldersUpToGitRoot } from "./chain.ts";
 import type { Reader } from "./reader.ts";
 

@@ -1,7 +1,8 @@
 import { basename, join } from "node:path";
 import { listFolder, readDocument } from "../system/files.ts";
-import { ancestors, attempt, isInside, statOf } from "../system/paths.ts";
+import { ancestors, isInside, statOf } from "../system/paths.ts";
 import { findGitRoot } from "../system/place.ts";
+import { attempt } from "../util/errors.ts";
 
 export interface Detected {
   name: string;

@@ -1,4 +1,4 @@
-import type { Git } from "../system/git.ts";
+import type { Git } from "../git/git.ts";
 import { findGitRoot } from "../system/place.ts";
 import { block } from "./blocks.ts";
 

@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import type { Host } from "../core/host.ts";
 import { readDocument } from "../system/files.ts";
-import { attempt, resolveTyped } from "../system/paths.ts";
+import { resolveTyped } from "../system/paths.ts";
 import { linkedGitDir } from "../system/place.ts";
+import { attempt } from "../util/errors.ts";
 
 interface Pattern {
   negated: boolean;

@@ -1,13 +1,13 @@
 import { lstatSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { decodeDocument } from "../core/decode.ts";
-import { errnoOf } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
 import type { ContextOptions, Instruction, Problem } from "../core/project.ts";
 import type { Place } from "../core/spec.ts";
-import { attempt, isDirectory, isInside, realPath } from "../system/paths.ts";
+import { secretTest } from "../sandbox/secret-files.ts";
+import { isDirectory, isInside, realPath } from "../system/paths.ts";
 import { findGitRoot, inSource } from "../system/place.ts";
-import { secretTest } from "../system/secret-files.ts";
+import { decodeDocument } from "../util/decode.ts";
+import { attempt, errnoOf } from "../util/errors.ts";
 import { trustedBy } from "./trust.ts";
 
 export interface Unusable {

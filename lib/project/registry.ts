@@ -5,13 +5,14 @@ import { FORMAT } from "../core/events.ts";
 import type { Host } from "../core/host.ts";
 import { withoutCredentials } from "../core/secrets.ts";
 import { ID_PATTERN, type Place } from "../core/spec.ts";
-import { unknownAmong } from "../core/suggest.ts";
 import type { ProjectListing } from "../core/tool.ts";
-import { cloneOnce, isUrl } from "../system/clone.ts";
+import { cloneOnce, isUrl } from "../git/clone.ts";
+import type { Git } from "../git/git.ts";
 import { createOnce, listFolder, readDocument, writeFile } from "../system/files.ts";
-import type { Git } from "../system/git.ts";
-import { attempt, nameFor } from "../system/paths.ts";
+import { nameFor } from "../system/paths.ts";
 import { placeAround } from "../system/place.ts";
+import { attempt } from "../util/errors.ts";
+import { unknownAmong } from "../util/suggest.ts";
 
 // One file a project, so that concurrent writers cannot lose each other's work.
 

@@ -1,7 +1,7 @@
 import { basename, dirname, join } from "node:path";
 import type { Attachment } from "../core/message.ts";
 import type { Skill } from "../core/project.ts";
-import { oneLine } from "../core/text.ts";
+import { oneLine } from "../util/text.ts";
 import { isDirectory } from "../system/paths.ts";
 import { block } from "./blocks.ts";
 import { foldersUpToGitRoot } from "./chain.ts";

@@ -11,7 +11,7 @@ import {
   type RunSettings,
   type RunSpec,
 } from "../core/spec.ts";
-import { unknownAmong } from "../core/suggest.ts";
+import { unknownAmong } from "../util/suggest.ts";
 import { estimateTokens } from "../core/tokens.ts";
 import { DELEGATION_TOOLS, deniedTools, mayName, SWITCH_TOOLS } from "../core/tool-names.ts";
 import type { Tool } from "../core/tool.ts";

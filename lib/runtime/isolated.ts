@@ -1,16 +1,17 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { isUnfinished } from "../agent/children.ts";
-import { Failure, messageOf } from "../core/errors.ts";
+import { Failure } from "../core/errors.ts";
 import type { Outcome } from "../core/outcome.ts";
 import type { Place, RunSpec } from "../core/spec.ts";
-import { oneLine } from "../core/text.ts";
+import { commitTree, createBranch, exportChanges, importChanges } from "../git/changes.ts";
+import { makeClone } from "../git/clone.ts";
 import { noteClone, workFolderOf } from "../store/runs.ts";
-import { commitTree, createBranch, exportChanges, importChanges } from "../system/changes.ts";
-import { makeClone } from "../system/clone.ts";
-import { withConfinedGit } from "../system/git.ts";
-import { attempt, isDirectory } from "../system/paths.ts";
+import { isDirectory } from "../system/paths.ts";
 import { findGitRoot, inSource, placeHeldTo } from "../system/place.ts";
+import { attempt, messageOf } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
+import { withConfinedGit } from "./confined-git.ts";
 import type { Run } from "./run.ts";
 import type { Runtime } from "./runtime.ts";
 

@@ -8,7 +8,7 @@ import { DEFAULTS, type Place, type RunSettings, type RunSpec } from "../core/sp
 import type { Child } from "../core/state.ts";
 import { toolPatterns } from "../core/tool-names.ts";
 import { changesNothing, type SpawnRequest } from "../core/tool.ts";
-import { Semaphore } from "../core/waiting.ts";
+import { Semaphore } from "../util/waiting.ts";
 import { findProject, listProjects, placeOfProject } from "../project/registry.ts";
 import { readState } from "../store/runs.ts";
 import { isDirectory, isGranted, realPath, resolveTyped } from "../system/paths.ts";

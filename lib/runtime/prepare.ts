@@ -4,10 +4,10 @@ import { compileSchema } from "../core/json-schema.ts";
 import { NO_TOKENS } from "../core/model.ts";
 import type { Project } from "../core/project.ts";
 import { type Effort, EFFORTS, type RunSettings } from "../core/spec.ts";
-import { unknownAmong } from "../core/suggest.ts";
+import { unknownAmong } from "../util/suggest.ts";
 import { isNamed, parseRule } from "../core/tool-names.ts";
 import { defaultModel, signsWithAws } from "../models/providers.ts";
-import { requireSandbox } from "../system/sandbox.ts";
+import { requireSandbox } from "../sandbox/sandbox.ts";
 import { agentNamed } from "./briefing.ts";
 import type { Runtime } from "./runtime.ts";
 

@@ -1,8 +1,8 @@
 import type { Project } from "../core/project.ts";
 import type { RunSpec } from "../core/spec.ts";
 import { gitContext } from "../project/git-context.ts";
-import { withConfinedGit } from "../system/git.ts";
 import { brief, type Briefing, projectAt } from "./briefing.ts";
+import { withConfinedGit } from "./confined-git.ts";
 import { checkProject, checkSettings, withModel } from "./prepare.ts";
 import type { Runtime } from "./runtime.ts";
 

@@ -10,7 +10,7 @@ import type { Outcome } from "../core/outcome.ts";
 import type { Project } from "../core/project.ts";
 import type { RunSpec } from "../core/spec.ts";
 import type { RunState } from "../core/state.ts";
-import { withTimeout } from "../core/waiting.ts";
+import { withTimeout } from "../core/timeout.ts";
 import type { RunLog } from "../store/run-log.ts";
 import { treeTotals } from "../store/runs.ts";
 import { createNursery, createTree, type Family, type Tree } from "./nursery.ts";

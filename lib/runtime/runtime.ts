@@ -5,8 +5,8 @@ import type { Place, RunSettings } from "../core/spec.ts";
 import type { McpPool } from "../mcp/pool.ts";
 import { Models } from "../models/models.ts";
 import { keyVariables } from "../models/providers.ts";
-import { Git } from "../system/git.ts";
-import type { SandboxOptions } from "../system/sandbox.ts";
+import { Git } from "../git/git.ts";
+import type { SandboxOptions } from "../sandbox/sandbox.ts";
 
 /** These would point a command's git at the repository that helix was started from. */
 const GIT_LOCATION_VARIABLES = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];

@@ -1,10 +1,11 @@
 import { UsageError } from "../core/errors.ts";
 import { narrowCeiling } from "../core/narrow.ts";
 import type { Project } from "../core/project.ts";
-import { definedOnly, type RunSettings, type RunSpec } from "../core/spec.ts";
+import type { RunSettings, RunSpec } from "../core/spec.ts";
 import { newId } from "../store/folders.ts";
 import { RunLog } from "../store/run-log.ts";
 import { realDirectory } from "../system/place.ts";
+import { definedOnly } from "../util/objects.ts";
 import { projectAt } from "./briefing.ts";
 import { checkModel, checkProject, checkSettings, withModel } from "./prepare.ts";
 import { Run, type RunOptions } from "./run.ts";

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Stop } from "../core/errors.ts";
-import { sleep } from "../core/waiting.ts";
 import { writeFile } from "../system/files.ts";
-import { attempt } from "../system/paths.ts";
+import { attempt } from "../util/errors.ts";
+import { sleep } from "../util/waiting.ts";
 import { holderOf, isLocked } from "./lock.ts";
 
 // One process cancels another's run or fleet by leaving a file in its folder. A signal would stop all else that

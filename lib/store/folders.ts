@@ -4,7 +4,7 @@ import { UsageError } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
 import type { Secrets } from "../core/secrets.ts";
 import { ID_PATTERN } from "../core/spec.ts";
-import { oneLine } from "../core/text.ts";
+import { oneLine } from "../util/text.ts";
 import { isDirectory } from "../system/paths.ts";
 import { Journal, readJournal, storageFailure } from "./journal.ts";
 import { type Release, tryLock } from "./lock.ts";

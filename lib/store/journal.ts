@@ -1,7 +1,8 @@
 import * as fs from "node:fs";
-import { errnoOf, messageOf, Stop, UsageError } from "../core/errors.ts";
+import { Stop, UsageError } from "../core/errors.ts";
 import { FORMAT } from "../core/events.ts";
 import type { Secrets } from "../core/secrets.ts";
+import { errnoOf, messageOf } from "../util/errors.ts";
 
 const NEWLINE = 0x0a;
 

@@ -1,7 +1,6 @@
 import { readFileSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { errnoOf } from "../core/errors.ts";
-import { attempt } from "../system/paths.ts";
+import { attempt, errnoOf } from "../util/errors.ts";
 
 // A lock is a symbolic link that names its holder, since making one is atomic. A dead holder's link is stepped
 // over and never removed: two processes that both found it dead could otherwise remove each other's.

@@ -1,8 +1,8 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { decodeDocument } from "../core/decode.ts";
-import { errnoOf } from "../core/errors.ts";
-import { attempt, realPath, statOf } from "./paths.ts";
+import { decodeDocument } from "../util/decode.ts";
+import { attempt, errnoOf } from "../util/errors.ts";
+import { realPath, statOf } from "./paths.ts";
 
 /** Replaces a file whole or not at all. Its mode, owner and links stay. */
 export function writeFile(path: string, content: string | Uint8Array, newMode = 0o666): void {

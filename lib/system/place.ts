@@ -2,8 +2,9 @@ import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import type { Place } from "../core/spec.ts";
+import { attempt } from "../util/errors.ts";
 import { readDocument } from "./files.ts";
-import { ancestors, attempt, isDirectory, isInside } from "./paths.ts";
+import { ancestors, isDirectory, isInside } from "./paths.ts";
 
 export function findGitRoot(folder: string): string | undefined {
   return ancestors(folder).find((candidate) => existsSync(join(candidate, ".git")));

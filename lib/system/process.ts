@@ -1,9 +1,10 @@
 import { basename, resolve } from "node:path";
 import type { Env, Host } from "../core/host.ts";
+import { attempt } from "../util/errors.ts";
 import arm64 from "./launcher/linux-arm64.bin" with { type: "file" };
 import x64 from "./launcher/linux-x64.bin" with { type: "file" };
 import portableScript from "./launcher/portable.sh" with { type: "text" };
-import { attempt, isDirectory } from "./paths.ts";
+import { isDirectory } from "./paths.ts";
 import { unpackProgram } from "./unpack.ts";
 
 /** What the kernel lets a process do. */

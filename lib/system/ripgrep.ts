@@ -1,4 +1,5 @@
 import type { Host } from "../core/host.ts";
+import { splitLines } from "../util/lines.ts";
 import { readUpTo, startProcess } from "./process.ts";
 import { rgPath } from "./ripgrep-file.ts";
 import { unpackProgram } from "./unpack.ts";
@@ -20,12 +21,7 @@ export async function* ripgrep(
   const timer = setTimeout(kill, TIMEOUT_MS);
   signal.addEventListener("abort", kill);
   try {
-    let rest = "";
-    for await (const text of child.stdout.pipeThrough(new TextDecoderStream())) {
-      const records = (rest + text).split(separator);
-      rest = records.pop()!;
-      yield* records;
-    }
+    yield* splitLines(child.stdout, { separator });
     const code = await child.exited;
     signal.throwIfAborted();
     if (code > 2) throw new Error("The search took too long. Give a narrower path.");

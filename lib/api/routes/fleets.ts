@@ -1,7 +1,7 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import { UsageError } from "../../core/errors.ts";
-import { unknownName } from "../../core/suggest.ts";
-import { clip } from "../../core/text.ts";
+import { unknownName } from "../../util/suggest.ts";
+import { clip } from "../../util/text.ts";
 import { diffOf } from "../../fleet/diff.ts";
 import { cancelFleet, resumeFleet, startFleet } from "../../fleet/fleet.ts";
 import { readFleet } from "../../fleet/log.ts";
@@ -9,7 +9,7 @@ import { type FleetPlan, optionsOf, planFleet } from "../../fleet/plan.ts";
 import { listFleets, reportOf } from "../../fleet/report.ts";
 import { findProject } from "../../project/registry.ts";
 import { journalOf, newId } from "../../store/folders.ts";
-import { isUrl } from "../../system/clone.ts";
+import { isUrl } from "../../git/clone.ts";
 import { cancelWithinDeadline } from "../cancel.ts";
 import { eventStream } from "../event-stream.ts";
 import * as requests from "../requests.ts";

@@ -2,7 +2,7 @@ import type { OpenAPIHono } from "@hono/zod-openapi";
 import { UsageError } from "../../core/errors.ts";
 import { toSettings } from "../../core/request.ts";
 import type { RunSettings } from "../../core/spec.ts";
-import { OneAtATime } from "../../core/waiting.ts";
+import { OneAtATime } from "../../util/waiting.ts";
 import { resumeRun, startRun } from "../../runtime/start.ts";
 import { cancelled, requestCancel } from "../../store/cancel.ts";
 import { folderOf, journalOf, notFound } from "../../store/folders.ts";

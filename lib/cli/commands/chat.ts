@@ -1,11 +1,9 @@
 import { join } from "node:path";
-import { messageOf, Stop } from "../../core/errors.ts";
+import { Stop } from "../../core/errors.ts";
 import type { RunEvent } from "../../core/events.ts";
 import { exitCodeOf, type Outcome } from "../../core/outcome.ts";
 import type { Manifest } from "../../core/project.ts";
 import type { RunSpec } from "../../core/spec.ts";
-import { unknownName } from "../../core/suggest.ts";
-import { plural } from "../../core/text.ts";
 import { NO_USAGE } from "../../core/usage.ts";
 import { remember } from "../../project/memory.ts";
 import { checkModel, withModel } from "../../runtime/prepare.ts";
@@ -13,15 +11,18 @@ import { preview } from "../../runtime/preview.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { startRun } from "../../runtime/start.ts";
+import { messageOf } from "../../util/errors.ts";
+import { unknownName } from "../../util/suggest.ts";
+import { plural } from "../../util/text.ts";
 import type { Invocation } from "../arguments.ts";
 import { cancellation, stoppedBy } from "../cancellation.ts";
-import { formatUsage, projectContextLine } from "../format.ts";
-import { LineInput } from "../line-input.ts";
-import { drawManifest, ownFiles } from "../manifest-view.ts";
 import { openRuntime } from "../open-runtime.ts";
-import { Progress } from "../progress.ts";
 import { specFrom } from "../settings.ts";
-import { inert } from "../terminal.ts";
+import { formatUsage, projectContextLine } from "../terminal/format.ts";
+import { LineInput } from "../terminal/line-input.ts";
+import { drawManifest, ownFiles } from "../terminal/manifest-view.ts";
+import { Progress } from "../terminal/progress.ts";
+import { inert } from "../terminal/streams.ts";
 
 const HELP = `/context         what the model is given
 /reload-context  read it all again

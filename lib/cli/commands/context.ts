@@ -3,10 +3,10 @@ import { preview } from "../../runtime/preview.ts";
 import { writeFile } from "../../system/files.ts";
 import type { Invocation } from "../arguments.ts";
 import { cancellation } from "../cancellation.ts";
-import { drawManifest, ownFiles } from "../manifest-view.ts";
+import { drawManifest, ownFiles } from "../terminal/manifest-view.ts";
 import { openRuntime } from "../open-runtime.ts";
 import { specFrom } from "../settings.ts";
-import { inert } from "../terminal.ts";
+import { inert } from "../terminal/streams.ts";
 
 export async function context(invocation: Invocation): Promise<number> {
   invocation.exclusive("json", "prompt");

@@ -1,20 +1,20 @@
-import { messageOf } from "../../core/errors.ts";
 import { NO_TOKENS } from "../../core/model.ts";
 import type { RunSpec } from "../../core/spec.ts";
-import { plural } from "../../core/text.ts";
-import { orAbort } from "../../core/waiting.ts";
 import { credentialsOf } from "../../mcp/config.ts";
 import { withModel } from "../../runtime/prepare.ts";
 import { preview } from "../../runtime/preview.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { Sandbox } from "../../sandbox/sandbox.ts";
 import { launcherOf } from "../../system/process.ts";
-import { Sandbox } from "../../system/sandbox.ts";
+import { messageOf } from "../../util/errors.ts";
+import { plural } from "../../util/text.ts";
+import { orAbort } from "../../util/waiting.ts";
 import type { Invocation } from "../arguments.ts";
 import { cancellation } from "../cancellation.ts";
-import { colourOf } from "../format.ts";
 import { openRuntime } from "../open-runtime.ts";
 import { specFrom } from "../settings.ts";
-import { columns, inert } from "../terminal.ts";
+import { colourOf } from "../terminal/format.ts";
+import { columns, inert } from "../terminal/streams.ts";
 
 const MODEL_TIMEOUT_MS = 60_000;
 

@@ -1,25 +1,25 @@
 import { dirname, resolve } from "node:path";
 import { exitCodeOf, type Status } from "../../core/outcome.ts";
-import { definedOnly } from "../../core/spec.ts";
-import { plural } from "../../core/text.ts";
 import { parseRepoList, readFleetFile } from "../../fleet/file.ts";
 import { checkJobSettings, type Fleet, resumeFleet, startFleet } from "../../fleet/fleet.ts";
 import { type FleetOptions, type FleetPlan, type Named, optionsOf, planFleet } from "../../fleet/plan.ts";
 import { reportOf } from "../../fleet/report.ts";
 import { isRepository } from "../../fleet/sources.ts";
 import { initialFleet } from "../../fleet/state.ts";
+import { isUrl } from "../../git/clone.ts";
 import { folderOf, newId } from "../../store/folders.ts";
-import { isUrl } from "../../system/clone.ts";
 import { statOf } from "../../system/paths.ts";
+import { definedOnly } from "../../util/objects.ts";
+import { plural } from "../../util/text.ts";
 import type { Invocation } from "../arguments.ts";
 import { cancellation } from "../cancellation.ts";
-import { checkReportPath, printReport, writeReportFile } from "../fleet-summary.ts";
-import { FleetTable } from "../fleet-table.ts";
-import { cell } from "../format.ts";
 import { readNamedFileOrPipe } from "../input.ts";
 import { openWithQueue, queueOf } from "../queue-url.ts";
 import { settingsFrom } from "../settings.ts";
-import { columns } from "../terminal.ts";
+import { FleetTable } from "../terminal/fleet-progress.ts";
+import { checkReportPath, printReport, writeReportFile } from "../terminal/fleet-summary.ts";
+import { cell } from "../terminal/format.ts";
+import { columns } from "../terminal/streams.ts";
 
 export async function run(invocation: Invocation): Promise<number> {
   const { runtime, queue } = openWithQueue(invocation);

@@ -1,19 +1,19 @@
 import { openHost } from "../../config/load.ts";
-import { messageOf } from "../../core/errors.ts";
-import { plural } from "../../core/text.ts";
 import { type Cleaned, cleanFleet } from "../../fleet/clean.ts";
 import { diffOf } from "../../fleet/diff.ts";
 import { cancelFleet } from "../../fleet/fleet.ts";
 import { readFleet } from "../../fleet/log.ts";
 import { requireJobs } from "../../fleet/plan.ts";
 import { describeCounts, listFleets, reportOf } from "../../fleet/report.ts";
+import { messageOf } from "../../util/errors.ts";
+import { plural } from "../../util/text.ts";
 import type { Invocation } from "../arguments.ts";
 import { cancellation } from "../cancellation.ts";
-import { checkReportPath, printReport } from "../fleet-summary.ts";
-import { cell, colourOf, formatUsage } from "../format.ts";
 import { openRuntime } from "../open-runtime.ts";
 import { openWithQueue, queueOf } from "../queue-url.ts";
-import { columns, inert, type Stream } from "../terminal.ts";
+import { checkReportPath, printReport } from "../terminal/fleet-summary.ts";
+import { cell, colourOf, formatUsage } from "../terminal/format.ts";
+import { columns, inert, type Stream } from "../terminal/streams.ts";
 
 export function status(invocation: Invocation): number {
   checkReportPath(invocation);

@@ -8,12 +8,12 @@ import { exists } from "../../project/reader.ts";
 import { STYLES } from "../../project/styles.ts";
 import { styleOf } from "../../runtime/briefing.ts";
 import { writeFile } from "../../system/files.ts";
-import { attempt } from "../../system/paths.ts";
 import { realDirectory } from "../../system/place.ts";
+import { attempt } from "../../util/errors.ts";
 import type { Invocation } from "../arguments.ts";
-import { cell } from "../format.ts";
 import { openRuntime } from "../open-runtime.ts";
 import { settingsFrom } from "../settings.ts";
+import { cell } from "../terminal/format.ts";
 
 const QUESTIONS = { name: "Project name", language: "Language", build: "Build command" };
 

@@ -1,11 +1,11 @@
 import { openHost } from "../../config/load.ts";
 import { listProjects, register, unregister } from "../../project/registry.ts";
-import { isUrl } from "../../system/clone.ts";
+import { isUrl } from "../../git/clone.ts";
 import { resolveTyped } from "../../system/paths.ts";
 import { realDirectory } from "../../system/place.ts";
 import type { Invocation } from "../arguments.ts";
-import { cell } from "../format.ts";
-import { columns } from "../terminal.ts";
+import { cell } from "../terminal/format.ts";
+import { columns } from "../terminal/streams.ts";
 
 export function add(invocation: Invocation): number {
   const host = openHost(invocation.launch);

@@ -3,7 +3,7 @@ import { Stop, UsageError } from "../../core/errors.ts";
 import type { Listener } from "../../core/events.ts";
 import type { Host } from "../../core/host.ts";
 import { exitCodeOf, type Outcome } from "../../core/outcome.ts";
-import { orAbort } from "../../core/waiting.ts";
+import { orAbort } from "../../util/waiting.ts";
 import type { Run } from "../../runtime/run.ts";
 import { resumeRun, startRun } from "../../runtime/start.ts";
 import { cancellable } from "../../store/cancel.ts";
@@ -13,7 +13,7 @@ import type { Invocation } from "../arguments.ts";
 import { cancellation } from "../cancellation.ts";
 import { readNamedFileOrPipe, readStdin } from "../input.ts";
 import { openRuntime } from "../open-runtime.ts";
-import { Progress } from "../progress.ts";
+import { Progress } from "../terminal/progress.ts";
 import { settingsFrom, specFrom } from "../settings.ts";
 
 export async function run(invocation: Invocation): Promise<number> {

@@ -2,13 +2,13 @@ import { openHost } from "../../config/load.ts";
 import { UsageError } from "../../core/errors.ts";
 import type { StoredEvent } from "../../core/events.ts";
 import { fullText, replyText } from "../../core/message.ts";
-import { plural } from "../../core/text.ts";
+import { plural } from "../../util/text.ts";
 import { folderOf } from "../../store/folders.ts";
 import { deleteRun, listHeads, readEvents, summarise, viewRun } from "../../store/runs.ts";
 import { isDirectory } from "../../system/paths.ts";
 import type { Invocation } from "../arguments.ts";
-import { cell, colourOf, formatUsage } from "../format.ts";
-import { columns, inert } from "../terminal.ts";
+import { cell, colourOf, formatUsage } from "../terminal/format.ts";
+import { columns, inert } from "../terminal/streams.ts";
 
 export function list(invocation: Invocation): number {
   const host = openHost(invocation.launch);

@@ -4,16 +4,17 @@ import { FleetPool } from "../../api/fleet-pool.ts";
 import { RunPool } from "../../api/run-pool.ts";
 import { Scope } from "../../api/scope.ts";
 import { openHost } from "../../config/load.ts";
-import { errnoOf, messageOf, UsageError } from "../../core/errors.ts";
-import { untilAborted } from "../../core/waiting.ts";
+import { UsageError } from "../../core/errors.ts";
 import { checkModel, withModel } from "../../runtime/prepare.ts";
 import { preview } from "../../runtime/preview.ts";
+import { errnoOf, messageOf } from "../../util/errors.ts";
+import { untilAborted } from "../../util/waiting.ts";
 import type { Invocation } from "../arguments.ts";
 import { cancellation } from "../cancellation.ts";
 import { SERVE_DEFAULTS } from "../flags.ts";
-import { cell, projectContextLine } from "../format.ts";
 import { openRuntime } from "../open-runtime.ts";
 import { specFrom } from "../settings.ts";
+import { cell, projectContextLine } from "../terminal/format.ts";
 
 const LAST_ANSWERS_MS = 1000;
 

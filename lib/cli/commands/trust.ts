@@ -4,7 +4,7 @@ import { setTrust, trustedBy } from "../../project/trust.ts";
 import { realPath } from "../../system/paths.ts";
 import { realDirectory } from "../../system/place.ts";
 import type { Invocation } from "../arguments.ts";
-import { inert } from "../terminal.ts";
+import { inert } from "../terminal/streams.ts";
 
 export function trust(invocation: Invocation): number {
   const host = openHost(invocation.launch);

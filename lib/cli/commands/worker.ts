@@ -5,7 +5,7 @@ import { serveQueue } from "../../fleet/queue/worker.ts";
 import { checkModel, withModel } from "../../runtime/prepare.ts";
 import type { Invocation } from "../arguments.ts";
 import { cancellation } from "../cancellation.ts";
-import { cell } from "../format.ts";
+import { cell } from "../terminal/format.ts";
 import { openWithQueue } from "../queue-url.ts";
 import { settingsFrom } from "../settings.ts";
 

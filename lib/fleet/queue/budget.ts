@@ -1,6 +1,6 @@
 import type { Budget } from "../../core/budget.ts";
 import { NO_USAGE, type Usage } from "../../core/usage.ts";
-import { orAbort, sleep } from "../../core/waiting.ts";
+import { orAbort, sleep } from "../../util/waiting.ts";
 import type { Board } from "./board.ts";
 
 const RETRY_MS = 100;

@@ -1,7 +1,7 @@
 import { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import { Failure } from "../../core/errors.ts";
-import { orAbort } from "../../core/waiting.ts";
+import { orAbort } from "../../util/waiting.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import type { FleetWatcher } from "../conductor.ts";
 import type { JobOrder, Workers } from "../order.ts";

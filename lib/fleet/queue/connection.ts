@@ -1,9 +1,10 @@
 import type { QueueBase } from "bullmq";
 import { Redis } from "ioredis";
-import { messageOf, UsageError } from "../../core/errors.ts";
+import { UsageError } from "../../core/errors.ts";
 import { withoutCredentials } from "../../core/secrets.ts";
-import { orAbort } from "../../core/waiting.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { messageOf } from "../../util/errors.ts";
+import { orAbort } from "../../util/waiting.ts";
 
 export const QUEUE_NAME = "helix";
 /** The longest pause between two tries to reconnect. */

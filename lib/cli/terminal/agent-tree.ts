@@ -1,0 +1,120 @@
+import { basename } from "node:path";
+import type { RunEvent, StoredEvents } from "../../core/events.ts";
+import { plural } from "../../util/text.ts";
+import { addUsage, NO_USAGE, type Usage } from "../../core/usage.ts";
+import { cell, describeCall, formatUsage } from "./format.ts";
+import { columns, type Stream } from "./streams.ts";
+
+const QUEUED = "queued";
+
+interface Node {
+  label: string;
+  project: string;
+  doing: string;
+  /** The calls under way, but for those that wait for children. */
+  calls: Map<string, string>;
+  usage: Usage;
+  children: Set<Node>;
+  parent?: Node;
+}
+
+/** The agents that are at work, as their events tell it. */
+export class AgentTree {
+  readonly #nodes = new Map<string, Node>();
+  #top?: Node;
+
+  /** How lines about this run are marked: not at all for the top one. */
+  prefixOf(run: string): string {
+    const node = this.#nodes.get(run);
+    return node?.parent ? `[${node.label} ${node.project}] ` : "";
+  }
+
+  update({ run, type, data }: RunEvent): void {
+    if (type === "run.started" || type === "run.resumed") this.#add(run, data);
+    const node = this.#nodes.get(run);
+    if (!node) return;
+    switch (type) {
+      case "context.loaded":
+        node.project = cell(basename(data.workdir), 30);
+        node.doing = "thinking";
+        break;
+      case "user.message":
+        node.doing = "thinking";
+        break;
+      case "model.retrying":
+        node.doing = "retrying";
+        break;
+      case "verify.started":
+        node.doing = "verifying";
+        break;
+      case "tool.started":
+        if (!["spawn_agent", "check_agents"].includes(data.name)) {
+          node.calls.set(data.call, describeCall(data.name, data.input));
+        }
+        break;
+      case "tool.finished":
+        node.calls.delete(data.call);
+        node.doing = "thinking";
+        break;
+      case "model.replied":
+      case "usage.recorded":
+        for (let above: Node | undefined = node; above; above = above.parent) {
+          above.usage = addUsage(above.usage, data.usage);
+        }
+        break;
+      case "run.finished":
+        node.parent?.children.delete(node);
+        this.#nodes.delete(run);
+    }
+  }
+
+  draw(stream: Stream, room: number): string[] {
+    const rows = this.#top ? [...rowsOf(this.#top, "", "")] : [];
+    const shown = rows.length > room ? rows.slice(0, room - 1) : rows;
+    const lines = columns(
+      shown.map(([branch, node]) =>
+        typeof node === "string" ? [branch + stream.paint("dim", node)] : [
+          branch + stream.paint("cyan", node.label),
+          node.project,
+          stream.paint("dim", formatUsage(node.usage)),
+          activityOf(node),
+        ]
+      ),
+    );
+    return shown === rows ? lines : [...lines, `… and ${rows.length - shown.length} more`];
+  }
+
+  #add(run: string, { spec, usage = NO_USAGE }: StoredEvents["run.resumed"]): void {
+    const { agent = "orchestrator", place } = spec;
+    const parent = this.#nodes.get(spec.parent ?? "");
+    const node: Node = {
+      label: parent ? `${cell(agent, 24)} ${/(\d+)-\w+$/.exec(run)?.[1]}` : cell(agent, 30),
+      // A later turn loads no context unless that has changed.
+      project: !parent && this.#top?.project || cell(basename(place.workdir), 30),
+      doing: parent ? QUEUED : "starting",
+      calls: new Map(),
+      usage,
+      children: new Set(),
+      parent,
+    };
+    this.#nodes.set(run, node);
+    if (parent) parent.children.add(node);
+    else this.#top = node;
+  }
+}
+
+function activityOf({ calls, children, doing }: Node): string {
+  return calls.values().next().value ?? (children.size ? `${plural(children.size, "sub-agent")} to go` : doing);
+}
+
+/** Queued children share one row, so that they do not push the working ones off the screen. */
+function* rowsOf(node: Node, branch: string, indent: string): Generator<[string, Node | string]> {
+  yield [branch, node];
+  const working = [...node.children].filter((child) => child.doing !== QUEUED);
+  const queued = node.children.size - working.length;
+  for (const child of working) {
+    const last = !queued && child === working.at(-1);
+    yield* rowsOf(child, indent + (last ? "└ " : "├ "), indent + (last ? "  " : "│ "));
+  }
+  if (queued) yield [`${indent}└ `, `${queued} queued`];
+}

@@ -1,0 +1,31 @@
+import { describeCall as callAsText, oneLine } from "../../util/text.ts";
+import { formatCost, totalTokens, type Usage } from "../../core/usage.ts";
+import { type Colour, inert } from "./streams.ts";
+
+/** Foreign text, fit for one line of a terminal. */
+export function cell(text: string, limit = 100): string {
+  return oneLine(inert(text.slice(0, limit * 8)), limit);
+}
+
+export function formatTokens(count: number): string {
+  return count < 1000 ? String(count) : count < 1e6 ? `${(count / 1e3).toFixed(1)}k` : `${(count / 1e6).toFixed(2)}M`;
+}
+
+export function formatUsage(usage: Usage): string {
+  return `${formatTokens(totalTokens(usage))} tokens, ${formatCost(usage.costUsd)}`;
+}
+
+export function colourOf(status: string): Colour {
+  if (["completed", "changed", "loaded", "enabled", "ok"].includes(status)) return "green";
+  if (status === "failed") return "red";
+  if (["limit", "cancelled", "interrupted", "warning"].includes(status)) return "yellow";
+  return status === "running" || status === "on-demand" ? "cyan" : "dim";
+}
+
+export function describeCall(name: string, input: unknown): string {
+  return inert(callAsText(name, input));
+}
+
+export function projectContextLine(chars: number): string {
+  return `Project ctx: ${chars ? `${chars} chars` : "(none)"}`;
+}

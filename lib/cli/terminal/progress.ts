@@ -1,0 +1,114 @@
+import { diffLines } from "diff";
+import { formatDuration } from "../../util/duration.ts";
+import type { RunEvent } from "../../core/events.ts";
+import { replyText } from "../../core/message.ts";
+import type { Outcome } from "../../core/outcome.ts";
+import { plural } from "../../util/text.ts";
+import { AgentTree } from "./agent-tree.ts";
+import { Footer } from "./footer.ts";
+import { cell, colourOf, describeCall, formatTokens, formatUsage, projectContextLine } from "./format.ts";
+import { inert, type Stream } from "./streams.ts";
+
+const MAX_DIFF_LINES = 40;
+const MAX_DIFF_CHARS = 20_000;
+
+/** Shows a run's steps on stderr as they happen: plain lines in a pipe; diffs and a live tree of agents on a terminal. */
+export class Progress {
+  readonly footer: Footer;
+  readonly #tree = new AgentTree();
+  readonly #edits = new Map<string, { old_string: string; new_string: string }>();
+  #announced: boolean;
+
+  /** In a chat the context line has been shown, and the top agent's words go to stdout. */
+  constructor(private readonly stream: Stream, private readonly inChat = false) {
+    this.footer = new Footer(stream, (room) => this.#tree.draw(stream, room));
+    this.#announced = inChat;
+  }
+
+  show(event: RunEvent): void {
+    const prefix = this.#tree.prefixOf(event.run);
+    this.#tree.update(event);
+    const lines = this.#linesFor(event, prefix !== "");
+    const marked = lines.map((line) => this.stream.paint("dim", prefix) + line);
+    if (lines.length) this.footer.print(...event.type === "tool.started" ? marked.map(this.#oneRow, this) : marked);
+  }
+
+  finish({ run, status, error, steps, usage }: Outcome, elapsedMs: number): void {
+    const { stream } = this;
+    this.footer.hide();
+    if (error) stream.line(stream.paint(colourOf(status), `helix: ${inert(error.message)}`));
+    const figures = `${plural(steps, "step")}, ${formatUsage(usage)}, ${formatDuration(elapsedMs)}`;
+    const next = status === "completed" || this.inChat ? `run ${run}` : `go on with: helix resume ${run}`;
+    stream.line(`${stream.paint(colourOf(status), status)}: ${figures} ${stream.paint("dim", `(${next})`)}`);
+  }
+
+  #linesFor({ run, type, data }: RunEvent, isChild: boolean): string[] {
+    const { stream } = this;
+    switch (type) {
+      case "context.loaded":
+        if (this.#announced) return [];
+        this.#announced = true;
+        return [projectContextLine(data.projectChars)];
+      case "warning":
+        return [stream.paint("yellow", `warning: ${cell(data.message, 1000)}`)];
+      case "model.retrying":
+        return [stream.paint("yellow", `retrying in ${formatDuration(data.delayMs)}: ${cell(data.reason, 300)}`)];
+      case "model.replied": {
+        const remark = data.parts.some((part) => part.type === "call") && !(this.inChat && !isChild) &&
+          cell(replyText(data.parts), 300);
+        return remark ? [stream.paint("dim", remark)] : [];
+      }
+      case "tool.started":
+        if (data.name === "edit_file" && stream.isTerminal) this.#edits.set(run, data.input as never);
+        return [`${stream.paint("cyan", ">")} ${describeCall(data.name, data.input)}`];
+      case "tool.finished": {
+        const edit = this.#edits.get(run);
+        this.#edits.delete(run);
+        if (!data.isError) return edit ? this.#diff(edit.old_string, edit.new_string) : [];
+        const lines = data.text.trimEnd().split("\n");
+        return (data.name === "bash" ? lines.slice(-3) : lines.slice(0, 1)).map((line) =>
+          stream.paint("red", `  ${cell(line, 300)}`)
+        );
+      }
+      case "verify.started":
+        return [`${stream.paint("cyan", ">")} verify ${cell(data.command, 160)}`];
+      case "user.message":
+        return ["verify", "schema", "cut", "repeat"].includes(data.source)
+          ? [stream.paint("yellow", `  ${cell(data.text, 300)}`)]
+          : [];
+      case "project.switched":
+        return [`Now in ${cell(data.workdir, 300)}`];
+      case "history.compacted": {
+        const [before, after] = [data.tokensBefore, data.tokensAfter].map(formatTokens);
+        return [stream.paint("dim", `Compacted the history from ${before} to ${after} tokens.`)];
+      }
+      case "run.finished":
+        return isChild
+          ? [`${stream.paint(colourOf(data.status), data.status)}: ${cell(data.error?.message ?? data.text)}`]
+          : [];
+      default:
+        return [];
+    }
+  }
+
+  /** Many agents' calls are hard to follow when each wraps. */
+  #oneRow(line: string): string {
+    const width = this.stream.isTerminal ? this.stream.size.columns : Infinity;
+    return Bun.stringWidth(line) > width ? `${Bun.sliceAnsi(line, 0, width - 1)}…` : line;
+  }
+
+  #diff(before: string, after: string): string[] {
+    const ended = (text: string): string => text.slice(0, MAX_DIFF_CHARS).replace(/(?<=[^\n])$/, "\n");
+    const lines = diffLines(ended(before), ended(after)).flatMap(({ added, removed, value }) =>
+      value.replace(/\n$/, "").split("\n").map((line) =>
+        this.stream.paint(
+          added ? "green" : removed ? "red" : "dim",
+          `  ${added ? "+" : removed ? "-" : " "} ${inert(line).slice(0, 200)}`,
+        )
+      )
+    );
+    return lines.length > MAX_DIFF_LINES
+      ? [...lines.slice(0, MAX_DIFF_LINES), `  … ${lines.length - MAX_DIFF_LINES} more lines`]
+      : lines;
+  }
+}

@@ -1,0 +1,70 @@
+import { isatty } from "node:tty";
+import type { Env } from "../../core/host.ts";
+import { Outlet } from "./stdio-writer.ts";
+
+/** Text from a model, a command or a repository, with nothing left that a terminal would act on. */
+export function inert(text: string): string {
+  return Bun.stripANSI(text).replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "");
+}
+
+const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
+
+export type Colour = keyof typeof COLOURS;
+
+/** Standard output or standard error. */
+export class Stream {
+  readonly isTerminal: boolean;
+
+  constructor(private readonly fd: 1 | 2, readonly outlet: Outlet, private readonly env: Env) {
+    this.isTerminal = isatty(fd) && env.TERM !== "dumb";
+  }
+
+  get size(): { columns: number; rows: number } {
+    const { columns, rows } = this.fd === 1 ? process.stdout : process.stderr;
+    return { columns: columns || 80, rows: rows || 24 };
+  }
+
+  paint(colour: Colour, text: string): string {
+    return this.isTerminal && !this.env.NO_COLOR && text ? `\x1b[${COLOURS[colour]}m${text}\x1b[0m` : text;
+  }
+
+  /** Writes the text as it is. */
+  write(text: string): void {
+    if (text) this.outlet.write(Buffer.from(text));
+  }
+
+  /** Writes text from elsewhere: exact in a pipe, and harmless on a terminal. */
+  writeForeign(text: string): void {
+    this.write(isatty(this.fd) ? inert(text) : text);
+  }
+
+  line(text = ""): void {
+    this.write(`${text}\n`);
+  }
+
+  json(value: unknown): void {
+    // JSON escapes the other control codes itself.
+    this.line(JSON.stringify(value).replace(/[\x7f-\x9f]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`));
+  }
+}
+
+export interface Terminal {
+  out: Stream;
+  err: Stream;
+}
+
+export function openTerminal(env: Env): Terminal {
+  const [out, err] = [new Outlet(1), new Outlet(2)];
+  // With 2>&1, progress must not land in the middle of an answer that is waiting for its reader.
+  const shared = out.pipeId !== undefined && out.pipeId === err.pipeId;
+  return { out: new Stream(1, out, env), err: new Stream(2, shared ? out : err, env) };
+}
+
+/** Rows as aligned columns. Cells may be painted. */
+export function columns(rows: string[][]): string[] {
+  const widths: number[] = [];
+  for (const row of rows) row.forEach((cell, at) => widths[at] = Math.max(widths[at] ?? 0, Bun.stringWidth(cell)));
+  return rows.map((row) =>
+    row.map((cell, at) => cell + " ".repeat(widths[at]! - Bun.stringWidth(cell))).join("  ").trimEnd()
+  );
+}

@@ -1,0 +1,35 @@
+import type { Place } from "../core/spec.ts";
+import type { Boundary } from "../core/tool.ts";
+import type { DenyRules } from "./deny.ts";
+import { realPath, resolveTyped } from "../system/paths.ts";
+import type { Sandbox } from "./sandbox.ts";
+import { secretTest } from "./secret-files.ts";
+
+/** Holds file tools to the sandbox and to the deny rules. Real paths count. */
+export function createBoundary(sandbox: Sandbox, place: Place, deny: DenyRules): Boundary {
+  const { host } = sandbox;
+  const isSecret = secretTest(host);
+  const locate = (kind: "Read" | "Edit", path: string): string => {
+    const named = resolveTyped(path, place.workdir, host.userHome);
+    const real = realPath(named);
+    if (isSecret(real)) throw new Error(`${path} may hold helix's own secrets, so no tool can use it.`);
+    for (const candidate of [named, real]) {
+      deny.checkPath(kind, candidate);
+      // An edit that misses shows the lines around it, so what may not be read may not be edited either.
+      if (kind === "Edit") deny.checkPath("Read", candidate);
+    }
+    return real;
+  };
+  return {
+    forReading: (path) => locate("Read", path),
+    forWriting(path) {
+      const real = locate("Edit", path);
+      if (sandbox.mayWrite(real)) return real;
+      throw new Error(
+        `Refused: ${real} is outside this agent's boundary, ${place.root}. The user can allow it with --add-dir DIR.`,
+      );
+    },
+    mayRead: (real) => !isSecret(real) && !deny.ruleForPath("Read", real),
+    checkCommand: (command) => deny.checkCommand(command, place.workdir),
+  };
+}

@@ -1,0 +1,100 @@
+import ignore from "ignore";
+import { basename, dirname, join, relative } from "node:path";
+import { parseRule } from "../core/tool-names.ts";
+import { listFolder } from "../system/files.ts";
+import { isDirectory, isInside, realPath, resolveTyped } from "../system/paths.ts";
+import { attempt } from "../util/errors.ts";
+import { matchesWildcard } from "../util/text.ts";
+
+/** Deny rules that have a pattern. Those that name a whole tool take it out of the tool set instead. */
+export class DenyRules {
+  readonly #commands: { rule: string; pattern: string }[] = [];
+  readonly #paths: { rule: string; kind: "Read" | "Edit"; matches(path: string): boolean }[] = [];
+
+  /** Relative patterns apply below each of `bases`. */
+  constructor(rules: string[], bases: string[], private readonly userHome: string) {
+    for (const rule of rules) {
+      const { tools, pattern } = parseRule(rule) ?? {};
+      if (!pattern || !tools) continue;
+      if (tools.includes("bash")) {
+        this.#commands.push({ rule, pattern: pattern.replace(/:\*$/, " *").replace(/\s+/g, " ") });
+      } else if (tools.some((tool) => /^(read_file|grep|glob|edit_file|write_file)$/.test(tool))) {
+        const kind = tools.some((tool) => tool === "edit_file" || tool === "write_file") ? "Edit" : "Read";
+        this.#paths.push({ rule, kind, matches: pathMatcher(pattern, bases, userHome) });
+      }
+    }
+  }
+
+  ruleForPath(kind: "Read" | "Edit", path: string): string | undefined {
+    return this.#paths.find((entry) => entry.kind === kind && entry.matches(path))?.rule;
+  }
+
+  checkPath(kind: "Read" | "Edit", path: string): void {
+    const rule = this.ruleForPath(kind, path);
+    if (rule) throw refusal(rule);
+  }
+
+  async checkCommand(command: string, workdir: string): Promise<void> {
+    if (!this.#commands.length && !this.#paths.length) return;
+    const { partsOf } = await import("./command-parts.ts");
+    const { commands, reads, writes, folders } = partsOf(command);
+    for (const { rule, pattern } of this.#commands) {
+      // A rule such as "curl * | sh" is about the whole line.
+      const parts = /[|&;>]/.test(pattern) ? [...commands, command.trim().replace(/\s+/g, " ")] : commands;
+      // "git push *" also covers a bare "git push".
+      if (parts.some((part) => matchesWildcard(pattern, part) || matchesWildcard(pattern, `${part} `))) {
+        throw refusal(rule);
+      }
+    }
+    if (!this.#paths.length) return;
+    const places = [workdir];
+    for (const folder of folders) places.push(this.#locate(folder, places.at(-1)!));
+    for (const place of new Set(places)) {
+      for (const word of reads) for (const path of this.#meanings(word, place)) this.checkPath("Read", path);
+      for (const word of writes) for (const path of this.#meanings(word, place)) this.checkPath("Edit", path);
+    }
+  }
+
+  #locate(word: string, place: string): string {
+    const typed = word.replace(/^\$(HOME\b|\{HOME\})/, "~").replace(/^\$(PWD\b|\{PWD\})/, ".");
+    return resolveTyped(typed, place, this.userHome);
+  }
+
+  /** The paths that a word of a command may touch: a glob's matches, where links lead, and what a folder holds. */
+  #meanings(word: string, place: string): string[] {
+    const path = this.#locate(word, place);
+    const folder = dirname(path);
+    const glob = /[*?[{]/.test(basename(path)) && new Bun.Glob(basename(path));
+    // As in a shell, "*" passes over dotfiles.
+    const fits = (name: string): boolean => glob && glob.match(name) && (name[0] !== "." || basename(path)[0] === ".");
+    const matches = glob
+      ? listFolder(folder).filter(({ name }) => fits(name)).map(({ name }) => join(folder, name))
+      : [];
+    return [path, ...matches].flatMap((named) => [
+      named,
+      attempt(() => realPath(named)) ?? named,
+      ...isDirectory(named) ? [join(named, "*")] : [],
+    ]);
+  }
+}
+
+function refusal(rule: string): Error {
+  return new Error(`Refused by the deny rule ${rule}. Do not work around it; if the task needs it, say so.`);
+}
+
+/** Patterns are those of .gitignore. `~/` starts at the home folder, and `//` at the file system's root. */
+function pathMatcher(pattern: string, bases: string[], userHome: string): (path: string) => boolean {
+  if (pattern.startsWith("../")) {
+    return pathMatcher(pattern.replace(/^\.\.\/(?!\.\.\/)/, "./").replace(/^\.\.\//, ""), bases.map(dirname), userHome);
+  }
+  const from = basesOf(pattern, bases, userHome);
+  const matcher = ignore({ ignorecase: false }).add(pattern.replace(/^[~./]\//, "/"));
+  return (path) => from.some((base) => path !== base && isInside(path, base) && matcher.ignores(relative(base, path)));
+}
+
+function basesOf(pattern: string, bases: string[], userHome: string): string[] {
+  if (pattern.startsWith("~/")) return [userHome];
+  if (pattern.startsWith("//")) return ["/"];
+  // People mean either by one slash: the project's root, or the file system's.
+  return pattern.startsWith("/") ? [...bases, "/"] : bases;
+}

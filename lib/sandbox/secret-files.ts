@@ -1,0 +1,18 @@
+import { join } from "node:path";
+import type { Host } from "../core/host.ts";
+import { realPath } from "../system/paths.ts";
+import { attempt } from "../util/errors.ts";
+
+const PROCESS_SECRETS = /^\/proc\/(\d+\/(task\/\d+\/)?(environ|mem|cmdline)|kcore)$/;
+
+/** By real path, since people keep these as links into a dotfiles folder. */
+export function secretFiles(host: Host): string[] {
+  const paths = ["config.json", "mcp.json", "api-token"].map((name) => join(host.home, name));
+  return paths.map((path) => attempt(() => realPath(path)) ?? path);
+}
+
+/** Tells whether a real path could give away one of helix's secrets. */
+export function secretTest(host: Host): (real: string) => boolean {
+  const files = secretFiles(host);
+  return (real) => files.includes(real) || PROCESS_SECRETS.test(real);
+}
