@@ -8,11 +8,11 @@ import type { SpawnRequest, SubAgents } from "../core/tool.ts";
 import { NO_USAGE } from "../core/usage.ts";
 import { orAbort } from "../util/waiting.ts";
 import type { Agent } from "./agent.ts";
-import { fit } from "./fit.ts";
-import type { Seat } from "./seat.ts";
+import { truncate } from "./truncate.ts";
+import type { ConcurrencySlot } from "./concurrency-slot.ts";
 
 /** How children come to be. The runtime supplies it. */
-export interface Nursery {
+export interface Spawner {
   /** How many sub-agents the whole tree has had. */
   readonly tree: { agents: number };
   /** Checks a request and turns it into a plan. What it throws goes to the model. */
@@ -44,7 +44,11 @@ export class Children implements SubAgents {
   #sharedStop?: Stop;
   readonly #onAbort = (): void => this.#cancelAll(asStop(this.agent.signal.reason));
 
-  constructor(private readonly agent: Agent, private readonly nursery: Nursery, private readonly seat?: Seat) {
+  constructor(
+    private readonly agent: Agent,
+    private readonly spawner: Spawner,
+    private readonly seat?: ConcurrencySlot,
+  ) {
     agent.signal.addEventListener("abort", this.#onAbort);
   }
 
@@ -104,7 +108,7 @@ export class Children implements SubAgents {
     for (const { run, outcome, reported } of this.agent.state.children.values()) {
       if (!outcome || reported) continue;
       this.agent.record("user.message", {
-        text: fit(this.agent, { text: describeOutcome(outcome) }),
+        text: truncate(this.agent, { text: describeOutcome(outcome) }),
         source: "agents",
         reported: [run],
       });
@@ -130,14 +134,14 @@ export class Children implements SubAgents {
     const earlier = state.children.values().find((child) => child.call === call);
     if (earlier) return earlier.run;
 
-    const { tree } = this.nursery;
+    const { tree } = this.spawner;
     const most = state.spec.maxAgents ?? DEFAULTS.maxAgents;
     if (tree.agents >= most) {
       throw new Error(`The run has had the ${most} sub-agents that --max-agents allows. Do this yourself.`);
     }
     const run = `${state.run.slice(0, 150)}.${++tree.agents}-${crypto.randomUUID().slice(0, 4)}`;
     try {
-      this.agent.record("agent.spawned", { run, call, task: request.task, ...await this.nursery.plan(request, run) });
+      this.agent.record("agent.spawned", { run, call, task: request.task, ...await this.spawner.plan(request, run) });
     } catch (error) {
       tree.agents--;
       throw error;
@@ -162,7 +166,7 @@ export class Children implements SubAgents {
 
   #launch(child: Child): void {
     const own = new AbortController();
-    const { outcome, steer } = this.nursery.launch(child, own.signal);
+    const { outcome, steer } = this.spawner.launch(child, own.signal);
     const done = outcome
       .catch((error): Outcome => {
         const { status, code, message } = asStop(error);

@@ -8,7 +8,7 @@ import type { RunState } from "../core/state.ts";
 import { clip } from "../util/text.ts";
 import { estimateTokens, historyTokens, messageTokens } from "../core/tokens.ts";
 import type { Agent } from "./agent.ts";
-import { ask } from "./ask.ts";
+import { callModel } from "./model-call.ts";
 
 /** Shares of the window: where compaction starts, and the least that it must be able to free. */
 const NEAR = 0.8;
@@ -118,7 +118,7 @@ async function summarise(agent: Agent, messages: Message[], window: number): Pro
     const size = estimateTokens(PROMPTS.summary + text);
     const question = { system: PROMPTS.summary, messages: [{ role: "user" as const, text }], tools: [], size };
     try {
-      return await ask(agent, question, (reply, usage) => {
+      return await callModel(agent, question, (reply, usage) => {
         agent.record("usage.recorded", { usage, summary: replyText(reply.parts) });
         return agent.state.summary!;
       });

@@ -1,9 +1,9 @@
 import { Stop } from "../core/errors.ts";
 import { DEFAULTS } from "../core/spec.ts";
 import type { Agent } from "./agent.ts";
-import { finishCalls } from "./calls.ts";
+import { finishCalls } from "./tool-calls.ts";
 import { deliverMessages } from "./inbox.ts";
-import { type Accepted, judge } from "./judge.ts";
+import { type Accepted, checkAnswer } from "./check-answer.ts";
 import { checkRepeats } from "./repeats.ts";
 import { step } from "./step.ts";
 
@@ -22,7 +22,7 @@ export async function runLoop(agent: Agent): Promise<Accepted> {
     children.deliverResults();
 
     if (state.answer) {
-      const accepted = await judge(agent, state.answer);
+      const accepted = await checkAnswer(agent, state.answer);
       if (accepted && !state.queued.length) return accepted;
       continue;
     }

@@ -3,7 +3,7 @@ import type { ReplyPart } from "../core/message.ts";
 import { ModelError } from "../core/model.ts";
 import type { RunState } from "../core/state.ts";
 import type { Agent } from "./agent.ts";
-import { ask, fixedTokens } from "./ask.ts";
+import { callModel, fixedTokens } from "./model-call.ts";
 import { compact, compactIfNear } from "./compact.ts";
 import { noteRefusedImages, withoutRefusedImages } from "./images.ts";
 
@@ -22,7 +22,7 @@ export async function step(agent: Agent): Promise<void> {
       const size = fixed + state.tokens;
       const onText = (text: string): void => agent.announce("text.delta", { text });
       const question = { system: workspace.system, messages: withoutRefusedImages(agent), tools, size, onText };
-      return await ask(agent, question, ({ parts, finish }, usage) => {
+      return await callModel(agent, question, ({ parts, finish }, usage) => {
         agent.record("model.replied", { parts: withUniqueIds(parts, state), finish, usage });
         if (isFarFewer(usage.inputTokens, size)) agent.warn(SHORTENED);
       });

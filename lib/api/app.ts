@@ -6,7 +6,7 @@ import { version } from "../../package.json" with { type: "json" };
 import { asStop, UsageError } from "../core/errors.ts";
 import { explainIssues } from "../core/schema.ts";
 import { dashboardFiles } from "./dashboard-files.ts";
-import type { Door } from "./door.ts";
+import type { ApiAuth } from "./auth.ts";
 import { fleetRoutes } from "./routes/fleets.ts";
 import { projectRoutes } from "./routes/projects.ts";
 import { runRoutes } from "./routes/runs.ts";
@@ -33,7 +33,7 @@ const PAGE_HEADERS = {
   "cache-control": "no-cache",
 };
 
-export function createApp(door: Door, services: Services): OpenAPIHono {
+export function createApp(auth: ApiAuth, services: Services): OpenAPIHono {
   const app = new OpenAPIHono({
     defaultHook(result) {
       if (!result.success) throw new UsageError(explainIssues(result.error.issues));
@@ -48,7 +48,7 @@ export function createApp(door: Door, services: Services): OpenAPIHono {
   app.notFound(() => refusal("not_found", "There is no such route. See /v1/openapi.json."));
 
   app.use(async (c, next) => {
-    const reason = door.whyForeign(c.req.header("host"), c.req.header("origin"));
+    const reason = auth.whyForeign(c.req.header("host"), c.req.header("origin"));
     return reason ? refusal("forbidden", reason) : await next();
   });
   app.get("/health", (c) => c.json({ status: "ok", version }));
@@ -56,11 +56,11 @@ export function createApp(door: Door, services: Services): OpenAPIHono {
     app.get(path, (c) => c.body(text, 200, { ...PAGE_HEADERS, "content-type": `${type}; charset=utf-8` }));
   }
   app.post("/sign-in", async (c, next) => {
-    if (door.admitsToSignIn(c.req.header("authorization"))) return c.json({ token: door.token });
+    if (auth.admitsToSignIn(c.req.header("authorization"))) return c.json({ token: auth.token });
     await next();
   });
   app.use(async (c, next) => {
-    if (door.admits(c.req.header("authorization"))) return await next();
+    if (auth.admits(c.req.header("authorization"))) return await next();
     return refusal("unauthorized", "Send the header Authorization: Bearer TOKEN.");
   });
   app.use(

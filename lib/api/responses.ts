@@ -3,7 +3,7 @@ import { JOB_STATUSES } from "../fleet/state.ts";
 
 // What each route answers with, for its types and the OpenAPI document.
 
-const fault = z.object({ code: z.string(), message: z.string() }).meta({ id: "Fault" });
+const fault = z.object({ code: z.string(), message: z.string() }).meta({ id: "ErrorInfo" });
 const usage = z.object({
   inputTokens: z.int(),
   outputTokens: z.int(),

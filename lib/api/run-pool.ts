@@ -1,7 +1,7 @@
 import { UsageError } from "../core/errors.ts";
 import type { Listener, LiveEvent } from "../core/events.ts";
 import type { Outcome } from "../core/outcome.ts";
-import { Bell, Semaphore } from "../util/waiting.ts";
+import { Notifier, Semaphore } from "../util/waiting.ts";
 import type { Run } from "../runtime/run.ts";
 
 /** A run that this server holds. */
@@ -15,7 +15,7 @@ export interface HeldRun {
 
 /** What event streams follow. All readers share it, so a slow one costs nothing. */
 export interface Feed {
-  changed: Bell;
+  changed: Notifier;
   /** The live events since the last stored one. */
   live: LiveEvent[];
 }
@@ -41,12 +41,12 @@ export class RunPool {
       throw new UsageError("The queue of runs is full. Try again later.", "busy");
     }
     this.#admitted++;
-    const feed: Feed = { changed: new Bell(), live: [] };
+    const feed: Feed = { changed: new Notifier(), live: [] };
     const run = await open((event) => {
       if (this.#held.get(event.run)?.feed !== feed) return;
       if (event.seq === undefined) feed.live.push(event);
       else feed.live = [];
-      feed.changed.ring();
+      feed.changed.notify();
     }).catch((error) => {
       this.#admitted--;
       throw error;
@@ -93,7 +93,7 @@ export class RunPool {
         if (seated) this.#slots.release();
         this.#admitted--;
         this.#held.delete(run.state.run);
-        held.feed.changed.ring();
+        held.feed.changed.notify();
       });
     }
   }

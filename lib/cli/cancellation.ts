@@ -17,10 +17,10 @@ export function cancellation(
     process.on(name, () => {
       if (controller.signal.aborted) process.exit(name === "SIGINT" ? 130 : 143);
       controller.abort(stoppedBy(name));
-      terminal.out.outlet.losePatience(stoppedBy(name));
+      terminal.out.writer.stopWaiting(stoppedBy(name));
     });
   }
-  terminal.out.outlet.onFailure = () =>
+  terminal.out.writer.onFailure = () =>
     controller.abort(new Stop("failed", "output_closed", "The output could not be written."));
   return controller.signal;
 }

@@ -6,7 +6,7 @@ import { unknownName } from "../util/suggest.ts";
 import { Invocation } from "./arguments.ts";
 import { helpFor, overview } from "./help.ts";
 import { COMMANDS, DEFAULT_SUBCOMMANDS } from "./registry.ts";
-import { inert, openTerminal, type Terminal } from "./terminal/streams.ts";
+import { openTerminal, sanitize, type Terminal } from "./terminal/streams.ts";
 
 /** Runs a command line, and returns its exit code once all its output is written. */
 export async function dispatch(args: string[], launch: Launch): Promise<number> {
@@ -18,15 +18,15 @@ export async function dispatch(args: string[], launch: Launch): Promise<number> 
   } catch (error) {
     const stop = asStop(error);
     // A closed pipe is reported once, below.
-    if (stop.code !== "output_closed") err.line(`helix: ${inert(stop.message)}`);
+    if (stop.code !== "output_closed") err.line(`helix: ${sanitize(stop.message)}`);
     code = error instanceof UsageError ? 2 : exitCodeOf({ status: stop.status, error: stop });
   }
-  await out.outlet.drained();
-  const { failure } = out.outlet;
+  await out.writer.drained();
+  const { failure } = out.writer;
   if (failure) err.line(`helix: ${failure.message}`);
   // A caller that reads only stdout must not wait for ever on progress.
-  err.outlet.losePatience();
-  await err.outlet.drained();
+  err.writer.stopWaiting();
+  await err.writer.drained();
   return failure ? code || exitCodeOf({ status: failure.status, error: failure }) : code;
 }
 

@@ -1,7 +1,7 @@
 import { Stop } from "./errors.ts";
 import type { Caps } from "./spec.ts";
 import { addUsage, formatCost, totalTokens, type Usage } from "./usage.ts";
-import { Bell } from "../util/waiting.ts";
+import { Notifier } from "../util/waiting.ts";
 
 /** Replaces a reservation with what the request really used. */
 export type Settle = (used: Usage) => void | Promise<void>;
@@ -27,9 +27,9 @@ export function capReached(caps: Caps, cost: number, tokens: number): Stop | und
 }
 
 /** Counts the spend of an agent and all below it, holds it to its caps, and passes it on to the budget above. */
-export class Meter implements Budget {
+export class BudgetMeter implements Budget {
   readonly #reserved = new Set<{ cost: number; tokens: number }>();
-  readonly #settled = new Bell();
+  readonly #settled = new Notifier();
   /** Estimates can be wrong, so no reservation is smaller than the dearest request yet. */
   readonly #dearest = { cost: 0, tokens: 0 };
 
@@ -51,7 +51,7 @@ export class Meter implements Budget {
     this.#reserved.add(reservation);
     const release = (): void => {
       this.#reserved.delete(reservation);
-      this.#settled.ring();
+      this.#settled.notify();
     };
     const settleAbove = await this.above?.reserve(estimate, signal).catch((error) => {
       release();

@@ -2,13 +2,13 @@ import { dirname } from "node:path";
 import { asStop, UsageError } from "../core/errors.ts";
 import { withoutCredentials } from "../core/secrets.ts";
 import type { RunSettings } from "../core/spec.ts";
-import { projectAt } from "../runtime/briefing.ts";
+import { projectAt } from "../runtime/workspace-plan.ts";
 import { checkModel, checkSettings, withModel } from "../runtime/prepare.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { cancellable, cancelled, requestCancel } from "../store/cancel.ts";
 import { folderOf } from "../store/folders.ts";
 import { placeHeldTo } from "../system/place.ts";
-import { Conductor, type FleetWatcher } from "./conductor.ts";
+import { FleetRunner, type FleetWatcher } from "./runner.ts";
 import { localWorkers } from "./local.ts";
 import { FleetLog, readFleet } from "./log.ts";
 import { type FleetOptions, type FleetPlan, requireJobs, revisePlan } from "./plan.ts";
@@ -145,7 +145,7 @@ async function run(
     const stop = await cancellable(folderOf(runtime.host, "fleet", log.state.fleet), outer, async (signal) => {
       try {
         const workers = queue ? queue.workersFor(log.state, watcher) : localWorkers(runtime, log);
-        await new Conductor(runtime, log, workers, watcher, signal).run(named).finally(() => workers.close());
+        await new FleetRunner(runtime, log, workers, watcher, signal).run(named).finally(() => workers.close());
         signal.throwIfAborted();
       } catch (error) {
         return asStop(signal.aborted ? signal.reason : error);

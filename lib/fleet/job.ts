@@ -24,7 +24,7 @@ import type { JobOrder, JobResult, JobWatcher } from "./order.ts";
 const COMMAND_TIMEOUT_MS = 60 * 60_000;
 
 /** What a machine supplies to a job. */
-export interface Site {
+export interface JobEnvironment {
   runtime: Runtime;
   folder: string;
   /** A repository on this machine that has the base commit. */
@@ -34,7 +34,7 @@ export interface Site {
 }
 
 /** Takes a job from wherever it had got to: clone, `when`, `setup`, the agent, and its changes. The same on any machine. */
-export async function workJob(order: JobOrder, site: Site, cancelled: AbortSignal): Promise<JobResult> {
+export async function workJob(order: JobOrder, site: JobEnvironment, cancelled: AbortSignal): Promise<JobResult> {
   const folder = new JobFolder(site.folder, order.slug);
   const work = (signal: AbortSignal): Promise<JobResult> => new Job(order, site, folder, signal).work();
   const result = await withTimeout(cancelled, order.settings.timeoutMs, work)
@@ -51,7 +51,7 @@ export function resultOfError({ secrets }: Runtime, error: unknown): JobResult {
 class Job {
   constructor(
     private readonly order: JobOrder,
-    private readonly site: Site,
+    private readonly site: JobEnvironment,
     private readonly folder: JobFolder,
     private readonly signal: AbortSignal,
   ) {}

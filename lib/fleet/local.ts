@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { Meter } from "../core/budget.ts";
+import { BudgetMeter } from "../core/budget.ts";
 import type { Host } from "../core/host.ts";
 import { DEFAULTS } from "../core/spec.ts";
 import type { Runtime } from "../runtime/runtime.ts";
@@ -25,7 +25,7 @@ export function localWorkers(runtime: Runtime, log: FleetLog): Workers {
     const state = job.run && !isFinished(job) ? readState(host, job.run) : undefined;
     if (state) log.update(name, { spend: { [state.run]: treeTotals(host, state).usage } });
   }
-  const budget = new Meter(fleetUsage(log.state), plan.settings);
+  const budget = new BudgetMeter(fleetUsage(log.state), plan.settings);
   return {
     capacity: plan.concurrency ?? DEFAULTS.concurrency,
     run(order, watcher, signal) {

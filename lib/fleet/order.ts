@@ -1,7 +1,7 @@
 import type { RunSettings } from "../core/spec.ts";
 import type { Usage } from "../core/usage.ts";
 import type { Changes } from "../git/changes.ts";
-import type { Fault } from "./state.ts";
+import type { ErrorInfo } from "./state.ts";
 
 /** One job, as plain data that any machine can carry out. */
 export interface JobOrder {
@@ -29,12 +29,12 @@ export interface JobResult {
   run?: string;
   text?: string;
   output?: unknown;
-  error?: Fault;
+  error?: ErrorInfo;
   changes?: Changes;
   clone?: string;
 }
 
-/** News of a job in progress. */
+/** JobProgress of a job in progress. */
 export interface JobWatcher {
   doing(what: string): void;
   /** All that this run has used so far. */

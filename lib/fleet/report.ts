@@ -6,7 +6,7 @@ import { attempt } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { fleetIds, readFleet, type StoredFleet } from "./log.ts";
 import { branchesOf } from "./plan.ts";
-import { type Fault, type FleetState, JOB_STATUSES, type JobState, type JobStatus } from "./state.ts";
+import { type ErrorInfo, type FleetState, JOB_STATUSES, type JobState, type JobStatus } from "./state.ts";
 
 export interface JobReport {
   name: string;
@@ -20,7 +20,7 @@ export interface JobReport {
   publishOutput: string | null;
   text: string | null;
   output: unknown;
-  error: Fault | null;
+  error: ErrorInfo | null;
   usage: Usage;
   clone: string | null;
 }
@@ -28,7 +28,7 @@ export interface JobReport {
 export interface Report {
   fleet: string;
   status: Status | "running" | "interrupted";
-  error?: Fault;
+  error?: ErrorInfo;
   task: string;
   startedAt: string;
   usage: Usage;

@@ -9,7 +9,7 @@ import type { Git } from "../git/git.ts";
 import { isDirectory, nameFor } from "../system/paths.ts";
 import { findGitRoot } from "../system/place.ts";
 import { Network } from "./network.ts";
-import { OneAtATime } from "../util/waiting.ts";
+import { KeyedMutex } from "../util/waiting.ts";
 import type { JobPlan } from "./plan.ts";
 
 /** Without the empty refmap, a mirror's configuration would have this move its branches. */
@@ -52,7 +52,7 @@ export class Sources {
   readonly network = new Network();
   readonly #opened = new Map<string, Promise<Source>>();
   readonly #heads = new Map<Source, Promise<RemoteHeads>>();
-  readonly #fetches = new OneAtATime<Source>();
+  readonly #fetches = new KeyedMutex<Source>();
 
   constructor(
     private readonly runtime: Runtime,

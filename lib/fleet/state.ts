@@ -15,7 +15,7 @@ export const JOB_STATUSES = [
 
 export type JobStatus = typeof JOB_STATUSES[number];
 
-export interface Fault {
+export interface ErrorInfo {
   code: string;
   message: string;
 }
@@ -37,7 +37,7 @@ export interface JobState {
   publishOutput?: string;
   text?: string;
   output?: unknown;
-  error?: Fault | null;
+  error?: ErrorInfo | null;
   /** Where a job that did not finish keeps its work. */
   clone?: string | null;
   /** By run: a job whose clone is lost starts a new one, and what the old one spent still counts. */
@@ -48,7 +48,7 @@ export interface FleetEvents {
   "fleet.started": { plan: FleetPlan };
   "fleet.resumed": { plan: FleetPlan };
   "job.updated": { name: string } & Partial<JobState>;
-  "fleet.finished": { status: Status; error?: Fault };
+  "fleet.finished": { status: Status; error?: ErrorInfo };
 }
 
 export type FleetEvent = {

@@ -46,7 +46,7 @@ function toTool(name: string, listed: ListedTool, connection: Connection): Tool 
     // A server's own word that a tool only reads is not taken.
     effect: "exec",
     check(input) {
-      // Where the validator cannot read the schema, the server is left to judge.
+      // Where the validator cannot read the schema, the server is left to checkAnswer.
       const result = attempt(() => new Validator(structuredClone(whole), "2020-12").validate(forServer(input)));
       return explainMismatches(result?.errors ?? []);
     },

@@ -4,7 +4,7 @@ import { oneLine } from "../util/text.ts";
 import type { Provider } from "./providers.ts";
 
 /** What the SDK throws, or passes on from inside a stream. */
-interface Fault {
+interface ProviderError {
   message?: string;
   code?: string | number;
   type?: string;
@@ -29,7 +29,7 @@ const OVERFLOW_TEXTS = [
 
 export function classify(error: unknown, provider: Provider): ModelError {
   if (error instanceof ModelError) return error;
-  const fault: Fault = typeof error === "object" && error ? error : { message: String(error) };
+  const fault: ProviderError = typeof error === "object" && error ? error : { message: String(error) };
   const body = errorIn(fault.responseBody);
   const details = Array.isArray(body.details) ? body.details : [];
   const codes = [fault.code, fault.type, body.code, body.type, ...details.map((detail) => detail?.reason)].map(String);
@@ -56,7 +56,7 @@ export function classify(error: unknown, provider: Provider): ModelError {
   return new ModelError("unavailable", message, wait);
 }
 
-function errorIn(body: string | undefined): Fault {
+function errorIn(body: string | undefined): ProviderError {
   try {
     const parsed = JSON.parse(body ?? "");
     return typeof parsed.error === "string" ? { message: parsed.error } : parsed.error ?? parsed;

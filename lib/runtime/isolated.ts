@@ -63,7 +63,7 @@ export async function isolate(
 /** Brings an isolated agent's work back as a branch, however its turn ended. */
 export async function deliverIsolated(runtime: Runtime, outcome: Outcome, run: Run): Promise<Outcome> {
   if (isUnfinished(outcome)) return outcome;
-  await run.whereabouts.close();
+  await run.workspaces.close();
   const { spec, state } = run;
   const { repository, base } = spec.isolated!;
   const { clone } = spec.place.mirror!;

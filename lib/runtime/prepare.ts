@@ -8,7 +8,7 @@ import { unknownAmong } from "../util/suggest.ts";
 import { isNamed, parseRule } from "../core/tool-names.ts";
 import { defaultModel, signsWithAws } from "../models/providers.ts";
 import { requireSandbox } from "../sandbox/sandbox.ts";
-import { agentNamed } from "./briefing.ts";
+import { agentNamed } from "./workspace-plan.ts";
 import type { Runtime } from "./runtime.ts";
 
 // Everything that can be known to be wrong is found here, before anything starts.

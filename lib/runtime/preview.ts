@@ -1,17 +1,17 @@
 import type { Project } from "../core/project.ts";
 import type { RunSpec } from "../core/spec.ts";
 import { gitContext } from "../project/git-context.ts";
-import { brief, type Briefing, projectAt } from "./briefing.ts";
 import { withConfinedGit } from "./confined-git.ts";
 import { checkProject, checkSettings, withModel } from "./prepare.ts";
 import type { Runtime } from "./runtime.ts";
+import { planWorkspace, projectAt, type WorkspacePlan } from "./workspace-plan.ts";
 
 /** What a run with this request would be given. It calls no model and starts no server. */
 export async function preview(
   runtime: Runtime,
   request: RunSpec,
   signal: AbortSignal,
-): Promise<Briefing & { project: Project }> {
+): Promise<WorkspacePlan & { project: Project }> {
   const project = await projectAt(runtime, request.place, request);
   const spec = withModel(runtime, request, project);
   checkProject(project, spec);
@@ -19,5 +19,5 @@ export async function preview(
   const git = spec.gitContext
     ? await withConfinedGit(runtime.host, runtime.sandboxOptions(spec.place, spec), signal, gitContext)
     : undefined;
-  return { ...brief(runtime, { spec, origin: project, project, git }), project };
+  return { ...planWorkspace(runtime, { spec, origin: project, project, git }), project };
 }

@@ -1,9 +1,9 @@
 import type { Agent, AroundVerify } from "../agent/agent.ts";
-import { abandonCalls } from "../agent/calls.ts";
+import { abandonCalls } from "../agent/tool-calls.ts";
 import { Children, isUnfinished } from "../agent/children.ts";
 import { runLoop } from "../agent/loop.ts";
-import { Seat } from "../agent/seat.ts";
-import { type Budget, Meter } from "../core/budget.ts";
+import { ConcurrencySlot } from "../agent/concurrency-slot.ts";
+import { type Budget, BudgetMeter } from "../core/budget.ts";
 import { asStop, UsageError } from "../core/errors.ts";
 import { FORMAT, type Listener, type LiveEvent, type StoredEvents } from "../core/events.ts";
 import type { Outcome } from "../core/outcome.ts";
@@ -13,9 +13,9 @@ import type { RunState } from "../core/state.ts";
 import { withTimeout } from "../core/timeout.ts";
 import type { RunLog } from "../store/run-log.ts";
 import { treeTotals } from "../store/runs.ts";
-import { createNursery, createTree, type Family, type Tree } from "./nursery.ts";
+import { createSpawner, createTree, type Parent, type Tree } from "./spawner.ts";
 import type { Runtime } from "./runtime.ts";
-import { Whereabouts } from "./whereabouts.ts";
+import { WorkspaceManager } from "./workspace.ts";
 
 export interface RunOptions {
   /** Gets this run's events and its sub-agents'. */
@@ -25,7 +25,7 @@ export interface RunOptions {
   /** That budget has a cost cap. */
   needsPrice?: boolean;
   aroundVerify?: AroundVerify;
-  family?: Family;
+  family?: Parent;
   /** The last step of a turn, before its outcome is stored. */
   conclude?: (outcome: Outcome, run: Run) => Promise<Outcome>;
 }
@@ -34,8 +34,8 @@ type Ending = Pick<Outcome, "status" | "text" | "output" | "error">;
 
 /** A run that this process holds. It joins the log, the model and the workspace to the loop. */
 export class Run {
-  readonly whereabouts: Whereabouts;
-  readonly #meter: Meter;
+  readonly workspaces: WorkspaceManager;
+  readonly #meter: BudgetMeter;
   readonly #tree: Tree;
   #children?: Children;
   #ending = false;
@@ -48,12 +48,12 @@ export class Run {
     private readonly options: RunOptions,
     private isNew: boolean,
   ) {
-    this.whereabouts = new Whereabouts(runtime, log, spec, origin, options.family?.inherited);
+    this.workspaces = new WorkspaceManager(runtime, log, spec, origin, options.family?.inherited);
     const { usage, agents } = treeTotals(runtime.host, log.state);
     if (spec.maxCost !== undefined && usage.costUsd === null) {
       throw new UsageError("--max-cost cannot apply: the cost of this run so far is unknown. Use --max-tokens.");
     }
-    this.#meter = new Meter(usage, spec, options.budget);
+    this.#meter = new BudgetMeter(usage, spec, options.budget);
     this.#tree = options.family?.tree ?? createTree(spec, agents);
   }
 
@@ -80,14 +80,14 @@ export class Run {
 
   /** Ends what the run left running, and lets another process take it. */
   async close(): Promise<void> {
-    await this.whereabouts.close().finally(() => this.log.close());
+    await this.workspaces.close().finally(() => this.log.close());
   }
 
   async #turn(cancelled: AbortSignal, message: string | undefined): Promise<Outcome> {
     const { family, conclude } = this.options;
     const halted = new AbortController();
     const signal = AbortSignal.any([cancelled, halted.signal]);
-    const seat = family && new Seat(this.#tree.seats, signal);
+    const seat = family && new ConcurrencySlot(this.#tree.seats, signal);
     const agent = this.#agent(signal, (reason) => halted.abort(reason), seat);
     if (!family) this.#tree.projects.clear();
 
@@ -101,7 +101,7 @@ export class Run {
         abandonCalls(agent);
       }
       await seat?.take();
-      await this.whereabouts.settleIn(agent);
+      await this.workspaces.settleIn(agent);
       agent.children.resumeAll();
       ending = { status: "completed", ...await runLoop(agent) };
     } catch (error) {
@@ -133,8 +133,8 @@ export class Run {
     this.options.listener?.(event);
   }
 
-  #agent(signal: AbortSignal, halt: Agent["halt"], seat: Seat | undefined): Agent {
-    const { runtime, log, options, whereabouts, state } = this;
+  #agent(signal: AbortSignal, halt: Agent["halt"], seat: ConcurrencySlot | undefined): Agent {
+    const { runtime, log, options, workspaces, state } = this;
     const budget = this.#meter;
     const tree = this.#tree;
     const agent: Agent = {
@@ -145,7 +145,7 @@ export class Run {
       aroundVerify: options.aroundVerify,
       refusedImages: new Set(),
       get workspace() {
-        return whereabouts.workspace;
+        return workspaces.workspace;
       },
       get children() {
         return children;
@@ -167,15 +167,15 @@ export class Run {
         tree.warned.add(message);
       },
       spill: (text) => log.spill(runtime.secrets.redact(text)),
-      moveTo: (project) => whereabouts.moveTo(project, agent),
+      moveTo: (project) => workspaces.moveTo(project, agent),
     };
     const needsPrice = options.needsPrice || this.spec.maxCost !== undefined;
-    const nursery = createNursery(runtime, agent, whereabouts, tree, {
+    const spawner = createSpawner(runtime, agent, workspaces, tree, {
       listener: options.listener,
       budget,
       needsPrice,
     });
-    const children = this.#children = new Children(agent, nursery, seat);
+    const children = this.#children = new Children(agent, spawner, seat);
     return agent;
   }
 }

@@ -6,7 +6,7 @@ import { newId } from "../store/folders.ts";
 import { RunLog } from "../store/run-log.ts";
 import { realDirectory } from "../system/place.ts";
 import { definedOnly } from "../util/objects.ts";
-import { projectAt } from "./briefing.ts";
+import { projectAt } from "./workspace-plan.ts";
 import { checkModel, checkProject, checkSettings, withModel } from "./prepare.ts";
 import { Run, type RunOptions } from "./run.ts";
 import type { Runtime } from "./runtime.ts";

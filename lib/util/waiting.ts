@@ -17,10 +17,10 @@ export function sleep(ms: number, signal: AbortSignal): Promise<void> {
 }
 
 /** Lets any number of callers wait for the next change. A caller that stops waiting is forgotten. */
-export class Bell {
+export class Notifier {
   readonly #waiting = new Set<() => void>();
 
-  ring(): void {
+  notify(): void {
     for (const wake of this.#waiting) wake();
   }
 
@@ -108,7 +108,7 @@ export function untilAborted(signal: AbortSignal): Promise<unknown> {
 }
 
 /** Runs the work for each key in the order given, never two at once. A failure does not stop the next. */
-export class OneAtATime<Key> {
+export class KeyedMutex<Key> {
   readonly #last = new Map<Key, Promise<unknown>>();
 
   isBusy(key: Key): boolean {

@@ -2,7 +2,7 @@ import type { OpenAPIHono } from "@hono/zod-openapi";
 import { UsageError } from "../../core/errors.ts";
 import { toSettings } from "../../core/request.ts";
 import type { RunSettings } from "../../core/spec.ts";
-import { OneAtATime } from "../../util/waiting.ts";
+import { KeyedMutex } from "../../util/waiting.ts";
 import { resumeRun, startRun } from "../../runtime/start.ts";
 import { cancelled, requestCancel } from "../../store/cancel.ts";
 import { folderOf, journalOf, notFound } from "../../store/folders.ts";
@@ -35,7 +35,7 @@ const viewResponses = { 200: json("The outcome, or how far it is", responses.out
 
 export function runRoutes(app: OpenAPIHono, { runtime, scope, runs, stopping }: Services): void {
   const { host } = runtime;
-  const requestsByRun = new OneAtATime<string>();
+  const requestsByRun = new KeyedMutex<string>();
   let knownHeads = new Map<string, RunHead>();
 
   /** The log cannot tell a run that waits in this server from one at work. */

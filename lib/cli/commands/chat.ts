@@ -22,7 +22,7 @@ import { formatUsage, projectContextLine } from "../terminal/format.ts";
 import { LineInput } from "../terminal/line-input.ts";
 import { drawManifest, ownFiles } from "../terminal/manifest-view.ts";
 import { Progress } from "../terminal/progress.ts";
-import { inert } from "../terminal/streams.ts";
+import { sanitize } from "../terminal/streams.ts";
 
 const HELP = `/context         what the model is given
 /reload-context  read it all again
@@ -47,7 +47,7 @@ export async function chat(invocation: Invocation): Promise<number> {
   process.on("SIGINT", () => {
     if (conversation.interrupt()) return;
     interrupted.abort(stoppedBy("SIGINT"));
-    invocation.terminal.out.outlet.losePatience(stoppedBy("SIGINT"));
+    invocation.terminal.out.writer.stopWaiting(stoppedBy("SIGINT"));
   });
   const signal = AbortSignal.any([ended, interrupted.signal]);
   try {
@@ -92,7 +92,7 @@ class Conversation {
 
   /** The run's own differs from the last reading only after a switch to another project. */
   get #manifest(): Manifest {
-    const running = this.#run?.whereabouts.manifest;
+    const running = this.#run?.workspaces.manifest;
     return running && running.workdir !== this.spec.place.workdir ? running : this.#context.manifest;
   }
 
@@ -100,7 +100,7 @@ class Conversation {
     const { runtime, spec } = this;
     this.#context = await preview(runtime, spec, this.ended);
     await checkModel(runtime, withModel(runtime, spec, this.#context.project));
-    this.#run?.whereabouts.reload(this.#context.project);
+    this.#run?.workspaces.reload(this.#context.project);
     this.invocation.terminal.err.line(projectContextLine(this.#context.manifest.projectChars));
   }
 
@@ -118,9 +118,9 @@ class Conversation {
     const [, command, text = ""] = /^(\/[\w:.-]+)(?:\s+([^]*))?$/.exec(line) ?? [];
     if (command && COMMANDS.includes(command)) {
       // A command that fails must not end the conversation.
-      await this.#obey(command, text).catch((error) => err.line(`helix: ${inert(messageOf(error))}`));
+      await this.#obey(command, text).catch((error) => err.line(`helix: ${sanitize(messageOf(error))}`));
     } else if (command && !this.commands.includes(command)) {
-      err.line(`${inert(unknownName("command", command, this.commands))} /help lists them, and :q leaves.`);
+      err.line(`${sanitize(unknownName("command", command, this.commands))} /help lists them, and :q leaves.`);
     } else await this.#say(line);
   }
 
@@ -131,7 +131,7 @@ class Conversation {
       case "/context": {
         const project = this.#manifest === this.#context.manifest
           ? this.#context.project
-          : this.#run!.whereabouts.workspace.project;
+          : this.#run!.workspaces.workspace.project;
         return out.line(drawManifest(this.#manifest, out, ownFiles(host, project)));
       }
       case "/reload-context":
@@ -140,7 +140,7 @@ class Conversation {
         return out.line(`${plural(this.#last?.steps ?? 0, "step")}, ${formatUsage(this.#last?.usage ?? NO_USAGE)}`);
       case "/remember":
         if (!text) return err.line("Say what: /remember TEXT");
-        err.line(`Saved to ${inert(remember(host, this.#run?.state.place ?? this.spec.place, text))}`);
+        err.line(`Saved to ${sanitize(remember(host, this.#run?.state.place ?? this.spec.place, text))}`);
         return await this.#rereadMemory();
       default:
         return out.line(HELP);
@@ -151,7 +151,7 @@ class Conversation {
   async #rereadMemory(): Promise<void> {
     const { memory } = (await preview(this.runtime, this.spec, this.ended)).project;
     this.#context.project = { ...this.#context.project, memory };
-    this.#run?.whereabouts.reload(this.#context.project);
+    this.#run?.workspaces.reload(this.#context.project);
   }
 
   async #say(text: string): Promise<void> {

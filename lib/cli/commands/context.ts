@@ -6,7 +6,7 @@ import { cancellation } from "../cancellation.ts";
 import { drawManifest, ownFiles } from "../terminal/manifest-view.ts";
 import { openRuntime } from "../open-runtime.ts";
 import { specFrom } from "../settings.ts";
-import { inert } from "../terminal/streams.ts";
+import { sanitize } from "../terminal/streams.ts";
 
 export async function context(invocation: Invocation): Promise<number> {
   invocation.exclusive("json", "prompt");
@@ -23,6 +23,6 @@ export async function context(invocation: Invocation): Promise<number> {
   else out.line(drawManifest(manifest, out, ownFiles(runtime.host, project)));
 
   const lost = invocation.has("check") ? problems.filter((problem) => problem.lost) : [];
-  for (const { message } of lost) err.line(`helix: ${inert(message)}`);
+  for (const { message } of lost) err.line(`helix: ${sanitize(message)}`);
   return lost.length ? 1 : 0;
 }

@@ -14,7 +14,7 @@ import { cancellation } from "../cancellation.ts";
 import { openRuntime } from "../open-runtime.ts";
 import { specFrom } from "../settings.ts";
 import { colourOf } from "../terminal/format.ts";
-import { columns, inert } from "../terminal/streams.ts";
+import { columns, sanitize } from "../terminal/streams.ts";
 
 const MODEL_TIMEOUT_MS = 60_000;
 
@@ -33,7 +33,9 @@ export async function doctor(invocation: Invocation): Promise<number> {
   const checks = await examine(invocation, cancellation(invocation));
   const healthy = checks.every((check) => check.status !== "failed");
   const { out } = invocation.terminal;
-  const rows = checks.map((row) => [out.paint(colourOf(row.status), row.status), inert(row.name), inert(row.message)]);
+  const rows = checks.map((
+    row,
+  ) => [out.paint(colourOf(row.status), row.status), sanitize(row.name), sanitize(row.message)]);
   if (invocation.has("json")) out.json({ ok: healthy, checks });
   else out.line(columns(rows).join("\n"));
   return healthy ? 0 : 1;

@@ -16,7 +16,7 @@ import { cancellation } from "../cancellation.ts";
 import { readNamedFileOrPipe } from "../input.ts";
 import { openWithQueue, queueOf } from "../queue-url.ts";
 import { settingsFrom } from "../settings.ts";
-import { FleetTable } from "../terminal/fleet-progress.ts";
+import { FleetProgress } from "../terminal/fleet-progress.ts";
 import { checkReportPath, printReport, writeReportFile } from "../terminal/fleet-summary.ts";
 import { cell } from "../terminal/format.ts";
 import { columns } from "../terminal/streams.ts";
@@ -88,7 +88,7 @@ function optionsFrom(invocation: Invocation): FleetOptions {
 async function conduct(invocation: Invocation, { log, run }: Fleet): Promise<number> {
   const { err } = invocation.terminal;
   const { fleet, plan, jobs } = log.state;
-  const table = new FleetTable(err, log.state);
+  const table = new FleetProgress(err, log.state);
   log.onEvent = (event) => table.show(event);
   err.line(`Fleet ${fleet}: ${plural(jobs.size, "job")}`);
   if (plan.publish && !plan.push) table.warn("Nothing is published until it is pushed, with --push.");

@@ -13,7 +13,7 @@ import { openRuntime } from "../open-runtime.ts";
 import { openWithQueue, queueOf } from "../queue-url.ts";
 import { checkReportPath, printReport } from "../terminal/fleet-summary.ts";
 import { cell, colourOf, formatUsage } from "../terminal/format.ts";
-import { columns, inert, type Stream } from "../terminal/streams.ts";
+import { columns, sanitize, type Stream } from "../terminal/streams.ts";
 
 export function status(invocation: Invocation): number {
   checkReportPath(invocation);
@@ -63,7 +63,7 @@ export async function diff(invocation: Invocation): Promise<number> {
 /** Plain in a pipe, so that it can be applied. */
 function painted(diff: string, stream: Stream): string {
   if (!stream.isTerminal) return diff;
-  return inert(diff).replace(
+  return sanitize(diff).replace(
     /^[-+@].*/gm,
     (line) => stream.paint(line[0] === "+" ? "green" : line[0] === "-" ? "red" : "cyan", line),
   );

@@ -6,7 +6,7 @@ import { Stop, UsageError } from "../../core/errors.ts";
 import { type Detected, detectProject } from "../../project/detect.ts";
 import { exists } from "../../project/reader.ts";
 import { STYLES } from "../../project/styles.ts";
-import { styleOf } from "../../runtime/briefing.ts";
+import { styleOf } from "../../runtime/workspace-plan.ts";
 import { writeFile } from "../../system/files.ts";
 import { realDirectory } from "../../system/place.ts";
 import { attempt } from "../../util/errors.ts";

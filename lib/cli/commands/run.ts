@@ -65,7 +65,7 @@ function reporter(
     async complete(run, turn) {
       const began = performance.now();
       const { timeoutMs } = run.spec;
-      if (timeoutMs) out.outlet.losePatience(new Stop("limit", "timeout", "The time is up."), timeoutMs);
+      if (timeoutMs) out.writer.stopWaiting(new Stop("limit", "timeout", "The time is up."), timeoutMs);
       if (!printsEvents) progress.footer.show();
       const outcome = await turn().finally(() => run.close());
       progress.footer.hide();

@@ -8,7 +8,7 @@ import { deleteRun, listHeads, readEvents, summarise, viewRun } from "../../stor
 import { isDirectory } from "../../system/paths.ts";
 import type { Invocation } from "../arguments.ts";
 import { cell, colourOf, formatUsage } from "../terminal/format.ts";
-import { columns, inert } from "../terminal/streams.ts";
+import { columns, sanitize } from "../terminal/streams.ts";
 
 export function list(invocation: Invocation): number {
   const host = openHost(invocation.launch);
@@ -38,7 +38,7 @@ export function show(invocation: Invocation): number {
   if (invocation.has("json")) out.json({ ...view, events });
   else {
     for (const [title, body] of events.flatMap(entryFor)) {
-      out.line(`${out.paint("bold", cell(title, 300))}\n${body && `${inert(body).trimEnd()}\n`}`);
+      out.line(`${out.paint("bold", cell(title, 300))}\n${body && `${sanitize(body).trimEnd()}\n`}`);
     }
     out.line(
       `${out.paint(colourOf(view.status), view.status)}: ${plural(view.steps, "step")}, ${formatUsage(view.usage)}`,

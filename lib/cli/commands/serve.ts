@@ -1,5 +1,5 @@
 import { createApp } from "../../api/app.ts";
-import { apiToken, Door } from "../../api/door.ts";
+import { ApiAuth, apiToken } from "../../api/auth.ts";
 import { FleetPool } from "../../api/fleet-pool.ts";
 import { RunPool } from "../../api/run-pool.ts";
 import { Scope } from "../../api/scope.ts";
@@ -35,7 +35,7 @@ export async function serve(invocation: Invocation): Promise<number> {
   const hostname = invocation.text("host") ?? SERVE_DEFAULTS.host;
   const port = invocation.count("port", 0) ?? SERVE_DEFAULTS.port;
   if (port > 65_535) throw new UsageError("--port takes a number up to 65535.");
-  const door = new Door(token, hostname, invocation.list("allow-host") ?? []);
+  const auth = new ApiAuth(token, hostname, invocation.list("allow-host") ?? []);
   const runs = new RunPool(
     invocation.count("max-runs") ?? SERVE_DEFAULTS.maxRuns,
     invocation.count("max-queued", 0) ?? SERVE_DEFAULTS.maxQueued,
@@ -43,11 +43,11 @@ export async function serve(invocation: Invocation): Promise<number> {
   );
   const fleets = new FleetPool(stopping, say);
   const scope = new Scope(runtime, base, invocation.has("allow-push") ?? false);
-  const server = listen(hostname, port, createApp(door, { runtime, scope, runs, fleets, stopping }).fetch);
+  const server = listen(hostname, port, createApp(auth, { runtime, scope, runs, fleets, stopping }).fetch);
 
-  runtime.secrets.add(door.signInCode);
+  runtime.secrets.add(auth.signInCode);
   err.line(projectContextLine(manifest.projectChars));
-  err.line(`Dashboard (the link works for 10 minutes): ${server.url.origin}/#code=${door.signInCode}`);
+  err.line(`Dashboard (the link works for 10 minutes): ${server.url.origin}/#code=${auth.signInCode}`);
   out.line(`listening on ${server.url.origin}`);
 
   const stop = await untilAborted(stopping);

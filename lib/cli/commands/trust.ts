@@ -4,7 +4,7 @@ import { setTrust, trustedBy } from "../../project/trust.ts";
 import { realPath } from "../../system/paths.ts";
 import { realDirectory } from "../../system/place.ts";
 import type { Invocation } from "../arguments.ts";
-import { inert } from "../terminal/streams.ts";
+import { sanitize } from "../terminal/streams.ts";
 
 export function trust(invocation: Invocation): number {
   const host = openHost(invocation.launch);
@@ -19,9 +19,9 @@ export function trust(invocation: Invocation): number {
   if (invocation.has("json")) out.json({ path: folder, trusted: cover !== undefined });
   else if (!removing) {
     const meaning = "Their .mcp.json files may now start programs, whatever they come to say.";
-    out.line(inert(`Trusted ${folder} and all below it. ${meaning}`));
-  } else if (!cover) out.line(inert(`${folder} is not trusted.`));
+    out.line(sanitize(`Trusted ${folder} and all below it. ${meaning}`));
+  } else if (!cover) out.line(sanitize(`${folder} is not trusted.`));
   if (!removing || !cover) return 0;
-  err.line(inert(`helix: ${folder} is still trusted, as part of ${cover}. Run: helix trust --remove ${cover}`));
+  err.line(sanitize(`helix: ${folder} is still trusted, as part of ${cover}. Run: helix trust --remove ${cover}`));
   return 1;
 }

@@ -1,6 +1,6 @@
 import { formatDuration } from "../../util/duration.ts";
 import { formatCost } from "../../core/usage.ts";
-import type { FleetWatcher } from "../../fleet/conductor.ts";
+import type { FleetWatcher } from "../../fleet/runner.ts";
 import { countJobs, describeCounts, fleetUsage, usageOf } from "../../fleet/report.ts";
 import type { FleetEvent, FleetState } from "../../fleet/state.ts";
 import { Footer } from "./footer.ts";
@@ -10,7 +10,7 @@ import { columns, type Stream } from "./streams.ts";
 const BAR_WIDTH = 24;
 
 /** A fleet at work: a line for each job that ends and, on a terminal, a live table of those that run. */
-export class FleetTable implements FleetWatcher {
+export class FleetProgress implements FleetWatcher {
   readonly footer: Footer;
   readonly #doing = new Map<string, string>();
   readonly #warned = new Set<string>();

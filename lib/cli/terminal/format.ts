@@ -1,10 +1,10 @@
 import { describeCall as callAsText, oneLine } from "../../util/text.ts";
 import { formatCost, totalTokens, type Usage } from "../../core/usage.ts";
-import { type Colour, inert } from "./streams.ts";
+import { type Colour, sanitize } from "./streams.ts";
 
 /** Foreign text, fit for one line of a terminal. */
 export function cell(text: string, limit = 100): string {
-  return oneLine(inert(text.slice(0, limit * 8)), limit);
+  return oneLine(sanitize(text.slice(0, limit * 8)), limit);
 }
 
 export function formatTokens(count: number): string {
@@ -23,7 +23,7 @@ export function colourOf(status: string): Colour {
 }
 
 export function describeCall(name: string, input: unknown): string {
-  return inert(callAsText(name, input));
+  return sanitize(callAsText(name, input));
 }
 
 export function projectContextLine(chars: number): string {

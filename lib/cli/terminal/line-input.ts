@@ -3,7 +3,7 @@ import { PassThrough } from "node:stream";
 import { isatty } from "node:tty";
 import { readDocument, writeFile } from "../../system/files.ts";
 import { attempt } from "../../util/errors.ts";
-import { Bell } from "../../util/waiting.ts";
+import { Notifier } from "../../util/waiting.ts";
 import type { Stream } from "./streams.ts";
 
 const HISTORY_SIZE = 500;
@@ -20,7 +20,7 @@ export class LineInput {
   readonly #reader: Interface;
   readonly #interactive: boolean;
   readonly #messages: string[] = [];
-  readonly #changed = new Bell();
+  readonly #changed = new Notifier();
   /** What the editor has yet to get. It waits for the prompt, or it would be echoed into a streaming answer. */
   readonly #typed: [text: string | undefined, key?: Key][] = [];
   #paste?: string;
@@ -35,13 +35,13 @@ export class LineInput {
     this.#reader.on("line", (line) => {
       this.#messages.push((this.#interactive ? line.replaceAll(LINE_BREAK, "\n") : line).trim());
       this.#prompting = false;
-      this.#changed.ring();
+      this.#changed.notify();
     });
     this.#reader.on("close", () => {
       if (this.#prompting) screen.line();
       this.#prompting = false;
       this.#closed = true;
-      this.#changed.ring();
+      this.#changed.notify();
     });
   }
 

@@ -7,7 +7,7 @@ import { plural } from "../../util/text.ts";
 import { AgentTree } from "./agent-tree.ts";
 import { Footer } from "./footer.ts";
 import { cell, colourOf, describeCall, formatTokens, formatUsage, projectContextLine } from "./format.ts";
-import { inert, type Stream } from "./streams.ts";
+import { sanitize, type Stream } from "./streams.ts";
 
 const MAX_DIFF_LINES = 40;
 const MAX_DIFF_CHARS = 20_000;
@@ -36,7 +36,7 @@ export class Progress {
   finish({ run, status, error, steps, usage }: Outcome, elapsedMs: number): void {
     const { stream } = this;
     this.footer.hide();
-    if (error) stream.line(stream.paint(colourOf(status), `helix: ${inert(error.message)}`));
+    if (error) stream.line(stream.paint(colourOf(status), `helix: ${sanitize(error.message)}`));
     const figures = `${plural(steps, "step")}, ${formatUsage(usage)}, ${formatDuration(elapsedMs)}`;
     const next = status === "completed" || this.inChat ? `run ${run}` : `go on with: helix resume ${run}`;
     stream.line(`${stream.paint(colourOf(status), status)}: ${figures} ${stream.paint("dim", `(${next})`)}`);
@@ -103,7 +103,7 @@ export class Progress {
       value.replace(/\n$/, "").split("\n").map((line) =>
         this.stream.paint(
           added ? "green" : removed ? "red" : "dim",
-          `  ${added ? "+" : removed ? "-" : " "} ${inert(line).slice(0, 200)}`,
+          `  ${added ? "+" : removed ? "-" : " "} ${sanitize(line).slice(0, 200)}`,
         )
       )
     );

@@ -9,7 +9,7 @@ const GRACE_MS = 2000;
 const SURE_TO_FIT_BYTES = 4096;
 
 /** Writes to a descriptor without ever blocking, since that would also stop timers and signal handlers. */
-export class Outlet {
+export class StdioWriter {
   /** Why writing failed, once it has. Later writes are dropped. */
   failure?: Stop;
   onFailure?: () => void;
@@ -45,7 +45,7 @@ export class Outlet {
   }
 
   /** After `ms`, a reader that has stopped reading is given up on. `reason` then decides the exit code. */
-  losePatience(reason?: Stop, ms = 0): void {
+  stopWaiting(reason?: Stop, ms = 0): void {
     const until = performance.now() + ms;
     if (until < this.#patience.until) this.#patience = { until, reason };
   }

@@ -1,9 +1,9 @@
 import { isatty } from "node:tty";
 import type { Env } from "../../core/host.ts";
-import { Outlet } from "./stdio-writer.ts";
+import { StdioWriter } from "./stdio-writer.ts";
 
 /** Text from a model, a command or a repository, with nothing left that a terminal would act on. */
-export function inert(text: string): string {
+export function sanitize(text: string): string {
   return Bun.stripANSI(text).replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "");
 }
 
@@ -15,7 +15,7 @@ export type Colour = keyof typeof COLOURS;
 export class Stream {
   readonly isTerminal: boolean;
 
-  constructor(private readonly fd: 1 | 2, readonly outlet: Outlet, private readonly env: Env) {
+  constructor(private readonly fd: 1 | 2, readonly writer: StdioWriter, private readonly env: Env) {
     this.isTerminal = isatty(fd) && env.TERM !== "dumb";
   }
 
@@ -30,12 +30,12 @@ export class Stream {
 
   /** Writes the text as it is. */
   write(text: string): void {
-    if (text) this.outlet.write(Buffer.from(text));
+    if (text) this.writer.write(Buffer.from(text));
   }
 
   /** Writes text from elsewhere: exact in a pipe, and harmless on a terminal. */
   writeForeign(text: string): void {
-    this.write(isatty(this.fd) ? inert(text) : text);
+    this.write(isatty(this.fd) ? sanitize(text) : text);
   }
 
   line(text = ""): void {
@@ -54,7 +54,7 @@ export interface Terminal {
 }
 
 export function openTerminal(env: Env): Terminal {
-  const [out, err] = [new Outlet(1), new Outlet(2)];
+  const [out, err] = [new StdioWriter(1), new StdioWriter(2)];
   // With 2>&1, progress must not land in the middle of an answer that is waiting for its reader.
   const shared = out.pipeId !== undefined && out.pipeId === err.pipeId;
   return { out: new Stream(1, out, env), err: new Stream(2, shared ? out : err, env) };

@@ -1,12 +1,12 @@
 import type { Budget } from "../../core/budget.ts";
 import { NO_USAGE, type Usage } from "../../core/usage.ts";
 import { orAbort, sleep } from "../../util/waiting.ts";
-import type { Board } from "./board.ts";
+import type { QueueState } from "./queue-state.ts";
 
 const RETRY_MS = 100;
 
 /** The fleet's one budget, as a worker sees it. `heartbeat` ties its reservations to its life. */
-export function sharedBudget(board: Board, heartbeat: string, complain: (error: unknown) => void): Budget {
+export function sharedBudget(board: QueueState, heartbeat: string, complain: (error: unknown) => void): Budget {
   return {
     // A resume may bring a cap at any time.
     capped: true,

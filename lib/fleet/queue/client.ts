@@ -3,10 +3,10 @@ import type { Redis } from "ioredis";
 import { Failure } from "../../core/errors.ts";
 import { orAbort } from "../../util/waiting.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
-import type { FleetWatcher } from "../conductor.ts";
+import type { FleetWatcher } from "../runner.ts";
 import type { JobOrder, Workers } from "../order.ts";
 import type { FleetState } from "../state.ts";
-import { Board, uidOf } from "./board.ts";
+import { QueueState, uidOf } from "./queue-state.ts";
 import { openRedis, QUEUE_NAME, reasonOf, tidyQueue } from "./connection.ts";
 import { LAST_WORDS_MS, QueueWorkers } from "./submitter.ts";
 
@@ -44,7 +44,7 @@ export class QueueClient {
   erase(state: FleetState): Promise<void> {
     const erase = async (): Promise<void> => {
       await this.#withdraw(state);
-      await new Board(this.#redis, state.plan.uid).erase();
+      await new QueueState(this.#redis, state.plan.uid).erase();
       await tidyQueue(this.#redis, this.#queue);
     };
     return withinDeadline(erase());
@@ -57,7 +57,7 @@ export class QueueClient {
 
   /** Takes the fleet's jobs off the queue, once the workers that have them have stopped. */
   async #withdraw({ plan, jobs }: FleetState): Promise<void> {
-    const board = new Board(this.#redis, plan.uid);
+    const board = new QueueState(this.#redis, plan.uid);
     await Promise.all(
       plan.jobs.map(({ name, slug }) => board.cancelThrough({ slug, attempt: jobs.get(name)!.attempt })),
     );

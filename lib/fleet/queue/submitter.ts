@@ -2,13 +2,13 @@ import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import { withoutCredentials } from "../../core/secrets.ts";
 import { totalTokens } from "../../core/usage.ts";
-import { Bell, orAbort, sleep } from "../../util/waiting.ts";
+import { Notifier, orAbort, sleep } from "../../util/waiting.ts";
 import { isUrl } from "../../git/clone.ts";
-import type { FleetWatcher } from "../conductor.ts";
+import type { FleetWatcher } from "../runner.ts";
 import type { JobOrder, JobResult, JobWatcher, Workers } from "../order.ts";
 import type { JobPlan } from "../plan.ts";
 import { type FleetState, isFinished, type JobState } from "../state.ts";
-import { ANY_WORKER_KEY, attemptId, Board, resultFields, type Snapshot } from "./board.ts";
+import { ANY_WORKER_KEY, attemptId, QueueState, resultFields, type Snapshot } from "./queue-state.ts";
 import { reasonOf, ROLL_CALL_MS } from "./connection.ts";
 
 const POLL_MS = 100;
@@ -31,11 +31,11 @@ interface Entry {
 export class QueueWorkers implements Workers {
   /** Every job is sent at once, so that workers can go on without the submitter. */
   readonly capacity = Infinity;
-  readonly #board: Board;
+  readonly #board: QueueState;
   readonly #entries = new Map<string, Entry>();
   readonly #plans: Map<string, JobPlan>;
   readonly #closed = new AbortController();
-  readonly #added = new Bell();
+  readonly #added = new Notifier();
   readonly #resumed: boolean;
   #started = false;
   /** Redis may have come back with old data, which nothing in the data shows. */
@@ -49,7 +49,7 @@ export class QueueWorkers implements Workers {
     private readonly state: FleetState,
     private readonly watcher: FleetWatcher,
   ) {
-    this.#board = new Board(redis, state.plan.uid);
+    this.#board = new QueueState(redis, state.plan.uid);
     this.#plans = new Map(state.plan.jobs.map((job) => [job.slug, job]));
     this.#resumed = state.jobs.values().some((job) => job.base);
     redis.on("ready", () => this.#reconnected = true);
@@ -66,7 +66,7 @@ export class QueueWorkers implements Workers {
     const order = { ...local, checkout, remote: local.remote && withoutCredentials(local.remote) };
     const ended = Promise.withResolvers<JobResult>();
     this.#entries.set(order.slug, { order, watcher, signal, ended });
-    this.#added.ring();
+    this.#added.notify();
     try {
       return await orAbort(ended.promise, signal);
     } catch (error) {

@@ -5,10 +5,10 @@ import type { RunSettings } from "../../core/spec.ts";
 import { plural } from "../../util/text.ts";
 import { orAbort, sleep, untilAborted } from "../../util/waiting.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
-import { ANY_WORKER_KEY, Board, heartbeatKey } from "./board.ts";
+import { ANY_WORKER_KEY, heartbeatKey, QueueState } from "./queue-state.ts";
 import { openRedis, QUEUE_NAME, reasonOf, requireAnswer, tidyQueue } from "./connection.ts";
-import { Depot } from "./depot.ts";
-import { Taker } from "./taker.ts";
+import { WorkerStorage } from "./worker-storage.ts";
+import { JobProcessor } from "./job-processor.ts";
 
 /** Every worker must use the same, since they take turns to look for stalled jobs. */
 const STALLED_INTERVAL_MS = 1000;
@@ -32,12 +32,12 @@ export async function serveQueue(runtime: Runtime, options: WorkerOptions, stopp
   const leaseMs = Math.ceil(options.leaseMs);
   const redis = await openRedis(runtime, url, say);
   const complain = complainer(say, stopping);
-  const depot = new Depot(runtime);
-  // A depot outlives its process, and a reservation of the budget must not.
-  const [depotKey, processKey] = [heartbeatKey(depot.id), heartbeatKey(crypto.randomUUID())];
+  const storage = new WorkerStorage(runtime);
+  // A storage outlives its process, and a reservation of the budget must not.
+  const [storageKey, processKey] = [heartbeatKey(storage.id), heartbeatKey(crypto.randomUUID())];
   const beat = (): Promise<unknown> =>
     Promise.all([
-      redis.set(depotKey, 1, "PX", leaseMs),
+      redis.set(storageKey, 1, "PX", leaseMs),
       redis.set(processKey, 1, "PX", leaseMs),
       redis.set(ANY_WORKER_KEY, 1, "PX", ANY_WORKER_MS),
     ]);
@@ -45,10 +45,13 @@ export async function serveQueue(runtime: Runtime, options: WorkerOptions, stopp
     for (; !stopping.aborted; await sleep(ms, stopping).catch(() => {})) await step().catch(complain);
   };
   void repeat(beat, Math.min(leaseMs / 4, BEAT_MS));
-  const taker = new Taker({ runtime, redis, depot, settings, heartbeat: processKey, say, complain }, stopping);
-  void repeat(rollCallAnswerer(redis, depot, taker), BEAT_MS);
+  const processor = new JobProcessor(
+    { runtime, redis, storage, settings, heartbeat: processKey, say, complain },
+    stopping,
+  );
+  void repeat(rollCallAnswerer(redis, storage, processor), BEAT_MS);
 
-  const worker = new Worker(QUEUE_NAME, (job, token) => taker.take(job, token!), {
+  const worker = new Worker(QUEUE_NAME, (job, token) => processor.take(job, token!), {
     connection: redis,
     concurrency,
     lockDuration: leaseMs,
@@ -67,33 +70,33 @@ export async function serveQueue(runtime: Runtime, options: WorkerOptions, stopp
   say(`Taking up to ${plural(concurrency, "job")} at once from ${withoutCredentials(url)}`);
 
   await untilAborted(stopping);
-  const left = Promise.all([redis.del(depotKey, processKey, ANY_WORKER_KEY), worker.close()]);
+  const left = Promise.all([redis.del(storageKey, processKey, ANY_WORKER_KEY), worker.close()]);
   await orAbort(left.then(() => tidyQueue(redis, worker)), AbortSignal.timeout(SHUTDOWN_MS)).catch(() => {});
   redis.disconnect();
 }
 
-/** Enters what the depot has of each fleet whose board may have been made anew, so that none of it is paid for twice. */
-function rollCallAnswerer(redis: Redis, depot: Depot, taker: Taker): () => Promise<unknown> {
+/** Enters what the storage has of each fleet whose board may have been made anew, so that none of it is paid for twice. */
+function rollCallAnswerer(redis: Redis, storage: WorkerStorage, processor: JobProcessor): () => Promise<unknown> {
   const answered = new Map<string, string>();
   redis.on("ready", () => answered.clear());
   const answer = async (uid: string): Promise<void> => {
-    const board = new Board(redis, uid);
+    const board = new QueueState(redis, uid);
     const roll = await board.roll();
-    if (!roll) return depot.sweep(uid);
+    if (!roll) return storage.sweep(uid);
     if (answered.get(uid) === roll) return;
     await Promise.all(
-      depot.jobsOf(uid).map(async (job) => {
+      storage.jobsOf(uid).map(async (job) => {
         const isKnown = await board.hasSucceeded(job.slug);
-        const { spend, result } = depot.kept(job);
+        const { spend, result } = storage.kept(job);
         if (spend) await board.enterSpend(job.slug, spend.run, spend.usage);
         if (isKnown) return;
         if (result) await board.post({ ...job, attempt: 0 }, result);
-        else if (spend || taker.has(job)) await board.claim(job.slug, depot.id);
+        else if (spend || processor.has(job)) await board.claim(job.slug, storage.id);
       }),
     );
     answered.set(uid, roll);
   };
-  return () => Promise.all(depot.fleets().map(answer));
+  return () => Promise.all(storage.fleets().map(answer));
 }
 
 /** Says what Redis refused, without saying it again at each try. */

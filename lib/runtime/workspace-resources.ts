@@ -18,7 +18,7 @@ import { Git } from "../git/git.ts";
 import { ripgrep } from "../system/ripgrep.ts";
 import { Sandbox, type SandboxOptions } from "../sandbox/sandbox.ts";
 import { SandboxedShell } from "../sandbox/shell.ts";
-import type { Briefing } from "./briefing.ts";
+import type { WorkspacePlan } from "./workspace-plan.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** Above this many MCP tools, their schemas wait behind `tool_search`. */
@@ -27,7 +27,7 @@ const MAX_OFFERED_MCP_TOOLS = 40;
 const MAX_LOADED_MCP_TOOLS = 100;
 
 /** What an agent holds in one place: a sandbox, the commands running in it, and MCP servers. */
-export class Station {
+export class WorkspaceResources {
   readonly #options: SandboxOptions;
   readonly #sandbox: Sandbox;
   readonly #shell: SandboxedShell;
@@ -53,7 +53,7 @@ export class Station {
   /** Connects what the briefing calls for, and lets go of what it no longer does. */
   async equip(
     project: Project,
-    briefing: Briefing,
+    briefing: WorkspacePlan,
     signal: AbortSignal,
     warn: (message: string) => void,
   ): Promise<Workspace> {
@@ -107,7 +107,7 @@ export class Station {
   }
 
   async #connect(
-    { servers, missing: [missing] }: Briefing,
+    { servers, missing: [missing] }: WorkspacePlan,
     signal: AbortSignal,
     warn: (message: string) => void,
   ): Promise<Tool[]> {

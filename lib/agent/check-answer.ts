@@ -4,7 +4,7 @@ import type { RunState } from "../core/state.ts";
 import { clip } from "../util/text.ts";
 import { describeCommand, MAX_RESULT_CHARS } from "../core/tool.ts";
 import type { Agent } from "./agent.ts";
-import { fit } from "./fit.ts";
+import { truncate } from "./truncate.ts";
 
 const MAX_TRIES = 3;
 const VERIFY_TIMEOUT_MS = 60 * 60_000;
@@ -22,7 +22,7 @@ export interface Accepted {
 }
 
 /** helix, not the model, decides that the work is done. An answer that falls short goes back with the reason. */
-export async function judge(
+export async function checkAnswer(
   agent: Agent,
   { text, finish }: NonNullable<RunState["answer"]>,
 ): Promise<Accepted | undefined> {
@@ -42,7 +42,7 @@ export async function judge(
     const run = () => shell.run(verify, agent.state.spec.timeoutMs ?? VERIFY_TIMEOUT_MS, agent.signal);
     const result = await (agent.aroundVerify?.(run) ?? run());
     if (result.code) {
-      const said = fit(agent, { text: describeCommand(result), wholeAt: result.wholeAt }, MAX_RESULT_CHARS / 2);
+      const said = truncate(agent, { text: describeCommand(result), wholeAt: result.wholeAt }, MAX_RESULT_CHARS / 2);
       const fault = [`The check \`${verify}\` failed:`, said, shell.explain(result.output)].filter(Boolean).join("\n");
       return reject(agent, "verify", fault);
     }

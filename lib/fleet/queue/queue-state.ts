@@ -6,7 +6,7 @@ import { totalTokens, type Usage } from "../../core/usage.ts";
 import type { JobOrder, JobResult } from "../order.ts";
 
 /** What workers say of a job while they have it. */
-export interface News {
+export interface JobProgress {
   attempt: number;
   doing: string;
   warnings: string[];
@@ -15,7 +15,7 @@ export interface News {
 export interface Snapshot {
   /** False if Redis has lost the fleet. */
   open: boolean;
-  news: Map<string, News>;
+  news: Map<string, JobProgress>;
   /** By job, then by run. */
   spend: Map<string, Record<string, Usage>>;
   /** The fields that hold results. */
@@ -103,7 +103,7 @@ export function isSuccess({ status }: JobResult): boolean {
  * What a fleet's submitter and workers share in Redis, beside BullMQ's own keys: budget, news and results.
  * It can be lost at any time, and is then made again from the fleet's log and the workers' disks.
  */
-export class Board {
+export class QueueState {
   readonly #state: string;
   readonly #reserved: string;
   readonly #results: string;
@@ -170,7 +170,7 @@ export class Board {
     await this.redis.eval(SPEND, 1, this.#state, `spend:${slug}:${run}`, JSON.stringify(total));
   }
 
-  async tell(slug: string, news: News): Promise<void> {
+  async tell(slug: string, news: JobProgress): Promise<void> {
     await this.#set(`news:${slug}`, JSON.stringify(news));
   }
 
@@ -178,14 +178,14 @@ export class Board {
     await this.#set("refusal", reason);
   }
 
-  /** The depot that has this job's clone. */
+  /** The storage that has this job's clone. */
   holderOf(slug: string): Promise<string | null> {
     return this.redis.hget(this.#state, `holder:${slug}`);
   }
 
-  /** Has no effect if another depot holds the job. */
-  async claim(slug: string, depot: string): Promise<void> {
-    await this.#write("HSETNX", this.#state, `holder:${slug}`, depot);
+  /** Has no effect if another storage holds the job. */
+  async claim(slug: string, storage: string): Promise<void> {
+    await this.#write("HSETNX", this.#state, `holder:${slug}`, storage);
   }
 
   async letGo(slug: string): Promise<void> {
@@ -197,9 +197,9 @@ export class Board {
     return Number(await this.redis.hget(this.#state, startsField(order)));
   }
 
-  async begin(order: Attempt, depot: string): Promise<void> {
+  async begin(order: Attempt, storage: string): Promise<void> {
     await Promise.all([
-      this.#set(`holder:${order.slug}`, depot),
+      this.#set(`holder:${order.slug}`, storage),
       this.#write("HINCRBY", this.#state, startsField(order), 1),
     ]);
   }

@@ -19,7 +19,7 @@ export function apiToken(host: Host): string {
 }
 
 /** Who may talk to the server. */
-export class Door {
+export class ApiAuth {
   /** Goes in the link that `serve` prints, and buys the token for a short while: links end up in logs. */
   readonly signInCode = randomBytes(18).toString("base64url");
   readonly #openedAt = Date.now();

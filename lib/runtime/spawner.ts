@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Agent } from "../agent/agent.ts";
-import { isUnfinished, type Launched, type Nursery } from "../agent/children.ts";
+import { isUnfinished, type Launched, type Spawner } from "../agent/children.ts";
 import type { ChildPlan } from "../core/events.ts";
 import type { Outcome } from "../core/outcome.ts";
 import type { Project } from "../core/project.ts";
@@ -13,13 +13,13 @@ import { findProject, listProjects, placeOfProject } from "../project/registry.t
 import { readState } from "../store/runs.ts";
 import { isDirectory, isGranted, realPath, resolveTyped } from "../system/paths.ts";
 import { placeHeldTo } from "../system/place.ts";
-import { agentNamed, type Inheritance, projectAt } from "./briefing.ts";
+import { agentNamed, type InheritedLimits, projectAt } from "./workspace-plan.ts";
 import { deliverIsolated, discardClone, isolate } from "./isolated.ts";
 import { checkChildCredentials, checkModel, checkSettings } from "./prepare.ts";
 import type { Run, RunOptions } from "./run.ts";
 import type { Runtime } from "./runtime.ts";
 import { resumeRun, startRun } from "./start.ts";
-import type { Whereabouts } from "./whereabouts.ts";
+import type { WorkspaceManager } from "./workspace.ts";
 
 const CLONES_AT_ONCE = 4;
 
@@ -52,9 +52,9 @@ export interface Tree {
   warned: Set<string>;
 }
 
-export interface Family {
+export interface Parent {
   tree: Tree;
-  inherited: Inheritance;
+  inherited: InheritedLimits;
 }
 
 export function createTree({ concurrency = DEFAULTS.concurrency }: RunSettings, agents: number): Tree {
@@ -63,13 +63,13 @@ export function createTree({ concurrency = DEFAULTS.concurrency }: RunSettings, 
 }
 
 /** Turns an agent's spawn requests into runs. */
-export function createNursery(
+export function createSpawner(
   runtime: Runtime,
   parent: Agent,
-  whereabouts: Whereabouts,
+  workspaces: WorkspaceManager,
   tree: Tree,
   options: RunOptions,
-): Nursery {
+): Spawner {
   const projectOf = (spec: RunSpec): Project | Promise<Project> => {
     const { project } = parent.workspace;
     if (Bun.deepEquals(spec.place, project.place)) return project;
@@ -109,7 +109,7 @@ export function createNursery(
     const clone = request.isolated && await tree.clones.use(signal, () => isolate(runtime, spec, run, signal));
     return {
       spec: { ...spec, ...clone, model },
-      deny: whereabouts.bequest.deny,
+      deny: workspaces.inheritedLimits.deny,
       definition: definition.bundled ? undefined : definition,
     };
   }
@@ -117,8 +117,8 @@ export function createNursery(
   /** The child's run, or its outcome if it ended and the crash came before its parent had stored that. */
   async function open(child: Child): Promise<Run | Outcome> {
     const { run: id, definition, deny = [] } = child;
-    const { bequest } = whereabouts;
-    const family = { tree, inherited: { ...bequest, deny: [...bequest.deny, ...deny] } };
+    const { inheritedLimits } = workspaces;
+    const family = { tree, inherited: { ...inheritedLimits, deny: [...inheritedLimits.deny, ...deny] } };
     const stored = readState(runtime.host, id);
     if (stored?.outcome && !isUnfinished(stored.outcome)) return stored.outcome;
 

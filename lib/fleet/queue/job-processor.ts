@@ -8,13 +8,13 @@ import type { RunSettings } from "../../core/spec.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { cancelled } from "../../store/cancel.ts";
 import { attempt } from "../../util/errors.ts";
-import { OneAtATime, Semaphore, sleep } from "../../util/waiting.ts";
+import { KeyedMutex, Semaphore, sleep } from "../../util/waiting.ts";
 import { resultOfError, workJob } from "../job.ts";
 import type { JobOrder, JobResult, JobWatcher } from "../order.ts";
-import { Board, heartbeatKey, isSuccess, type News, uidOf } from "./board.ts";
+import { heartbeatKey, isSuccess, type JobProgress, QueueState, uidOf } from "./queue-state.ts";
 import { sharedBudget } from "./budget.ts";
 import { reasonOf, ROLL_CALL_MS } from "./connection.ts";
-import type { Depot, JobName } from "./depot.ts";
+import type { JobName, WorkerStorage } from "./worker-storage.ts";
 import { readOrder, whyUnreadable } from "./order-schema.ts";
 
 const MAX_LOST_WORKERS = 3;
@@ -25,10 +25,10 @@ const ORPHANED_AFTER_MS = 60_000;
 const MAX_CHANGES_CHARS = 256 * 1024 ** 2;
 
 /** What a worker brings to each job. */
-export interface Workshop {
+export interface WorkerContext {
   runtime: Runtime;
   redis: Redis;
-  depot: Depot;
+  storage: WorkerStorage;
   settings: RunSettings;
   heartbeat: string;
   say(line: string): void;
@@ -36,25 +36,25 @@ export interface Workshop {
 }
 
 /** Carries out, or passes on, each job that BullMQ delivers. */
-export class Taker {
+export class JobProcessor {
   readonly #unreadable = new Set<string>();
   /** By folder: a job can be delivered again while it still runs here, after a resume or a lost lease. */
-  readonly #running = new OneAtATime<string>();
+  readonly #running = new KeyedMutex<string>();
   /** Jobs die along with the one that kills their worker. On their last try they run apart, so that only it fails. */
   readonly #lastTries = new Semaphore(1);
   /** Redis may come back with old data, in which a job that another worker has done is still waiting. */
   #rollCall = Promise.resolve();
 
-  constructor(private readonly shop: Workshop, private readonly stopping: AbortSignal) {
+  constructor(private readonly shop: WorkerContext, private readonly stopping: AbortSignal) {
     shop.redis.on("ready", () => this.#rollCall = sleep(ROLL_CALL_MS, stopping).catch(() => {}));
   }
 
   has(job: JobName): boolean {
-    return this.#running.isBusy(this.shop.depot.folderFor(job));
+    return this.#running.isBusy(this.shop.storage.folderFor(job));
   }
 
   async take(job: Job, token: string): Promise<void> {
-    const { runtime, redis, depot } = this.shop;
+    const { runtime, redis, storage } = this.shop;
     const leave = async (ms: number): Promise<never> => {
       await job.moveToDelayed(Date.now() + ms * (0.5 + Math.random()), token);
       throw new DelayedError();
@@ -62,14 +62,14 @@ export class Taker {
     const order = readOrder(job.data);
     if (!order) return await this.#refuse(job).then(() => leave(1000));
 
-    const board = new Board(redis, order.uid);
+    const board = new QueueState(redis, order.uid);
     const deliver = async (): Promise<void> => {
       await this.#rollCall;
       const [open, over, holder] = await Promise.all([board.isOpen(), board.isOver(order), board.holderOf(order.slug)]);
       // A submitter that still wants it sends it again.
       if (!open || over) return;
       // A worker that has the clone can go on from where the job stopped, without paying for its work again.
-      if (holder && holder !== depot.id && await redis.exists(heartbeatKey(holder))) return leave(300);
+      if (holder && holder !== storage.id && await redis.exists(heartbeatKey(holder))) return leave(300);
       const result = await this.#work(order, board).catch((error) => resultOfError(runtime, error));
       // Not only a cancelled one: the signal may have reached the job's commands first.
       if (isSuccess(result) || !this.stopping.aborted) return this.#post(order, board, result);
@@ -77,18 +77,18 @@ export class Taker {
       this.shop.say(`${order.fleet} ${order.slug}: handed back`);
       throw new WaitingError();
     };
-    await this.#running.run(depot.folderFor(order), deliver);
+    await this.#running.run(storage.folderFor(order), deliver);
   }
 
   async #refuse({ id = "", data }: Job): Promise<void> {
     const reason = whyUnreadable(data);
     if (!this.#unreadable.has(id)) this.shop.say(`Leaving ${id} for another worker: ${reason}.`);
     this.#unreadable.add(id);
-    await new Board(this.shop.redis, uidOf(id)).refuse(`The one on ${hostname()} left a job: ${reason}.`);
+    await new QueueState(this.shop.redis, uidOf(id)).refuse(`The one on ${hostname()} left a job: ${reason}.`);
   }
 
-  async #work(order: JobOrder, board: Board): Promise<JobResult> {
-    const { result, spend } = this.shop.depot.kept(order);
+  async #work(order: JobOrder, board: QueueState): Promise<JobResult> {
+    const { result, spend } = this.shop.storage.kept(order);
     if (spend) await board.enterSpend(order.slug, spend.run, spend.usage);
     if (result) return result;
     // With nothing left to spend, cloning and setting up would only waste time.
@@ -102,40 +102,40 @@ export class Taker {
     return lost === MAX_LOST_WORKERS - 1 ? this.#lastTries.use(this.stopping, run) : run();
   }
 
-  async #run(order: JobOrder, board: Board): Promise<JobResult> {
-    const { runtime, depot, settings, heartbeat, say, complain } = this.shop;
+  async #run(order: JobOrder, board: QueueState): Promise<JobResult> {
+    const { runtime, storage, settings, heartbeat, say, complain } = this.shop;
     requireShell(settings, { when: order.when, setup: order.setup, verify: order.settings.verify });
     const over = new AbortController();
     const signal = AbortSignal.any([this.stopping, over.signal]);
     signal.throwIfAborted();
-    await board.begin(order, depot.id);
+    await board.begin(order, storage.id);
     try {
       say(`${order.fleet} ${order.slug}: started`);
       this.#watchForEnd(order, board, signal).catch((error) => over.abort(error));
       const result = await workJob({ ...order, settings: narrowSettings(settings, order.settings) }, {
         runtime,
-        folder: depot.folderFor(order),
-        source: () => depot.sourceFor(order, signal),
+        folder: storage.folderFor(order),
+        source: () => storage.sourceFor(order, signal),
         budget: sharedBudget(board, heartbeat, complain),
         watcher: this.#reporter(order, board),
       }, signal);
       requireSendable(result);
-      if (result.status === "done") depot.keep(order, { result });
-      if (result.status === "skipped") depot.discard(order);
+      if (result.status === "done") storage.keep(order, { result });
+      if (result.status === "skipped") storage.discard(order);
       return result;
     } finally {
       over.abort();
       board.end(order).catch(complain);
       // What failed before any model call may fail only here, so let any worker have the next try.
-      if (!depot.kept(order).spend) board.letGo(order.slug).catch(complain);
+      if (!storage.kept(order).spend) board.letGo(order.slug).catch(complain);
     }
   }
 
-  async #post(order: JobOrder, board: Board, result: JobResult): Promise<void> {
+  async #post(order: JobOrder, board: QueueState, result: JobResult): Promise<void> {
     try {
       await board.post(order, { ...result, clone: result.clone && `${hostname()}:${result.clone}` });
     } catch (error) {
-      // A server that is short of memory may still take a few words. The depot has the result for a resume.
+      // A server that is short of memory may still take a few words. The storage has the result for a resume.
       const refusal = new Failure("queue_failed", `The queue refused the result: ${reasonOf(error)}.`);
       result = resultOfError(this.shop.runtime, refusal);
       await board.post(order, result);
@@ -144,7 +144,7 @@ export class Taker {
   }
 
   /** Throws when the job is no longer wanted. */
-  async #watchForEnd(order: JobOrder, board: Board, signal: AbortSignal): Promise<never> {
+  async #watchForEnd(order: JobOrder, board: QueueState, signal: AbortSignal): Promise<never> {
     for (let missing = 0;; await sleep(WATCH_MS, signal)) {
       const [over, open] = await Promise.all([board.isOver(order), board.isOpen()]).catch(() => [false, true]);
       if (!open && !missing) this.shop.say(`${order.fleet} ${order.slug}: its fleet is gone from the queue; waiting`);
@@ -153,18 +153,18 @@ export class Taker {
     }
   }
 
-  /** News is sent and not awaited: a command goes on while Redis is away. */
-  #reporter(order: JobOrder, board: Board): JobWatcher {
-    const { depot, complain } = this.shop;
-    const news: News = { attempt: order.attempt, doing: "starting", warnings: [] };
-    const tell = (changes: Partial<News>): void =>
+  /** JobProgress is sent and not awaited: a command goes on while Redis is away. */
+  #reporter(order: JobOrder, board: QueueState): JobWatcher {
+    const { storage, complain } = this.shop;
+    const news: JobProgress = { attempt: order.attempt, doing: "starting", warnings: [] };
+    const tell = (changes: Partial<JobProgress>): void =>
       void board.tell(order.slug, Object.assign(news, changes)).catch(complain);
     return {
       doing: (doing) => tell({ doing }),
       warn: (message) => tell({ warnings: [...news.warnings.slice(-9), message] }),
       spent(run, usage) {
         board.enterSpend(order.slug, run, usage).catch(complain);
-        attempt(() => depot.keep(order, { spend: { run, usage } }));
+        attempt(() => storage.keep(order, { spend: { run, usage } }));
       },
     };
   }

@@ -7,7 +7,7 @@ import { totalTokens } from "../core/usage.ts";
 import { Semaphore } from "../util/waiting.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { commitTree, createBranch, importChanges } from "../git/changes.ts";
-import { Courier } from "./deliver.ts";
+import { Publisher } from "./publisher.ts";
 import type { FleetLog } from "./log.ts";
 import type { JobOrder, JobResult, JobWatcher, Workers } from "./order.ts";
 import { branchesOf, type JobPlan } from "./plan.ts";
@@ -22,9 +22,9 @@ export interface FleetWatcher {
 }
 
 /** Takes a fleet's jobs from where the log says they are to a commit each, and delivers those. No model is involved. */
-export class Conductor {
+export class FleetRunner {
   readonly #sources: Sources;
-  readonly #courier: Courier;
+  readonly #publisher: Publisher;
   readonly #branches: Map<string, string>;
   /** Bounds the git work of this process, even when a queue takes every job at once. */
   readonly #gitSlots = new Semaphore(DEFAULTS.concurrency);
@@ -39,7 +39,7 @@ export class Conductor {
   ) {
     this.#sources = new Sources(runtime, log.state.fleet, signal);
     this.#branches = branchesOf(log.state.plan);
-    this.#courier = new Courier(runtime, log, this.#sources, this.#branches, signal);
+    this.#publisher = new Publisher(runtime, log, this.#sources, this.#branches, signal);
     this.#overBudget = this.#capReached();
   }
 
@@ -76,7 +76,7 @@ export class Conductor {
         if (this.signal.aborted || failures.length) return;
         if (!isFinished(this.#stateOf(job))) await this.#advance(job);
         // Publishing is one at a time, and must not hold up the agents.
-        deliveries.push(this.#courier.deliver(job, asked).catch((error) => failures.push(error)));
+        deliveries.push(this.#publisher.deliver(job, asked).catch((error) => failures.push(error)));
       }
     };
     const lanes = Array.from({ length: Math.min(this.workers.capacity, jobs.length) }, lane);

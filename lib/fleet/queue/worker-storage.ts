@@ -9,7 +9,7 @@ import { tryLock } from "../../store/lock.ts";
 import { createOnce, listFolder, writeFile } from "../../system/files.ts";
 import { nameFor, statOf } from "../../system/paths.ts";
 import { attempt } from "../../util/errors.ts";
-import { OneAtATime, orAbort } from "../../util/waiting.ts";
+import { KeyedMutex, orAbort } from "../../util/waiting.ts";
 import { Network } from "../network.ts";
 import type { JobOrder, JobResult } from "../order.ts";
 import { isRepository } from "../sources.ts";
@@ -18,7 +18,7 @@ const KEPT_FOR_MS = 7 * 86_400_000;
 
 export type JobName = Pick<JobOrder, "uid" | "slug">;
 
-/** What a depot knows of a job, and Redis might lose. */
+/** What a storage knows of a job, and Redis might lose. */
 interface Kept {
   spend?: { run: string; usage: Usage };
   /** Only that of a job that is done. */
@@ -26,13 +26,13 @@ interface Kept {
 }
 
 /** A worker's disk: its copies of repositories, its jobs' clones, and what they spent and made. */
-export class Depot {
-  /** Names this depot on the queue, so that a retried job comes back to its clone. */
+export class WorkerStorage {
+  /** Names this storage on the queue, so that a retried job comes back to its clone. */
   readonly id: string;
   readonly #jobs: string;
   readonly #repos: string;
   readonly #network = new Network();
-  readonly #updates = new OneAtATime<string>();
+  readonly #updates = new KeyedMutex<string>();
 
   constructor(private readonly runtime: Runtime) {
     const root = join(runtime.host.home, "worker");

@@ -21,7 +21,7 @@ const PUBLISH_TIMEOUT_MS = 10 * 60_000;
 const MAX_OUTPUT_CHARS = 4000;
 
 /** Pushes and publishes changed jobs. If either fails the commit stays, and the job carries the error. */
-export class Courier {
+export class Publisher {
   readonly #publishing = new Semaphore(1);
 
   constructor(

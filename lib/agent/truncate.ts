@@ -3,7 +3,7 @@ import { MAX_RESULT_CHARS, type ToolResult } from "../core/tool.ts";
 import type { Agent } from "./agent.ts";
 
 /** Cuts text to fit a result, keeping the whole in a file. */
-export function fit(
+export function truncate(
   agent: Agent,
   { text, wholeAt }: Pick<ToolResult, "text" | "wholeAt">,
   limit = MAX_RESULT_CHARS,

@@ -37,7 +37,7 @@ export function fixedTokens(system: string, tools: ToolDefinition[]): number {
 }
 
 /** Gets one whole, non-empty reply, retrying what may pass. */
-export async function ask<T>(agent: Agent, question: Question, keep: Keep<T>): Promise<T> {
+export async function callModel<T>(agent: Agent, question: Question, keep: Keep<T>): Promise<T> {
   for (let attempt = 1, empties = 0;; attempt++) {
     const retriesLeft = attempt <= agent.model.maxRetries;
     let failure: ModelError | undefined;

@@ -23,7 +23,7 @@ import { trustedBy } from "../project/trust.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** What a sub-agent takes from its parent, and may not exceed. */
-export interface Inheritance {
+export interface InheritedLimits {
   depth: number;
   tools: Tool[];
   servers: McpServer[];
@@ -37,12 +37,12 @@ interface Situation {
   /** Where the run began, and where it is now. */
   origin: Project;
   project: Project;
-  inherited?: Inheritance;
+  inherited?: InheritedLimits;
   git?: string;
 }
 
 /** All that a run is given in one place, worked out without starting anything. */
-export interface Briefing {
+export interface WorkspacePlan {
   system: string;
   builtIns: Tool[];
   limits: ToolLimit[];
@@ -80,7 +80,7 @@ export function agentNamed(project: Project, name = "orchestrator"): AgentDefini
 }
 
 /** `helix context` and every run call this one function, so they cannot disagree. */
-export function brief(runtime: Runtime, situation: Situation): Briefing {
+export function planWorkspace(runtime: Runtime, situation: Situation): WorkspacePlan {
   const { spec, origin, project, inherited, git } = situation;
   const agent = agentNamed(origin, spec.agent);
   const denyLists = [runtime.config.permissions?.deny, spec.deny, inherited?.deny, origin.deny, project.deny];

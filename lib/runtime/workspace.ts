@@ -4,25 +4,25 @@ import type { Manifest, Project } from "../core/project.ts";
 import type { RunSpec } from "../core/spec.ts";
 import { placeOfProject } from "../project/registry.ts";
 import type { RunLog } from "../store/run-log.ts";
-import { brief, type Briefing, type Inheritance, projectAt } from "./briefing.ts";
 import type { Runtime } from "./runtime.ts";
-import { Station } from "./station.ts";
+import { type InheritedLimits, planWorkspace, projectAt, type WorkspacePlan } from "./workspace-plan.ts";
+import { WorkspaceResources } from "./workspace-resources.ts";
 
 /** Where a run is, and what it has there. Switches and reloads happen here. */
-export class Whereabouts {
+export class WorkspaceManager {
   workspace!: Workspace;
-  #briefing!: Briefing;
+  #briefing!: WorkspacePlan;
   #project?: Project;
   #git?: string;
   /** The last is the present one. The others stay until the run ends, for the commands that they left running. */
-  readonly #stations: Station[] = [];
+  readonly #stations: WorkspaceResources[] = [];
 
   constructor(
     private readonly runtime: Runtime,
     private readonly log: RunLog,
     private readonly spec: RunSpec,
     private origin: Project,
-    private readonly inherited?: Inheritance,
+    private readonly inherited?: InheritedLimits,
   ) {}
 
   get manifest(): Manifest | undefined {
@@ -30,7 +30,7 @@ export class Whereabouts {
   }
 
   /** What a child spawned now would inherit. */
-  get bequest(): Inheritance {
+  get inheritedLimits(): InheritedLimits {
     const { tools, project } = this.workspace;
     return {
       depth: (this.inherited?.depth ?? 0) + 1,
@@ -57,7 +57,7 @@ export class Whereabouts {
       this.#project = place.workdir === origin.place.workdir ? origin : await projectAt(runtime, place, spec);
       this.#git = spec.gitContext ? await station.gitContext(agent.signal) : undefined;
     }
-    const briefing = brief(runtime, { spec, origin, project: this.#project, inherited, git: this.#git });
+    const briefing = planWorkspace(runtime, { spec, origin, project: this.#project, inherited, git: this.#git });
     if (!Bun.deepEquals(briefing.manifest, this.manifest)) agent.record("context.loaded", briefing.manifest);
     this.#briefing = briefing;
     for (const { message } of briefing.problems) agent.warn(message);
@@ -83,6 +83,8 @@ export class Whereabouts {
 
   #openStation(): void {
     const neighbours = this.inherited?.roots ?? [this.spec.place.root];
-    this.#stations.push(new Station(this.runtime, this.log.state.place, this.spec, this.log.outputDir, neighbours));
+    this.#stations.push(
+      new WorkspaceResources(this.runtime, this.log.state.place, this.spec, this.log.outputDir, neighbours),
+    );
   }
 }

@@ -7,7 +7,7 @@ import { messageOf } from "../util/errors.ts";
 import { unknownAmong } from "../util/suggest.ts";
 import { clip } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
-import { fit } from "./fit.ts";
+import { truncate } from "./truncate.ts";
 
 /** Rules and skills arrive whole; the output that they ride on shrinks to make room, but no further than this. */
 const MIN_RESULT_CHARS = 4000;
@@ -111,7 +111,7 @@ function recordResult(agent: Agent, { id, name }: Call, { switchTo: _, wholeAt, 
     call: id,
     name,
     ...result,
-    text: fit(agent, { text: result.text || "(no output)", wholeAt }, Math.max(MIN_RESULT_CHARS, room)),
+    text: truncate(agent, { text: result.text || "(no output)", wholeAt }, Math.max(MIN_RESULT_CHARS, room)),
     isError: result.isError ?? false,
     attachments: fresh.length ? fresh : undefined,
   });

@@ -1,7 +1,7 @@
 import type { Semaphore } from "../util/waiting.ts";
 
 /** A sub-agent's share of `--concurrency`. */
-export class Seat {
+export class ConcurrencySlot {
   #held = false;
   #lent = 0;
   #taking?: Promise<void>;
