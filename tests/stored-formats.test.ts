@@ -2,7 +2,7 @@ import { expect } from "bun:test";
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { FORMAT } from "../lib/core/events.ts";
+import { FORMAT } from "../lib/core/format.ts";
 import { FIXTURE_ROOT, fixtureScript, inFixture } from "./support/stored.ts";
 import { scenario } from "./support/world.ts";
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { describeOutcome } from "../lib/core/outcome.ts";
-import { oneLine } from "../lib/util/text.ts";
 import { MAX_RESULT_CHARS } from "../lib/core/tool.ts";
+import { oneLine } from "../lib/util/text.ts";
 import { defineTool } from "./define.ts";
 
 export const spawnAgent = defineTool({

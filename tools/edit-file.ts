@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { plural } from "../lib/util/text.ts";
 import { writeFile } from "../lib/system/files.ts";
+import { plural } from "../lib/util/text.ts";
 import { defineTool } from "./define.ts";
 import { readForModel, unreadRules } from "./file-access.ts";
 import { splice } from "./splice.ts";

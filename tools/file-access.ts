@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { Attachment } from "../lib/core/message.ts";
+import type { Attachment } from "../lib/core/protocol/message.ts";
 import type { ToolContext, ToolResult } from "../lib/core/tool.ts";
 import { readRegularFile } from "../lib/system/files.ts";
 import { statOf } from "../lib/system/paths.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { decodeText } from "../lib/util/decode.ts";
 import { asImage, MAX_IMAGE_BYTES } from "../lib/core/image.ts";
 import { MAX_RESULT_CHARS } from "../lib/core/tool.ts";
+import { decodeText } from "../lib/util/decode.ts";
 import { defineTool } from "./define.ts";
 import { readForModel, rulesOf } from "./file-access.ts";
 

@@ -1,5 +1,4 @@
 // Files are handled as Latin-1 strings, one character a byte, so that bytes outside a match cannot change.
-
 function asBytes(text: string): string {
   return Buffer.from(text).toString("latin1");
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { oneLine } from "../lib/util/text.ts";
 import type { Tool } from "../lib/core/tool.ts";
+import { oneLine } from "../lib/util/text.ts";
 import { defineTool } from "./define.ts";
 
 const MAX_MATCHES = 8;

@@ -1,8 +1,8 @@
 import type { Budget } from "../core/budget.ts";
 import type { Stop } from "../core/errors.ts";
-import type { LiveEvents, StoredEvents } from "../core/events.ts";
-import type { Image } from "../core/message.ts";
 import type { Model } from "../core/model.ts";
+import type { LiveEvents, StoredEvents } from "../core/protocol/events.ts";
+import type { Image } from "../core/protocol/message.ts";
 import type { RunState } from "../core/state.ts";
 import type { Surroundings, Tool } from "../core/tool.ts";
 import type { Children } from "./children.ts";

@@ -1,8 +1,8 @@
 import { Stop } from "../core/errors.ts";
 import { compileSchema } from "../core/json-schema.ts";
 import type { RunState } from "../core/state.ts";
-import { clip } from "../util/text.ts";
 import { describeCommand, MAX_RESULT_CHARS } from "../core/tool.ts";
+import { clip } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
 import { truncate } from "./truncate.ts";
 

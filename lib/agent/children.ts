@@ -1,15 +1,16 @@
 import { asStop, Stop } from "../core/errors.ts";
-import type { ChildPlan } from "../core/events.ts";
-import { describeOutcome, type Outcome } from "../core/outcome.ts";
-import { DEFAULTS } from "../core/spec.ts";
+import { describeOutcome } from "../core/outcome.ts";
+import type { ChildPlan } from "../core/protocol/events.ts";
+import type { Outcome } from "../core/protocol/outcome.ts";
+import { DEFAULTS } from "../core/settings.ts";
 import type { Child } from "../core/state.ts";
-import { unknownAmong } from "../util/suggest.ts";
 import type { SpawnRequest, SubAgents } from "../core/tool.ts";
 import { NO_USAGE } from "../core/usage.ts";
+import { unknownAmong } from "../util/suggest.ts";
 import { orAbort } from "../util/waiting.ts";
 import type { Agent } from "./agent.ts";
-import { truncate } from "./truncate.ts";
 import type { ConcurrencySlot } from "./concurrency-slot.ts";
+import { truncate } from "./truncate.ts";
 
 /** How children come to be. The runtime supplies it. */
 export interface Spawner {

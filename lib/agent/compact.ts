@@ -1,12 +1,12 @@
 import { PROMPTS } from "../../bundle/mod.ts";
 import { Stop } from "../core/errors.ts";
-import type { Compaction } from "../core/events.ts";
 import { compacted } from "../core/history.ts";
 import { type Message, replyText } from "../core/message.ts";
 import { ModelError } from "../core/model.ts";
+import type { Compaction } from "../core/protocol/events.ts";
 import type { RunState } from "../core/state.ts";
-import { clip } from "../util/text.ts";
 import { estimateTokens, historyTokens, messageTokens } from "../core/tokens.ts";
+import { clip } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
 import { callModel } from "./model-call.ts";
 

@@ -1,4 +1,4 @@
-import type { Attachment } from "../core/message.ts";
+import type { Attachment } from "../core/protocol/message.ts";
 import type { Agent } from "./agent.ts";
 
 /** Puts the task, and whatever has been sent since the last step, into the history. */

@@ -1,11 +1,11 @@
 import { Stop } from "../core/errors.ts";
-import { DEFAULTS } from "../core/spec.ts";
+import { DEFAULTS } from "../core/settings.ts";
 import type { Agent } from "./agent.ts";
-import { finishCalls } from "./tool-calls.ts";
-import { deliverMessages } from "./inbox.ts";
 import { type Accepted, checkAnswer } from "./check-answer.ts";
+import { deliverMessages } from "./inbox.ts";
 import { checkRepeats } from "./repeats.ts";
 import { step } from "./step.ts";
+import { finishCalls } from "./tool-calls.ts";
 
 /**
  * Drives a run until its answer is accepted, or throws the `Stop` that ends it. Each pass decides from the state

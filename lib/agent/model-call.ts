@@ -1,9 +1,10 @@
 import { Stop } from "../core/errors.ts";
 import { replyText } from "../core/message.ts";
 import { ModelError, type ModelRequest, NO_TOKENS, type OnOutput, type Reply, type Tokens } from "../core/model.ts";
+import type { Usage } from "../core/protocol/outcome.ts";
 import { estimateTokens } from "../core/tokens.ts";
 import type { ToolDefinition } from "../core/tool.ts";
-import { NO_USAGE, type Usage } from "../core/usage.ts";
+import { NO_USAGE } from "../core/usage.ts";
 import { sleep } from "../util/waiting.ts";
 import type { Agent } from "./agent.ts";
 

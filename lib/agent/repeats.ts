@@ -1,5 +1,6 @@
 import { Stop } from "../core/errors.ts";
-import { type Call, inputOf } from "../core/message.ts";
+import { inputOf } from "../core/message.ts";
+import type { Call } from "../core/protocol/message.ts";
 import type { RunState } from "../core/state.ts";
 import type { Agent } from "./agent.ts";
 

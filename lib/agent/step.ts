@@ -1,11 +1,11 @@
 import { Stop } from "../core/errors.ts";
-import type { ReplyPart } from "../core/message.ts";
 import { ModelError } from "../core/model.ts";
+import type { ReplyPart } from "../core/protocol/message.ts";
 import type { RunState } from "../core/state.ts";
 import type { Agent } from "./agent.ts";
-import { callModel, fixedTokens } from "./model-call.ts";
 import { compact, compactIfNear } from "./compact.ts";
 import { noteRefusedImages, withoutRefusedImages } from "./images.ts";
+import { callModel, fixedTokens } from "./model-call.ts";
 
 const MAX_OVERFLOWS = 2;
 const SHORTENED = "The server counted far fewer input tokens than were sent, so it may be cutting the prompt. " +

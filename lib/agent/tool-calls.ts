@@ -1,5 +1,6 @@
 import { Stop } from "../core/errors.ts";
-import { type Call, inputOf } from "../core/message.ts";
+import { inputOf } from "../core/message.ts";
+import type { Call } from "../core/protocol/message.ts";
 import { REDACTED } from "../core/secrets.ts";
 import type { OpenCall } from "../core/state.ts";
 import { changesNothing, MAX_RESULT_CHARS, type Tool, type ToolResult } from "../core/tool.ts";

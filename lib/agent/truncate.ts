@@ -1,5 +1,5 @@
-import { clip } from "../util/text.ts";
 import { MAX_RESULT_CHARS, type ToolResult } from "../core/tool.ts";
+import { clip } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
 
 /** Cuts text to fit a result, keeping the whole in a file. */

@@ -1,21 +1,10 @@
 import type { Host } from "../core/host.ts";
-import { oneLine } from "../util/text.ts";
-import { addUsage, type Usage } from "../core/usage.ts";
+import type { AgentRow } from "../core/protocol/outcome.ts";
+import { addUsage } from "../core/usage.ts";
 import { folderOf, notFound } from "../store/folders.ts";
 import { isLocked } from "../store/lock.ts";
-import { readState, type RunStatus } from "../store/runs.ts";
-
-export interface AgentRow {
-  run: string;
-  depth: number;
-  agent: string;
-  workdir: string;
-  task: string;
-  status: RunStatus;
-  steps: number;
-  /** With its sub-agents'. */
-  usage: Usage;
-}
+import { readState } from "../store/runs.ts";
+import { oneLine } from "../util/text.ts";
 
 /** A run and all below it, each parent before its children. */
 export function agentsOf(host: Host, run: string, depth = 0): AgentRow[] {

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
-import { sleep } from "../util/waiting.ts";
 import { readJournal } from "../store/journal.ts";
 import { isLocked } from "../store/lock.ts";
+import { sleep } from "../util/waiting.ts";
 import type { Feed } from "./run-pool.ts";
 
 const BATCH_BYTES = 64 * 1024;

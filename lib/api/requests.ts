@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { nonBlank, requestSettings } from "../core/request.ts";
-import { strict } from "../core/schema.ts";
-import { ID_PATTERN } from "../core/spec.ts";
+import { ID_PATTERN } from "../core/format.ts";
+import { requestSettings } from "../core/request.ts";
+import { nonBlank, strict } from "../core/schema.ts";
 import { fleetFile } from "../fleet/file.ts";
 
 // Each route checks its input with these, and the OpenAPI document is made from them.
@@ -32,7 +32,6 @@ export const runRequest = strict({
   id: newId.optional(),
   ...where.shape,
   ...requestSettings.shape,
-  verify: nonBlank.optional().describe("Needs the bash tool"),
 });
 
 export const runChanges = strict(

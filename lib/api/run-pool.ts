@@ -1,8 +1,8 @@
 import { UsageError } from "../core/errors.ts";
-import type { Listener, LiveEvent } from "../core/events.ts";
-import type { Outcome } from "../core/outcome.ts";
-import { Notifier, Semaphore } from "../util/waiting.ts";
+import type { Listener, LiveEvent } from "../core/protocol/events.ts";
+import type { Outcome } from "../core/protocol/outcome.ts";
 import type { Run } from "../runtime/run.ts";
+import { Notifier, Semaphore } from "../util/waiting.ts";
 
 /** A run that this server holds. */
 export interface HeldRun {

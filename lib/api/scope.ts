@@ -1,7 +1,8 @@
 import { UsageError } from "../core/errors.ts";
-import { narrowSettings } from "../core/narrow.ts";
+import { narrowSettings, narrowStored } from "../core/narrow-settings.ts";
+import type { Place, RunSpec } from "../core/protocol/spec.ts";
 import { requireShell } from "../core/request.ts";
-import type { Place, RunSettings, RunSpec } from "../core/spec.ts";
+import type { RunSettings } from "../core/settings.ts";
 import { listProjects, placeOfProject } from "../project/registry.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { DenyRules } from "../sandbox/deny.ts";
@@ -40,11 +41,14 @@ export class Scope {
     changes: RunSettings,
     workdirs: string[],
   ): RunSettings {
-    const settings = this.settingsFor({ ...stored, ...changes }, workdirs);
+    const settings = narrowStored(this.base, { ...stored, ...changes });
+    const addDirs = settings.addDirs?.filter((folder) => !workdirs.some((workdir) => isInside(workdir, folder)));
     return {
       ...settings,
-      addDirs: settings.addDirs?.filter((folder) => stored.addDirs?.includes(folder)),
-      baseUrl: stored.baseUrl,
+      addDirs,
+      sandbox: settings.sandbox ?? "auto",
+      trust: settings.trust ?? false,
+      keepBackground: settings.keepBackground ?? false,
     };
   }
 

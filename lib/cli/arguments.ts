@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { parseArgs, type ParseArgsOptionsConfig } from "node:util";
-import { DURATION_HINT, parseDuration } from "../util/duration.ts";
 import { UsageError } from "../core/errors.ts";
 import type { Launch } from "../core/host.ts";
+import { DURATION_HINT, parseDuration } from "../util/duration.ts";
 import { unknownAmong, unknownName } from "../util/suggest.ts";
 import { oneLine } from "../util/text.ts";
 import type { Flags } from "./flags.ts";

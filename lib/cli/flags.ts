@@ -1,4 +1,5 @@
-import { CONTEXT_STYLES, DEFAULTS, EFFORTS, SANDBOX_MODES } from "../core/spec.ts";
+import * as z from "zod";
+import { DEFAULTS, type FlagType, type Setting, SETTING_ROWS } from "../core/settings.ts";
 
 export interface Flag {
   help: string;
@@ -18,74 +19,24 @@ export const OUTPUT_FLAGS: Flags = {
   events: { help: "Print events as JSON Lines, sub-agents' included" },
 };
 
-export const MODEL_FLAGS: Flags = {
-  "model": { value: "PROVIDER/ID", help: "The model (or HELIX_MODEL, or model in config.json)" },
-  "base-url": { value: "URL", help: "Reach any chat-completions server; --model is then its own name for the model" },
-  "effort": { value: "LEVEL", choices: EFFORTS, help: "Reasoning effort" },
-};
-
 export const WORKSPACE_FLAGS: Flags = {
   workdir: { value: "DIR", help: "Work there instead of the current directory" },
   project: { value: "NAME", help: 'Work in a registered project; "auto" lets the agent switch between them' },
   scratch: { help: "Work in an empty temporary directory" },
 };
 
-export const CONTEXT_FLAGS: Flags = {
-  "agent": { value: "NAME", help: "Run as that agent (default orchestrator)" },
-  "skill": { value: "NAME", help: "Load that skill from the start" },
-  "context-style": { value: "STYLE", choices: CONTEXT_STYLES, help: "Which convention finds instruction files" },
-  "project-context-file": { value: "FILE", help: "Load that instruction file alone" },
-  "no-project-context": { help: "Load no instruction file" },
-  "git-context": { help: "Tell the model the branch, status and last commits" },
-};
+const REPEATABLE: (FlagType | undefined)[] = ["texts", "folders", "toolNames"];
 
-export const CHECK_FLAGS: Flags = {
-  "verify": { value: "CMD", help: "The work is done only when CMD passes; the third failure ends the run" },
-  "output-schema": { value: "FILE", help: "The answer must be JSON that fits this JSON Schema" },
-};
+/** Returns the flags of these groups of settings. */
+export function settingFlags(...groups: Setting<unknown>["group"][]): Flags {
+  const rows = SETTING_ROWS.map(([, row]) => row).filter(({ group }) => groups.includes(group));
+  return Object.fromEntries(rows.map(({ schema, flag: { name, help, type, value } }) => {
+    const choices = type === "choice" ? (schema as z.ZodEnum).options as string[] : undefined;
+    return [name, { help, value, choices, repeatable: REPEATABLE.includes(type) }];
+  }));
+}
 
-export const LIMIT_FLAGS: Flags = {
-  "max-cost": { value: "USD", help: "Stop at this spend, sub-agents included" },
-  "max-tokens": { value: "N", help: "Stop at this many tokens, sub-agents included" },
-  "timeout": { value: "TIME", help: "Stop after 90s, 30m, 2h or the like" },
-  "max-steps": { value: "N", help: `Model calls per agent and turn (${DEFAULTS.maxSteps})` },
-  "max-agents": { value: "N", help: `Sub-agents in all (${DEFAULTS.maxAgents})` },
-  "max-depth": { value: "N", help: `Levels of sub-agents (${DEFAULTS.maxDepth})` },
-  "concurrency": { value: "N", help: `Sub-agents running at once (${DEFAULTS.concurrency})` },
-};
-
-export const MCP_FLAGS: Flags = {
-  "trust": { help: "Trust the project's MCP files and links, for this run only" },
-  "mcp-config": { value: "FILE", help: "MCP servers to merge on top of the rest" },
-};
-
-export const BOUNDARY_FLAGS: Flags = {
-  "tools": { value: "A,B", repeatable: true, help: "Hold only these tools; * matches anything" },
-  "read-only": { help: "Drop bash, the writing tools, and MCP tools that --tools does not name" },
-  "deny": {
-    value: "RULE",
-    repeatable: true,
-    help: "Refuse Bash(git push *), Read(.env), Edit(migrations/**) or the like",
-  },
-  "add-dir": { value: "DIR", repeatable: true, help: "Allow writes there too" },
-  "sandbox": {
-    value: "MODE",
-    choices: SANDBOX_MODES,
-    help: "Confine writes: where possible, or else fail, or not at all",
-  },
-  "no-network": { help: "Deny commands TCP" },
-  ...MCP_FLAGS,
-  "keep-background": { help: "Leave background commands running at the end" },
-};
-
-/** Everything that `settingsFrom` reads. */
-export const SETTING_FLAGS: Flags = {
-  ...MODEL_FLAGS,
-  ...CONTEXT_FLAGS,
-  ...CHECK_FLAGS,
-  ...LIMIT_FLAGS,
-  ...BOUNDARY_FLAGS,
-};
+export const SETTING_FLAGS: Flags = settingFlags(...SETTING_ROWS.map(([, { group }]) => group));
 
 export const JOB_FLAG: Flags = { job: { value: "NAME", repeatable: true, help: "Only this job" } };
 

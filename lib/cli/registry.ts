@@ -1,20 +1,15 @@
 import type { Invocation } from "./arguments.ts";
 import {
-  BOUNDARY_FLAGS,
-  CHECK_FLAGS,
-  CONTEXT_FLAGS,
   type Flags,
   FLEET_FLAGS,
   JOB_FLAG,
   JSON_FLAG,
-  LIMIT_FLAGS,
-  MCP_FLAGS,
-  MODEL_FLAGS,
   OUTPUT_FLAGS,
   QUEUE_FLAG,
   REPORT_FLAGS,
   SERVE_FLAGS,
   SETTING_FLAGS,
+  settingFlags,
   WORKSPACE_FLAGS,
 } from "./flags.ts";
 
@@ -57,7 +52,7 @@ export const COMMANDS: Record<string, Command> = {
     summary: "Continue an interrupted run, or add a turn to a finished one",
     operands: ["RUN", "[MESSAGE]"],
     example: 'helix resume nightly "Now update the changelog" --max-cost 5',
-    flags: { ...OUTPUT_FLAGS, ...MODEL_FLAGS, ...CHECK_FLAGS, ...LIMIT_FLAGS, ...BOUNDARY_FLAGS },
+    flags: { ...OUTPUT_FLAGS, ...settingFlags("model", "checks", "limits", "boundary", "mcp") },
     load: async () => (await import("./commands/run.ts")).resume,
   },
   "runs list": {
@@ -98,7 +93,7 @@ export const COMMANDS: Record<string, Command> = {
       "yes": { short: "y", help: "Take the detected answers without asking" },
       "force": { help: "Write even where there is an instruction file" },
       "dir": { value: "DIR", help: "Write there instead of the current directory" },
-      "context-style": CONTEXT_FLAGS["context-style"]!,
+      "context-style": SETTING_FLAGS["context-style"]!,
     },
     load: async () => (await import("./commands/init.ts")).init,
   },
@@ -192,10 +187,7 @@ export const COMMANDS: Record<string, Command> = {
     flags: {
       ...QUEUE_FLAG,
       lease: { value: "TIME", help: "How soon a dead worker's jobs go to another (30s)" },
-      ...MODEL_FLAGS,
-      ...CONTEXT_FLAGS,
-      ...LIMIT_FLAGS,
-      ...BOUNDARY_FLAGS,
+      ...settingFlags("model", "context", "limits", "boundary", "mcp"),
       "max-cost": { value: "USD", help: "The most that any one job may spend here" },
       "max-tokens": { value: "N", help: "The most tokens that any one job may use here" },
       concurrency: { value: "N", help: "Jobs running at once (4)" },
@@ -211,7 +203,7 @@ export const COMMANDS: Record<string, Command> = {
   "doctor": {
     summary: "Check the configuration, model, git, sandbox and MCP servers",
     example: "helix doctor --model ollama/qwen3-coder",
-    flags: { ...JSON_FLAG, workdir: WORKSPACE_FLAGS.workdir!, ...MODEL_FLAGS, ...MCP_FLAGS },
+    flags: { ...JSON_FLAG, workdir: WORKSPACE_FLAGS.workdir!, ...settingFlags("model", "mcp") },
     load: async () => (await import("./commands/doctor.ts")).doctor,
   },
   "completions": {

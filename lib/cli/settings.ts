@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { UsageError } from "../core/errors.ts";
-import type { RunSettings, RunSpec } from "../core/spec.ts";
+import type { RunSpec } from "../core/protocol/spec.ts";
+import { type FlagType, type RunSettings, type Setting, SETTING_ROWS } from "../core/settings.ts";
 import { wholeTools } from "../core/tool-names.ts";
 import { placeOfProject } from "../project/registry.ts";
 import type { Runtime } from "../runtime/runtime.ts";
@@ -8,60 +9,62 @@ import { makeTempDir } from "../sandbox/sandbox.ts";
 import { placeAround, placeHeldTo, realDirectory } from "../system/place.ts";
 import { parseJsonc } from "../util/decode.ts";
 import { messageOf } from "../util/errors.ts";
+import { definedOnly, isJsonObject } from "../util/objects.ts";
 import type { Invocation } from "./arguments.ts";
 import { readNamedFile } from "./input.ts";
+
+type Reader = (invocation: Invocation, flag: string, row: Setting<unknown>) => unknown;
+
+/** Each reader checks a flag's value, and returns undefined if the flag was not given. */
+const READERS: Record<FlagType, Reader> = {
+  text: (invocation, flag) => invocation.text(flag),
+  choice: (invocation, flag) => invocation.text(flag),
+  texts: (invocation, flag) => invocation.list(flag),
+  count: (invocation, flag, { schema }) => invocation.count(flag, schema.safeParse(0).success ? 0 : 1),
+  amount: (invocation, flag) => invocation.amount(flag),
+  duration: (invocation, flag) => invocation.duration(flag),
+  url: readUrl,
+  path: (invocation, flag) => invocation.path(flag),
+  folders: (invocation, flag) =>
+    invocation.list(flag)?.map((folder) => realDirectory(resolve(invocation.launch.cwd, folder))),
+  toolNames: (invocation, flag) => {
+    const names = invocation.list(flag)?.flatMap((list) => list.split(/[\s,]+/)).filter(Boolean);
+    return names && wholeTools(names);
+  },
+  jsonFile: readJsonObject,
+  jsonFilePath: (invocation, flag) => readJsonObject(invocation, flag) && invocation.path(flag),
+};
+
+/** Returns the settings that the command line's flags give. */
+export function settingsFrom(invocation: Invocation): RunSettings {
+  invocation.exclusive("project-context-file", "no-project-context");
+  return definedOnly(Object.fromEntries(SETTING_ROWS.map(([key, row]) => {
+    const { name, type } = row.flag;
+    return [key, invocation.has(name) && (type ? READERS[type](invocation, name, row) : true)];
+  })));
+}
+
+function readUrl(invocation: Invocation, flag: string): string | undefined {
+  const url = invocation.text(flag)?.trim();
+  if (url && !/^https?:$/.test(URL.parse(url)?.protocol ?? "")) {
+    throw new UsageError(`--${flag} takes a URL such as http://127.0.0.1:8080/v1, not "${url}".`);
+  }
+  return url;
+}
 
 function readJsonObject(invocation: Invocation, flag: string): Record<string, unknown> | undefined {
   const text = readNamedFile(invocation, flag);
   if (text === undefined) return undefined;
   try {
     const value = text.trim() && parseJsonc(text);
-    if (typeof value !== "object" || !value || Array.isArray(value)) throw new Error("it holds no object");
-    return value as Record<string, unknown>;
+    if (!isJsonObject(value)) throw new Error("it holds no object");
+    return value;
   } catch (error) {
     throw new UsageError(`--${flag}: ${invocation.path(flag)} is not a JSON object: ${messageOf(error)}.`);
   }
 }
 
-export function settingsFrom(invocation: Invocation): RunSettings {
-  invocation.exclusive("project-context-file", "no-project-context");
-  const baseUrl = invocation.text("base-url")?.trim();
-  if (baseUrl && !/^https?:$/.test(URL.parse(baseUrl)?.protocol ?? "")) {
-    throw new UsageError(`--base-url takes a URL such as http://127.0.0.1:8080/v1, not "${baseUrl}".`);
-  }
-  const tools = invocation.list("tools")?.flatMap((list) => list.split(/[\s,]+/)).filter(Boolean);
-  readJsonObject(invocation, "mcp-config");
-  return {
-    model: invocation.text("model"),
-    baseUrl,
-    effort: invocation.text("effort") as RunSettings["effort"],
-    agent: invocation.text("agent"),
-    skill: invocation.text("skill"),
-    verify: invocation.text("verify"),
-    outputSchema: readJsonObject(invocation, "output-schema"),
-    maxCost: invocation.amount("max-cost"),
-    maxTokens: invocation.count("max-tokens"),
-    timeoutMs: invocation.duration("timeout"),
-    maxSteps: invocation.count("max-steps"),
-    maxAgents: invocation.count("max-agents", 0),
-    maxDepth: invocation.count("max-depth", 0),
-    concurrency: invocation.count("concurrency"),
-    keepBackground: invocation.has("keep-background"),
-    contextStyle: invocation.text("context-style") as RunSettings["contextStyle"],
-    contextFile: invocation.path("project-context-file"),
-    noContext: invocation.has("no-project-context"),
-    gitContext: invocation.has("git-context"),
-    tools: tools && wholeTools(tools),
-    readOnly: invocation.has("read-only"),
-    deny: invocation.list("deny"),
-    addDirs: invocation.list("add-dir")?.map((folder) => realDirectory(resolve(invocation.launch.cwd, folder))),
-    sandbox: invocation.text("sandbox") as RunSettings["sandbox"],
-    noNetwork: invocation.has("no-network"),
-    trust: invocation.has("trust"),
-    mcpConfig: invocation.path("mcp-config"),
-  };
-}
-
+/** Returns the settings that the flags give, with the place that they name. */
 export async function specFrom(invocation: Invocation, runtime: Runtime, signal: AbortSignal): Promise<RunSpec> {
   const { host } = runtime;
   const settings = settingsFrom(invocation);

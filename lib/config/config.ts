@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { strict } from "../core/schema.ts";
-import { CONTEXT_STYLES, EFFORTS } from "../core/spec.ts";
+import { CONTEXT_STYLES, EFFORTS } from "../core/settings.ts";
 
 const price = z.number().nonnegative();
 

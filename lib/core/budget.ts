@@ -1,7 +1,8 @@
-import { Stop } from "./errors.ts";
-import type { Caps } from "./spec.ts";
-import { addUsage, formatCost, totalTokens, type Usage } from "./usage.ts";
 import { Notifier } from "../util/waiting.ts";
+import { Stop } from "./errors.ts";
+import type { Usage } from "./protocol/outcome.ts";
+import type { Caps } from "./settings.ts";
+import { addUsage, formatCost, totalTokens } from "./usage.ts";
 
 /** Replaces a reservation with what the request really used. */
 export type Settle = (used: Usage) => void | Promise<void>;

@@ -1,7 +1,7 @@
-import type { Compaction } from "./events.ts";
-import type { Message } from "./message.ts";
-import type { RunState } from "./state.ts";
 import { clip } from "../util/text.ts";
+import type { Message } from "./message.ts";
+import type { Compaction } from "./protocol/events.ts";
+import type { RunState } from "./state.ts";
 import { DELEGATION_TOOLS } from "./tool-names.ts";
 
 /** Output this short costs about as much as the note that would replace it. */

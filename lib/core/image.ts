@@ -1,4 +1,4 @@
-import type { Image } from "./message.ts";
+import type { Image } from "./protocol/message.ts";
 
 /** Five megabytes once in base64, which is the least that a provider allows. */
 export const MAX_IMAGE_BYTES = 3_750_000;

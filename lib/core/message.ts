@@ -1,30 +1,5 @@
 import { isJsonObject } from "../util/objects.ts";
-
-/** Signatures and the like, which go back to the provider unchanged. */
-export type ProviderData = Record<string, Record<string, unknown>>;
-
-export interface Call {
-  type: "call";
-  id: string;
-  name: string;
-  /** As the model sent them: possibly not JSON. */
-  arguments: string;
-  provider?: ProviderData;
-}
-
-export type ReplyPart = Call | { type: "text" | "reasoning"; text: string; provider?: ProviderData };
-
-/** A nested rule or an active skill. It rides on a message, and outlives that message's compaction. */
-export interface Attachment {
-  /** The path of the file that it came from. */
-  key: string;
-  text: string;
-}
-
-export interface Image {
-  mediaType: string;
-  base64: string;
-}
+import type { Attachment, Call, Image, ReplyPart } from "./protocol/message.ts";
 
 export interface UserMessage {
   role: "user";

@@ -1,5 +1,6 @@
-import type { Message, ReplyPart } from "./message.ts";
-import type { Effort } from "./spec.ts";
+import type { Message } from "./message.ts";
+import type { Finish, ReplyPart } from "./protocol/message.ts";
+import type { Effort } from "./settings.ts";
 import type { ToolDefinition } from "./tool.ts";
 
 export interface ModelRequest {
@@ -21,7 +22,7 @@ export interface Tokens {
 
 export interface Reply {
   parts: ReplyPart[];
-  finish: "stop" | "length" | "refused";
+  finish: Finish;
   /** Absent when the server reports none. */
   tokens?: Tokens;
 }

@@ -1,19 +1,4 @@
-import type { Usage } from "./usage.ts";
-
-export type Status = "completed" | "failed" | "limit" | "cancelled";
-
-/** How a turn ended. The exit code, the last event and the API's status all derive from it. */
-export interface Outcome {
-  run: string;
-  status: Status;
-  text: string;
-  output?: unknown;
-  error?: { code: string; message: string };
-  steps: number;
-  usage: Usage;
-  /** Where an isolated sub-agent's work is. */
-  branch?: string;
-}
+import type { Outcome } from "./protocol/outcome.ts";
 
 export function exitCodeOf({ status, error }: Pick<Outcome, "status" | "error">): number {
   if (status === "cancelled" && error?.code === "sigint") return 130;
@@ -21,7 +6,7 @@ export function exitCodeOf({ status, error }: Pick<Outcome, "status" | "error">)
   return { completed: 0, failed: 1, cancelled: 1, limit: 3 }[status];
 }
 
-/** A sub-agent's outcome, as its parent reads it. */
+/** Describes a sub-agent's outcome to its parent's model. */
 export function describeOutcome({ run, status, text, error, branch }: Outcome): string {
   return [
     `Sub-agent ${run}: ${status}${error ? ` (${error.code}: ${error.message})` : ""}`,

@@ -1,11 +1,6 @@
-import type { ContextStyle, Place } from "./spec.ts";
-
-export interface InstructionRow {
-  path: string;
-  status: "loaded" | "on-demand" | "skipped";
-  reason?: string;
-  tokens: number;
-}
+import type { AgentDefinition, InstructionRow } from "./protocol/manifest.ts";
+import type { Place } from "./protocol/spec.ts";
+import type { ContextStyle } from "./settings.ts";
 
 export interface Instruction {
   path: string;
@@ -29,17 +24,6 @@ export interface Skill {
   userOnly: boolean;
 }
 
-export interface AgentDefinition {
-  name: string;
-  description: string;
-  path: string;
-  prompt: string;
-  tools?: string[];
-  withoutTools?: string[];
-  model?: string;
-  bundled: boolean;
-}
-
 export interface McpServer {
   name: string;
   /** The strongest file that mentions it. */
@@ -57,16 +41,6 @@ export interface McpServer {
   fromProject: boolean;
   /** Equal for two servers only if they are defined alike, by the same files. */
   identity: string;
-}
-
-export interface McpRow {
-  name: string;
-  source: string;
-  status: "enabled" | "skipped";
-  reason?: string;
-  transport: string;
-  command?: string;
-  url?: string;
 }
 
 /** Something wrong with a project's files. `lost` means that content was left out by accident. */
@@ -103,17 +77,4 @@ export interface Project {
   subtreeMcpFiles: string[];
   deny: string[];
   problems: Problem[];
-}
-
-export interface Manifest {
-  workdir: string;
-  style: ContextStyle;
-  promptTokens: number;
-  /** Characters of the loaded files' own text. */
-  projectChars: number;
-  instructions: InstructionRow[];
-  skills: { name: string; path: string }[];
-  agents: { name: string; path: string }[];
-  mcp: McpRow[];
-  warnings: string[];
 }

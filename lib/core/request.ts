@@ -1,43 +1,46 @@
+// The settings that may come from outside the process: from an API request, a fleet file or a queued job.
 import * as z from "zod";
-import { DURATION_HINT, parseDuration } from "../util/duration.ts";
+import { parseDuration } from "../util/duration.ts";
 import { definedOnly } from "../util/objects.ts";
 import { UsageError } from "./errors.ts";
-import { EFFORTS, type RunSettings } from "./spec.ts";
+import type { duration } from "./schema.ts";
+import { type RunSettings, SETTING_ROWS, type SettingKey, type SETTINGS } from "./settings.ts";
 import { deniedTools, isNamed, wholeTools } from "./tool-names.ts";
 
-export const nonBlank = z.string().trim().min(1, "Must not be empty").refine(
-  (text) => !text.includes("\0"),
-  "Must not hold a NUL",
+type RequestKey = { [Key in SettingKey]: typeof SETTINGS[Key]["setBy"] extends "request" ? Key : never }[SettingKey];
+
+type RequestShape =
+  & { [Key in Exclude<RequestKey, "timeoutMs">]: z.ZodOptional<typeof SETTINGS[Key]["schema"]> }
+  & { timeout: z.ZodOptional<typeof duration> };
+
+const REQUEST_ROWS = SETTING_ROWS.filter(([, { setBy }]) => setBy === "request");
+
+/** The settings of an API request or a fleet file, as a user writes them. */
+export const requestSettings = z.object(
+  Object.fromEntries(
+    REQUEST_ROWS.map(([key, { request, schema }]) => [request?.key ?? key, (request?.schema ?? schema).optional()]),
+  ) as RequestShape,
 );
 
-/** The settings that a fleet file or an API request may hold. None names a file or a server. */
-export const requestSettings = z.object({
-  agent: nonBlank,
-  skill: nonBlank,
-  model: nonBlank.describe("PROVIDER/ID"),
-  effort: z.enum(EFFORTS),
-  tools: z.array(nonBlank).describe("Hold only these tools"),
-  readOnly: z.boolean(),
-  deny: z.array(nonBlank).describe("Rules such as Bash(git push *)"),
-  maxSteps: z.int().positive(),
-  maxCost: z.number().nonnegative().describe("In USD"),
-  maxTokens: z.int().positive(),
-  timeout: z.union([z.string(), z.number()])
-    .refine((value) => parseDuration(String(value)), `Expected ${DURATION_HINT}`)
-    .describe("Such as 90s, 30m or 2h; a number is seconds"),
-  outputSchema: z.record(z.string(), z.unknown()).describe("A JSON Schema that the answer must fit"),
-}).partial();
+export type RequestSettings = z.infer<typeof requestSettings>;
 
-export function toSettings(request: z.infer<typeof requestSettings>): RunSettings {
-  const { timeout, tools, ...same } = requestSettings.parse(request);
+/** Takes the settings out of a checked request, in their stored form. */
+export function toSettings(request: RequestSettings): RunSettings {
+  const entries = REQUEST_ROWS.map(([key, row]) => [key, request[(row.request?.key ?? key) as keyof RequestSettings]]);
+  const { timeout, tools } = request;
   return definedOnly({
-    ...same,
+    ...Object.fromEntries(entries),
     tools: tools && wholeTools(tools),
     timeoutMs: timeout ? parseDuration(String(timeout)) : undefined,
   });
 }
 
-/** A request may bring commands of its own only to a process that lets agents run commands. */
+/** Settings in their stored form. It refuses any key that the table lacks. */
+export const settingsSchema: z.ZodObject & z.ZodType<RunSettings> = z.strictObject(
+  Object.fromEntries(SETTING_ROWS.map(([key, { schema }]) => [key, schema.optional()])),
+);
+
+/** Throws if there is a command among `commands` and these settings do not allow the `bash` tool. */
 export function requireShell(
   { tools, readOnly, deny = [] }: RunSettings,
   commands: Record<string, string | undefined>,

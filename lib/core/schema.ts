@@ -1,6 +1,16 @@
 import * as z from "zod";
-import { UsageError } from "./errors.ts";
+import { DURATION_HINT, parseDuration } from "../util/duration.ts";
 import { unknownName } from "../util/suggest.ts";
+import { UsageError } from "./errors.ts";
+
+export const nonBlank = z.string().trim().min(1, "Must not be empty").refine(
+  (text) => !text.includes("\0"),
+  "Must not hold a NUL",
+);
+
+export const duration = z.union([z.string(), z.number()])
+  .refine((value) => parseDuration(String(value)), `Expected ${DURATION_HINT}`)
+  .describe("Such as 90s, 30m or 2h; a number is seconds");
 
 /** An object schema that answers a mistyped key with the nearest valid one. */
 export function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
@@ -12,7 +22,7 @@ export function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<S
   });
 }
 
-/** Each fault with the key that it is in. */
+/** Describes each of zod's complaints, with the key that it is about. */
 export function explainIssues(issues: z.core.$ZodIssue[], parent: PropertyKey[] = []): string {
   return issues.slice(0, 10).map((issue) => {
     const path = [...parent, ...issue.path];

@@ -1,11 +1,12 @@
-import type { MessageSource, StoredEvent, StoredEvents } from "./events.ts";
 import { compacted } from "./history.ts";
-import { type Attachment, type Call, type Message, replyText, type ToolMessage } from "./message.ts";
+import { type Message, replyText, type ToolMessage } from "./message.ts";
 import type { Reply } from "./model.ts";
-import type { Outcome } from "./outcome.ts";
-import type { Place, RunSpec } from "./spec.ts";
+import type { MessageSource, StoredEvent, StoredEvents } from "./protocol/events.ts";
+import type { Attachment, Call } from "./protocol/message.ts";
+import type { Outcome, Usage } from "./protocol/outcome.ts";
+import type { Place, RunSpec } from "./protocol/spec.ts";
 import { historyTokens, messageTokens } from "./tokens.ts";
-import { addUsage, NO_USAGE, type Usage } from "./usage.ts";
+import { addUsage, NO_USAGE } from "./usage.ts";
 
 export interface OpenCall {
   call: Call;

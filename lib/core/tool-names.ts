@@ -1,5 +1,5 @@
-import { UsageError } from "./errors.ts";
 import { matchesWildcard } from "../util/text.ts";
+import { UsageError } from "./errors.ts";
 
 export const DELEGATION_TOOLS = ["spawn_agent", "check_agents", "steer_agent"];
 export const SWITCH_TOOLS = ["list_projects", "switch_project"];

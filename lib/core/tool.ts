@@ -1,6 +1,7 @@
-import type { Attachment, Image } from "./message.ts";
-import type { Outcome } from "./outcome.ts";
 import type { Project } from "./project.ts";
+import type { ProjectListing } from "./protocol/manifest.ts";
+import type { Attachment, Image } from "./protocol/message.ts";
+import type { Outcome } from "./protocol/outcome.ts";
 import type { RunState } from "./state.ts";
 
 export const MAX_RESULT_CHARS = 30_000;
@@ -91,14 +92,6 @@ export interface SubAgents {
   /** Resolves once the message is stored. The same call sends it only once. */
   steer(run: string, message: string, call: string): Promise<void>;
   cancel(run: string): void;
-}
-
-export interface ProjectListing {
-  name: string;
-  path: string;
-  repository: string | null;
-  description: string;
-  checkedOut: boolean;
 }
 
 /** The part of a tool's context that belongs to the agent's place. */

@@ -1,11 +1,4 @@
-export interface Usage {
-  /** Includes the cached ones. */
-  inputTokens: number;
-  outputTokens: number;
-  cachedTokens: number;
-  /** Null once any request's price is unknown. */
-  costUsd: number | null;
-}
+import type { Usage } from "./protocol/outcome.ts";
 
 export const NO_USAGE: Usage = { inputTokens: 0, outputTokens: 0, cachedTokens: 0, costUsd: 0 };
 

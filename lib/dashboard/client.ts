@@ -1,4 +1,4 @@
-import type { StoredEvent } from "../core/events.ts";
+import type { StoredEvent } from "../core/protocol/events.ts";
 import { splitLines } from "../util/lines.ts";
 import { sleep } from "../util/waiting.ts";
 import { notify } from "./dom.ts";

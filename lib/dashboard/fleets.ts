@@ -1,5 +1,5 @@
+import type { FleetSummary, JobReport, Report } from "../fleet/protocol/report.ts";
 import { oneLine } from "../util/text.ts";
-import type { FleetSummary, JobReport, Report } from "../fleet/report.ts";
 import { get, keepDoing, post } from "./client.ts";
 import { type Content, el, fill, redrawn } from "./dom.ts";
 import { badge, bar, controls, form, link, spend, table, time } from "./widgets.ts";

@@ -1,6 +1,5 @@
-import type { InstructionRow } from "../core/project.ts";
-import type { RunSummary } from "../store/runs.ts";
-import type { AgentRow } from "../api/agents.ts";
+import type { InstructionRow } from "../core/protocol/manifest.ts";
+import type { AgentRow, RunSummary } from "../core/protocol/outcome.ts";
 import { followRun, get, keepDoing, post } from "./client.ts";
 import { type Content, el, redrawn } from "./dom.ts";
 import { Transcript } from "./transcript.ts";

@@ -1,5 +1,5 @@
-import type { StoredEvent } from "../core/events.ts";
 import { fullText, replyText } from "../core/message.ts";
+import type { StoredEvent } from "../core/protocol/events.ts";
 import { describeCall } from "../util/text.ts";
 import { el } from "./dom.ts";
 

@@ -1,4 +1,5 @@
-import { formatCost, totalTokens, type Usage } from "../core/usage.ts";
+import type { Usage } from "../core/protocol/outcome.ts";
+import { formatCost, totalTokens } from "../core/usage.ts";
 import { type Content, el, notify, redrawn } from "./dom.ts";
 
 export function badge(status: string): HTMLElement {

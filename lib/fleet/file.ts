@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { UsageError } from "../core/errors.ts";
-import { nonBlank, requestSettings } from "../core/request.ts";
-import { strict, validated } from "../core/schema.ts";
+import { requestSettings } from "../core/request.ts";
+import { nonBlank, strict, validated } from "../core/schema.ts";
 import { readDocument } from "../system/files.ts";
 import { isDirectory } from "../system/paths.ts";
 import { attempt, errnoOf, messageOf } from "../util/errors.ts";
@@ -38,7 +38,7 @@ export const fleetFile = strict({
   publish: nonBlank.describe("Runs after the push, for each changed job"),
   canary: z.int().nonnegative().describe("This many jobs go first; if one fails, the rest stay queued"),
   concurrency: z.int().positive().describe("Jobs running at once"),
-  ...requestSettings.shape,
+  ...requestSettings.omit({ verify: true }).shape,
 }).partial();
 
 export type FleetFile = z.infer<typeof fleetFile>;

@@ -1,19 +1,20 @@
 import { dirname } from "node:path";
 import { asStop, UsageError } from "../core/errors.ts";
 import { withoutCredentials } from "../core/secrets.ts";
-import type { RunSettings } from "../core/spec.ts";
-import { projectAt } from "../runtime/workspace-plan.ts";
+import { type RunSettings, SETTING_ROWS } from "../core/settings.ts";
 import { checkModel, checkSettings, withModel } from "../runtime/prepare.ts";
 import type { Runtime } from "../runtime/runtime.ts";
+import { projectAt } from "../runtime/workspace-plan.ts";
 import { cancellable, cancelled, requestCancel } from "../store/cancel.ts";
 import { folderOf } from "../store/folders.ts";
 import { placeHeldTo } from "../system/place.ts";
-import { FleetRunner, type FleetWatcher } from "./runner.ts";
 import { localWorkers } from "./local.ts";
 import { FleetLog, readFleet } from "./log.ts";
 import { type FleetOptions, type FleetPlan, requireJobs, revisePlan } from "./plan.ts";
-import type { QueueClient } from "./queue/client.ts";
-import { type Report, reportOf } from "./report.ts";
+import type { Report } from "./protocol/report.ts";
+import { QueueClient } from "./queue/client.ts";
+import { reportOf } from "./report.ts";
+import { FleetRunner, type FleetWatcher } from "./runner.ts";
 import { type FleetEvents, type FleetState, isFinished } from "./state.ts";
 
 /** A fleet that this process holds, ready to run. */
@@ -117,20 +118,15 @@ async function checkPlan(
     await checkModel(runtime, withModel(runtime, settings));
     return undefined;
   }
-  const { baseUrl, addDirs, trust, mcpConfig, contextFile, keepBackground, sandbox } = settings;
-  const flags = {
-    "base-url": baseUrl,
-    "add-dir": addDirs?.length,
-    trust,
-    "mcp-config": mcpConfig,
-    "project-context-file": contextFile,
-    "keep-background": keepBackground,
-    "sandbox off": sandbox === "off",
-  };
-  const [own] = Object.entries(flags).find(([, value]) => value) ?? [];
+  const [, row] = SETTING_ROWS.find(([key, { setBy }]) => setBy === "operator" && isSet(settings[key])) ?? [];
+  const own = settings.sandbox === "off" ? "sandbox off" : row?.flag.name;
   if (own) throw new UsageError(`--${own} is each worker's own choice. Give it to helix worker.`);
   await checkSettings(runtime, { ...settings, sandbox: undefined, noNetwork: undefined });
   return connectQueue(runtime, queue);
+}
+
+function isSet(value: unknown): boolean {
+  return Array.isArray(value) ? value.length > 0 : Boolean(value);
 }
 
 async function run(

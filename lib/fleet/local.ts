@@ -2,7 +2,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { BudgetMeter } from "../core/budget.ts";
 import type { Host } from "../core/host.ts";
-import { DEFAULTS } from "../core/spec.ts";
+import { DEFAULTS } from "../core/settings.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { folderOf } from "../store/folders.ts";
 import { readState, treeTotals } from "../store/runs.ts";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { FORMAT } from "../core/events.ts";
+import { FORMAT } from "../core/format.ts";
 import type { Host } from "../core/host.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { folderOf, type Held, hold, journalOf, notFound } from "../store/folders.ts";

@@ -1,6 +1,7 @@
-import { oneLine } from "../util/text.ts";
 import { formatCost, totalTokens } from "../core/usage.ts";
-import { answersOf, countJobs, describeCounts, faultsOf, type Report } from "./report.ts";
+import { oneLine } from "../util/text.ts";
+import type { Report } from "./protocol/report.ts";
+import { answersOf, countJobs, describeCounts, faultsOf } from "./report.ts";
 
 /** The report for people. Whatever a model or a repository wrote stays text. */
 export function toMarkdown(report: Report): string {

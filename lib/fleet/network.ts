@@ -1,6 +1,6 @@
 import { Failure } from "../core/errors.ts";
-import { Semaphore, sleep } from "../util/waiting.ts";
 import { isLocalAddress } from "../git/clone.ts";
+import { Semaphore, sleep } from "../util/waiting.ts";
 
 /** Git hosts drop connections when many arrive at once. */
 const AT_ONCE = 8;

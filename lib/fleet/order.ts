@@ -1,7 +1,6 @@
-import type { RunSettings } from "../core/spec.ts";
-import type { Usage } from "../core/usage.ts";
+import type { ErrorInfo, Usage } from "../core/protocol/outcome.ts";
+import type { RunSettings } from "../core/settings.ts";
 import type { Changes } from "../git/changes.ts";
-import type { ErrorInfo } from "./state.ts";
 
 /** One job, as plain data that any machine can carry out. */
 export interface JobOrder {

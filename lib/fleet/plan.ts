@@ -2,9 +2,9 @@ import { existsSync, realpathSync } from "node:fs";
 import { basename, isAbsolute, normalize } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
-import { narrowCeiling } from "../core/narrow.ts";
+import { resumeSettings } from "../core/narrow-settings.ts";
 import { toSettings } from "../core/request.ts";
-import type { RunSettings } from "../core/spec.ts";
+import type { RunSettings } from "../core/settings.ts";
 import { isUrl } from "../git/clone.ts";
 import { findProject, pathOf } from "../project/registry.ts";
 import { isDirectory, resolveTyped } from "../system/paths.ts";
@@ -54,7 +54,15 @@ export interface FleetPlan extends FleetOptions {
 export function optionsOf(file: FleetFile): FleetOptions {
   const { task, when, setup, verify, message, branch, push, publish, canary, concurrency } = file;
   const steps = { task, when, setup, verify, message };
-  return definedOnly({ ...steps, branch, push, publish, canary, concurrency, settings: toSettings(file) });
+  return definedOnly({
+    ...steps,
+    branch,
+    push,
+    publish,
+    canary,
+    concurrency,
+    settings: toSettings({ ...file, verify: undefined }),
+  });
 }
 
 /** A repository as it was named, and the folder that a relative name starts from. */
@@ -83,11 +91,7 @@ export function planFleet(host: Host, fleet: string, options: FleetOptions, repo
 /** Flags replace what the fleet says. For the jobs in `named` they replace the job's own word too. */
 export function revisePlan(plan: FleetPlan, changes: FleetOptions, named: string[]): FleetPlan {
   const { task, when, setup, verify, message } = changes;
-  const settings = {
-    ...plan.settings,
-    ...definedOnly(changes.settings),
-    ...narrowCeiling(plan.settings, changes.settings),
-  };
+  const settings = resumeSettings(plan.settings, changes.settings);
   const jobs = plan.jobs.map((job) =>
     named.includes(job.name) ? { ...job, ...definedOnly({ task, when, setup, verify, message }) } : job
   );

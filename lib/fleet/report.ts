@@ -1,41 +1,13 @@
 import type { Host } from "../core/host.ts";
-import type { Status } from "../core/outcome.ts";
+import type { Usage } from "../core/protocol/outcome.ts";
 import { withoutCredentials } from "../core/secrets.ts";
-import { addUsage, NO_USAGE, type Usage } from "../core/usage.ts";
+import { addUsage, NO_USAGE } from "../core/usage.ts";
 import { attempt } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { fleetIds, readFleet, type StoredFleet } from "./log.ts";
 import { branchesOf } from "./plan.ts";
-import { type ErrorInfo, type FleetState, JOB_STATUSES, type JobState, type JobStatus } from "./state.ts";
-
-export interface JobReport {
-  name: string;
-  repo: string;
-  status: JobStatus;
-  run: string | null;
-  base: string | null;
-  branch: string;
-  commit: string | null;
-  pushed: boolean;
-  publishOutput: string | null;
-  text: string | null;
-  output: unknown;
-  error: ErrorInfo | null;
-  usage: Usage;
-  clone: string | null;
-}
-
-export interface Report {
-  fleet: string;
-  status: Status | "running" | "interrupted";
-  error?: ErrorInfo;
-  task: string;
-  startedAt: string;
-  usage: Usage;
-  jobs: JobReport[];
-}
-
-export type FleetSummary = Omit<Report, "jobs"> & { counts: Partial<Record<JobStatus, number>> };
+import { type FleetSummary, type JobReport, type JobStatus, jobStatusSchema, type Report } from "./protocol/report.ts";
+import type { FleetState, JobState } from "./state.ts";
 
 export function usageOf(job: JobState): Usage {
   return Object.values(job.spend).reduce(addUsage, NO_USAGE);
@@ -73,7 +45,9 @@ export function reportOf({ state, live }: StoredFleet): Report {
 
 export function countJobs(jobs: Iterable<{ status: JobStatus }>): FleetSummary["counts"] {
   const groups = Object.groupBy(jobs, (job) => job.status);
-  return Object.fromEntries(JOB_STATUSES.flatMap((status) => groups[status] ? [[status, groups[status].length]] : []));
+  return Object.fromEntries(
+    jobStatusSchema.options.flatMap((status) => groups[status] ? [[status, groups[status].length]] : []),
+  );
 }
 
 export function describeCounts(counts: FleetSummary["counts"]): string {

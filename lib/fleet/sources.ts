@@ -2,14 +2,14 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Failure } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
-import type { Runtime } from "../runtime/runtime.ts";
-import { folderOf } from "../store/folders.ts";
 import { cloneOnce, isUrl } from "../git/clone.ts";
 import type { Git } from "../git/git.ts";
+import type { Runtime } from "../runtime/runtime.ts";
+import { folderOf } from "../store/folders.ts";
 import { isDirectory, nameFor } from "../system/paths.ts";
 import { findGitRoot } from "../system/place.ts";
-import { Network } from "./network.ts";
 import { KeyedMutex } from "../util/waiting.ts";
+import { Network } from "./network.ts";
 import type { JobPlan } from "./plan.ts";
 
 /** Without the empty refmap, a mirror's configuration would have this move its branches. */

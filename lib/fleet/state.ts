@@ -1,24 +1,6 @@
-import type { Status } from "../core/outcome.ts";
-import type { Usage } from "../core/usage.ts";
+import type { ErrorInfo, Status, Usage } from "../core/protocol/outcome.ts";
 import type { FleetPlan } from "./plan.ts";
-
-export const JOB_STATUSES = [
-  "queued",
-  "running",
-  "changed",
-  "unchanged",
-  "skipped",
-  "failed",
-  "limit",
-  "cancelled",
-] as const;
-
-export type JobStatus = typeof JOB_STATUSES[number];
-
-export interface ErrorInfo {
-  code: string;
-  message: string;
-}
+import type { JobStatus } from "./protocol/report.ts";
 
 /** What is known of a job. The log holds changes to it. */
 export interface JobState {

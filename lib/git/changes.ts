@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../core/errors.ts";
-import { FALLBACK_IDENTITY, gitDirOf } from "./clone.ts";
 import { readRegularFile, writeFile } from "../system/files.ts";
+import { FALLBACK_IDENTITY, gitDirOf } from "./clone.ts";
 import type { Git } from "./git.ts";
 
 // Work leaves a private clone as data. Git runs in the clone only under the agent's own confinement, and the

@@ -1,8 +1,9 @@
 import { dirname, join, resolve } from "node:path";
 import type { Env, Host } from "../core/host.ts";
-import type { McpRow, McpServer, Problem } from "../core/project.ts";
+import type { McpServer, Problem } from "../core/project.ts";
+import type { McpRow } from "../core/protocol/manifest.ts";
+import type { Place } from "../core/protocol/spec.ts";
 import { withoutCredentials } from "../core/secrets.ts";
-import type { Place } from "../core/spec.ts";
 import { secretTest } from "../sandbox/secret-files.ts";
 import { readDocument } from "../system/files.ts";
 import { realPath, resolveTyped, statOf } from "../system/paths.ts";

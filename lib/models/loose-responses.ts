@@ -16,8 +16,8 @@ export function withTypedReplies(body: string): string {
 export function withMissingFields(response: Response): Response {
   if (!response.ok || !response.body) return response;
   const itemIds: string[] = [];
-  const mended = async function* (body: ReadableStream<Uint8Array>): AsyncGenerator<string> {
-    for await (const line of splitLines(body)) yield `${mend(line, itemIds)}\n`;
+  const mended = async function* (body: ReadableStream<Uint8Array>): AsyncGenerator<Uint8Array> {
+    for await (const line of splitLines(body)) yield Buffer.from(`${mend(line, itemIds)}\n`);
   };
   return new Response(mended(response.body), response);
 }

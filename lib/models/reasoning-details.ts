@@ -1,7 +1,7 @@
 // OpenRouter carries signed and encrypted reasoning in `reasoning_details`, which the SDK's chat package drops.
 // Gemini and Claude refuse a tool loop that does not send them back.
 import type { SharedV4ProviderOptions } from "@ai-sdk/provider";
-import type { ReplyPart } from "../core/message.ts";
+import type { ReplyPart } from "../core/protocol/message.ts";
 
 export type Detail = Record<string, string | number | null | undefined>;
 

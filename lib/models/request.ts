@@ -1,6 +1,7 @@
 import type { LanguageModelV4CallOptions, LanguageModelV4Message, SharedV4ProviderOptions } from "@ai-sdk/provider";
-import { fullText, inputOf, type Message, type ReplyPart, type ToolMessage } from "../core/message.ts";
+import { fullText, inputOf, type Message, type ToolMessage } from "../core/message.ts";
 import type { ModelRequest } from "../core/model.ts";
+import type { ReplyPart } from "../core/protocol/message.ts";
 import type { Dialect } from "./dialect.ts";
 import { detailsIn } from "./reasoning-details.ts";
 

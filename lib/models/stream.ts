@@ -1,6 +1,6 @@
 import type { LanguageModelV4FinishReason, LanguageModelV4StreamPart, LanguageModelV4Usage } from "@ai-sdk/provider";
-import type { ReplyPart } from "../core/message.ts";
 import { ModelError, type OnOutput, type Reply, type Tokens } from "../core/model.ts";
+import type { ReplyPart } from "../core/protocol/message.ts";
 import { type Detail, detailsToPart, gatherDetails } from "./reasoning-details.ts";
 
 type TextPart = Extract<ReplyPart, { text: string }>;

@@ -1,9 +1,9 @@
 import { basename, join } from "node:path";
 import { BUNDLED_AGENTS } from "../../bundle/mod.ts";
-import type { AgentDefinition } from "../core/project.ts";
-import { oneLine } from "../util/text.ts";
+import type { AgentDefinition } from "../core/protocol/manifest.ts";
 import { toolPatterns } from "../core/tool-names.ts";
 import { bundlePath } from "../system/unpack.ts";
+import { oneLine } from "../util/text.ts";
 import { foldersUpToGitRoot } from "./chain.ts";
 import { frontMatter } from "./front-matter.ts";
 import type { Reader } from "./reader.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../core/errors.ts";
-import type { Place } from "../core/spec.ts";
+import type { Place } from "../core/protocol/spec.ts";
 import { ancestors, isInside } from "../system/paths.ts";
 import { findGitRoot, inSource, linkedGitDir } from "../system/place.ts";
 import type { Collector } from "./collector.ts";

@@ -1,6 +1,7 @@
 import { lstatSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import type { Instruction, InstructionRow, ScopedRule } from "../core/project.ts";
+import type { Instruction, ScopedRule } from "../core/project.ts";
+import type { InstructionRow } from "../core/protocol/manifest.ts";
 import { estimateTokens } from "../core/tokens.ts";
 import { inSource } from "../system/place.ts";
 import { attempt } from "../util/errors.ts";

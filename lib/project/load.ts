@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Host } from "../core/host.ts";
 import type { ContextOptions, Project } from "../core/project.ts";
-import type { Place } from "../core/spec.ts";
+import type { Place } from "../core/protocol/spec.ts";
 import { loadAgents } from "./agents.ts";
 import { loadChain } from "./chain.ts";
 import { Collector } from "./collector.ts";

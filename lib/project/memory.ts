@@ -1,6 +1,6 @@
 import { basename, join } from "node:path";
 import type { Host } from "../core/host.ts";
-import type { Place } from "../core/spec.ts";
+import type { Place } from "../core/protocol/spec.ts";
 import { readDocument, writeFile } from "../system/files.ts";
 import { nameFor, statOf } from "../system/paths.ts";
 import { findGitRoot, inSource } from "../system/place.ts";

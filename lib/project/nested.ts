@@ -1,7 +1,7 @@
 import { basename, dirname, relative } from "node:path";
 import type { Host } from "../core/host.ts";
-import type { Attachment } from "../core/message.ts";
 import type { Project, ScopedRule } from "../core/project.ts";
+import type { Attachment } from "../core/protocol/message.ts";
 import { ancestors, globMatcher, isInside } from "../system/paths.ts";
 import { block } from "./blocks.ts";
 import { Collector } from "./collector.ts";

@@ -1,7 +1,8 @@
 import { relative } from "node:path";
 import { PROMPTS } from "../../bundle/mod.ts";
-import type { AgentDefinition, Project } from "../core/project.ts";
-import type { RunSettings } from "../core/spec.ts";
+import type { Project } from "../core/project.ts";
+import type { AgentDefinition } from "../core/protocol/manifest.ts";
+import type { RunSettings } from "../core/settings.ts";
 import { block, defuse, escapeAttribute } from "./blocks.ts";
 import { STYLES } from "./styles.ts";
 

@@ -2,7 +2,7 @@ import { lstatSync, readdirSync, readFileSync, realpathSync, statSync } from "no
 import { dirname, join, resolve } from "node:path";
 import type { Host } from "../core/host.ts";
 import type { ContextOptions, Instruction, Problem } from "../core/project.ts";
-import type { Place } from "../core/spec.ts";
+import type { Place } from "../core/protocol/spec.ts";
 import { secretTest } from "../sandbox/secret-files.ts";
 import { isDirectory, isInside, realPath } from "../system/paths.ts";
 import { findGitRoot, inSource } from "../system/place.ts";

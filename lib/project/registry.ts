@@ -1,11 +1,11 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../core/errors.ts";
-import { FORMAT } from "../core/events.ts";
+import { FORMAT, ID_PATTERN } from "../core/format.ts";
 import type { Host } from "../core/host.ts";
+import type { ProjectListing } from "../core/protocol/manifest.ts";
+import type { Place } from "../core/protocol/spec.ts";
 import { withoutCredentials } from "../core/secrets.ts";
-import { ID_PATTERN, type Place } from "../core/spec.ts";
-import type { ProjectListing } from "../core/tool.ts";
 import { cloneOnce, isUrl } from "../git/clone.ts";
 import type { Git } from "../git/git.ts";
 import { createOnce, listFolder, readDocument, writeFile } from "../system/files.ts";

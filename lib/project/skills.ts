@@ -1,8 +1,8 @@
 import { basename, dirname, join } from "node:path";
-import type { Attachment } from "../core/message.ts";
 import type { Skill } from "../core/project.ts";
-import { oneLine } from "../util/text.ts";
+import type { Attachment } from "../core/protocol/message.ts";
 import { isDirectory } from "../system/paths.ts";
+import { oneLine } from "../util/text.ts";
 import { block } from "./blocks.ts";
 import { foldersUpToGitRoot } from "./chain.ts";
 import { frontMatter } from "./front-matter.ts";

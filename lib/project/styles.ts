@@ -1,4 +1,4 @@
-import type { ContextStyle } from "../core/spec.ts";
+import type { ContextStyle } from "../core/settings.ts";
 
 export interface Style {
   /** In each directory the first usable one wins. */

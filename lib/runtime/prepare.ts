@@ -3,13 +3,13 @@ import { UsageError } from "../core/errors.ts";
 import { compileSchema } from "../core/json-schema.ts";
 import { NO_TOKENS } from "../core/model.ts";
 import type { Project } from "../core/project.ts";
-import { type Effort, EFFORTS, type RunSettings } from "../core/spec.ts";
-import { unknownAmong } from "../util/suggest.ts";
+import { type Effort, EFFORTS, type RunSettings } from "../core/settings.ts";
 import { isNamed, parseRule } from "../core/tool-names.ts";
 import { defaultModel, signsWithAws } from "../models/providers.ts";
 import { requireSandbox } from "../sandbox/sandbox.ts";
-import { agentNamed } from "./workspace-plan.ts";
+import { unknownAmong } from "../util/suggest.ts";
 import type { Runtime } from "./runtime.ts";
+import { agentNamed } from "./workspace-plan.ts";
 
 // Everything that can be known to be wrong is found here, before anything starts.
 

@@ -1,5 +1,5 @@
 import type { Project } from "../core/project.ts";
-import type { RunSpec } from "../core/spec.ts";
+import type { RunSpec } from "../core/protocol/spec.ts";
 import { gitContext } from "../project/git-context.ts";
 import { withConfinedGit } from "./confined-git.ts";
 import { checkProject, checkSettings, withModel } from "./prepare.ts";

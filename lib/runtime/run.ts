@@ -1,20 +1,21 @@
 import type { Agent, AroundVerify } from "../agent/agent.ts";
-import { abandonCalls } from "../agent/tool-calls.ts";
 import { Children, isUnfinished } from "../agent/children.ts";
-import { runLoop } from "../agent/loop.ts";
 import { ConcurrencySlot } from "../agent/concurrency-slot.ts";
+import { runLoop } from "../agent/loop.ts";
+import { abandonCalls } from "../agent/tool-calls.ts";
 import { type Budget, BudgetMeter } from "../core/budget.ts";
 import { asStop, UsageError } from "../core/errors.ts";
-import { FORMAT, type Listener, type LiveEvent, type StoredEvents } from "../core/events.ts";
-import type { Outcome } from "../core/outcome.ts";
+import { FORMAT } from "../core/format.ts";
 import type { Project } from "../core/project.ts";
-import type { RunSpec } from "../core/spec.ts";
+import type { Listener, LiveEvent, StoredEvents } from "../core/protocol/events.ts";
+import type { Outcome } from "../core/protocol/outcome.ts";
+import type { RunSpec } from "../core/protocol/spec.ts";
 import type { RunState } from "../core/state.ts";
 import { withTimeout } from "../core/timeout.ts";
 import type { RunLog } from "../store/run-log.ts";
 import { treeTotals } from "../store/runs.ts";
-import { createSpawner, createTree, type Parent, type Tree } from "./spawner.ts";
 import type { Runtime } from "./runtime.ts";
+import { createSpawner, createTree, type Parent, type Tree } from "./spawner.ts";
 import { WorkspaceManager } from "./workspace.ts";
 
 export interface RunOptions {

@@ -1,11 +1,12 @@
 import type { Config } from "../config/config.ts";
 import type { Env, Host } from "../core/host.ts";
+import type { Place } from "../core/protocol/spec.ts";
 import { Secrets } from "../core/secrets.ts";
-import type { Place, RunSettings } from "../core/spec.ts";
-import type { McpPool } from "../mcp/pool.ts";
+import type { RunSettings } from "../core/settings.ts";
+import { Git } from "../git/git.ts";
+import { McpPool } from "../mcp/pool.ts";
 import { Models } from "../models/models.ts";
 import { keyVariables } from "../models/providers.ts";
-import { Git } from "../git/git.ts";
 import type { SandboxOptions } from "../sandbox/sandbox.ts";
 
 /** These would point a command's git at the repository that helix was started from. */

@@ -1,15 +1,15 @@
 import { UsageError } from "../core/errors.ts";
-import { narrowCeiling } from "../core/narrow.ts";
+import { resumeSettings } from "../core/narrow-settings.ts";
 import type { Project } from "../core/project.ts";
-import type { RunSettings, RunSpec } from "../core/spec.ts";
+import type { RunSpec } from "../core/protocol/spec.ts";
+import type { RunSettings } from "../core/settings.ts";
 import { newId } from "../store/folders.ts";
 import { RunLog } from "../store/run-log.ts";
 import { realDirectory } from "../system/place.ts";
-import { definedOnly } from "../util/objects.ts";
-import { projectAt } from "./workspace-plan.ts";
 import { checkModel, checkProject, checkSettings, withModel } from "./prepare.ts";
 import { Run, type RunOptions } from "./run.ts";
 import type { Runtime } from "./runtime.ts";
+import { projectAt } from "./workspace-plan.ts";
 
 export interface StartOptions extends RunOptions {
   id?: string;
@@ -49,7 +49,7 @@ export async function resumeRun(
     if (stored.fleet && !options.budget) {
       throw new UsageError(`${id} is a fleet's job. Run: helix fleet resume ${stored.fleet}`, "conflict");
     }
-    const spec = { ...stored, ...definedOnly(changes), ...narrowCeiling(stored, changes) };
+    const spec = { ...stored, ...resumeSettings(stored, changes) };
     realDirectory(log.state.place.workdir);
     const project = options.project ?? await projectAt(runtime, spec.place, spec);
     checkProject(project, { agent: spec.agent, skill: changes.skill });

@@ -1,18 +1,12 @@
 import { join } from "node:path";
 import { BUILT_IN_TOOLS } from "../../tools/mod.ts";
 import { UsageError } from "../core/errors.ts";
-import { narrow, type ToolLimit } from "../core/narrow.ts";
-import type { AgentDefinition, Manifest, McpServer, Problem, Project } from "../core/project.ts";
-import {
-  CONTEXT_STYLES,
-  type ContextStyle,
-  DEFAULTS,
-  type Place,
-  type RunSettings,
-  type RunSpec,
-} from "../core/spec.ts";
-import { unknownAmong } from "../util/suggest.ts";
+import type { McpServer, Problem, Project } from "../core/project.ts";
+import type { AgentDefinition, Manifest } from "../core/protocol/manifest.ts";
+import type { Place, RunSpec } from "../core/protocol/spec.ts";
+import { CONTEXT_STYLES, type ContextStyle, DEFAULTS, type RunSettings } from "../core/settings.ts";
 import { estimateTokens } from "../core/tokens.ts";
+import { limitTools, type ToolLimit } from "../core/tool-limits.ts";
 import { DELEGATION_TOOLS, deniedTools, mayName, SWITCH_TOOLS } from "../core/tool-names.ts";
 import type { Tool } from "../core/tool.ts";
 import { loadMcpConfig, type McpConfig } from "../mcp/config.ts";
@@ -20,6 +14,7 @@ import { foldersUpToGitRoot } from "../project/chain.ts";
 import { loadProject } from "../project/load.ts";
 import { systemPrompt } from "../project/prompt.ts";
 import { trustedBy } from "../project/trust.ts";
+import { unknownAmong } from "../util/suggest.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** What a sub-agent takes from its parent, and may not exceed. */
@@ -91,7 +86,7 @@ export function planWorkspace(runtime: Runtime, situation: Situation): Workspace
     { only: agent.tools, without: agent.withoutTools },
     { without: [...atBottom ? DELEGATION_TOOLS : [], ...spec.auto ? [] : SWITCH_TOOLS] },
   ];
-  const builtIns = narrow(BUILT_IN_TOOLS, ...limits);
+  const builtIns = limitTools(BUILT_IN_TOOLS, ...limits);
   const holds = (name: string): boolean => builtIns.some((tool) => tool.name === name);
   const system = systemPrompt(project, {
     ...spec,

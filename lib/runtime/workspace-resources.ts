@@ -1,11 +1,11 @@
 import { toolSearch } from "../../tools/tool-search.ts";
 import type { Workspace } from "../agent/agent.ts";
 import { Stop } from "../core/errors.ts";
-import { narrow } from "../core/narrow.ts";
 import type { Project } from "../core/project.ts";
-import type { Place, RunSpec } from "../core/spec.ts";
+import type { Place, RunSpec } from "../core/protocol/spec.ts";
+import { limitTools } from "../core/tool-limits.ts";
 import type { Tool } from "../core/tool.ts";
-import { orAbort } from "../util/waiting.ts";
+import { Git } from "../git/git.ts";
 import { credentialsOf } from "../mcp/config.ts";
 import type { Lease } from "../mcp/pool.ts";
 import { gitContext } from "../project/git-context.ts";
@@ -14,12 +14,12 @@ import { listProjects } from "../project/registry.ts";
 import { skillAttachment } from "../project/skills.ts";
 import { createBoundary } from "../sandbox/boundary.ts";
 import { DenyRules } from "../sandbox/deny.ts";
-import { Git } from "../git/git.ts";
-import { ripgrep } from "../system/ripgrep.ts";
 import { Sandbox, type SandboxOptions } from "../sandbox/sandbox.ts";
 import { SandboxedShell } from "../sandbox/shell.ts";
-import type { WorkspacePlan } from "./workspace-plan.ts";
+import { ripgrep } from "../system/ripgrep.ts";
+import { orAbort } from "../util/waiting.ts";
 import type { Runtime } from "./runtime.ts";
+import type { WorkspacePlan } from "./workspace-plan.ts";
 
 /** Above this many MCP tools, their schemas wait behind `tool_search`. */
 const MAX_OFFERED_MCP_TOOLS = 40;
@@ -66,7 +66,7 @@ export class WorkspaceResources {
     if (warning) warn(warning);
     this.#shell.onRefusal = warn;
 
-    const mcp = narrow(await this.#connect(briefing, signal, warn), ...briefing.limits);
+    const mcp = limitTools(await this.#connect(briefing, signal, warn), ...briefing.limits);
     const search = mcp.length > MAX_OFFERED_MCP_TOOLS ? [toolSearch(mcp)] : [];
     const hasSkills = project.skills.some((skill) => !skill.userOnly);
     const always = [...builtIns.filter((tool) => hasSkills || tool.name !== "activate_skill"), ...search];

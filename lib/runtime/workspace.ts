@@ -1,7 +1,8 @@
 import type { Agent, Workspace } from "../agent/agent.ts";
 import { asStop } from "../core/errors.ts";
-import type { Manifest, Project } from "../core/project.ts";
-import type { RunSpec } from "../core/spec.ts";
+import type { Project } from "../core/project.ts";
+import type { Manifest } from "../core/protocol/manifest.ts";
+import type { RunSpec } from "../core/protocol/spec.ts";
 import { placeOfProject } from "../project/registry.ts";
 import type { RunLog } from "../store/run-log.ts";
 import type { Runtime } from "./runtime.ts";

@@ -1,7 +1,7 @@
-import type { Place } from "../core/spec.ts";
+import type { Place } from "../core/protocol/spec.ts";
 import type { Boundary } from "../core/tool.ts";
-import type { DenyRules } from "./deny.ts";
 import { realPath, resolveTyped } from "../system/paths.ts";
+import type { DenyRules } from "./deny.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { secretTest } from "./secret-files.ts";
 

@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { MAX_TIMER_MS } from "../util/duration.ts";
 import type { CommandResult, Shell } from "../core/tool.ts";
-import { Output } from "./output.ts";
 import { killOnAbort, launcherOf, type Process, shellArgv, startProcess } from "../system/process.ts";
+import { MAX_TIMER_MS } from "../util/duration.ts";
+import { Output } from "./output.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 /** The portable launcher cannot close a pipe that a background process holds, so its output is awaited only so long. */

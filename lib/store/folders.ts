@@ -1,11 +1,11 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../core/errors.ts";
+import { ID_PATTERN } from "../core/format.ts";
 import type { Host } from "../core/host.ts";
 import type { Secrets } from "../core/secrets.ts";
-import { ID_PATTERN } from "../core/spec.ts";
-import { oneLine } from "../util/text.ts";
 import { isDirectory } from "../system/paths.ts";
+import { oneLine } from "../util/text.ts";
 import { Journal, readJournal, storageFailure } from "./journal.ts";
 import { type Release, tryLock } from "./lock.ts";
 

@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { Stop, UsageError } from "../core/errors.ts";
-import { FORMAT } from "../core/events.ts";
+import { FORMAT } from "../core/format.ts";
 import type { Secrets } from "../core/secrets.ts";
 import { errnoOf, messageOf } from "../util/errors.ts";
 

@@ -1,8 +1,9 @@
 import { join } from "node:path";
-import { FORMAT, type StoredEvent, type StoredEvents } from "../core/events.ts";
+import { FORMAT } from "../core/format.ts";
 import type { Host } from "../core/host.ts";
+import type { StoredEvent, StoredEvents } from "../core/protocol/events.ts";
+import type { RunSpec } from "../core/protocol/spec.ts";
 import type { Secrets } from "../core/secrets.ts";
-import type { RunSpec } from "../core/spec.ts";
 import { apply, type RunState } from "../core/state.ts";
 import { MAX_SPILL_BYTES } from "../core/tool.ts";
 import { writeFile } from "../system/files.ts";

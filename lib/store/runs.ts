@@ -1,11 +1,11 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../core/errors.ts";
-import type { StoredEvent } from "../core/events.ts";
 import type { Host } from "../core/host.ts";
-import type { Outcome, Status } from "../core/outcome.ts";
+import type { StoredEvent } from "../core/protocol/events.ts";
+import type { RunSummary, RunView, Usage } from "../core/protocol/outcome.ts";
 import { fold, type RunState } from "../core/state.ts";
-import { addUsage, NO_USAGE, type Usage } from "../core/usage.ts";
+import { addUsage, NO_USAGE } from "../core/usage.ts";
 import { listFolder, writeFile } from "../system/files.ts";
 import { attempt } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
@@ -13,26 +13,8 @@ import { folderOf, journalOf, notFound } from "./folders.ts";
 import { readJournal, readLastEntry } from "./journal.ts";
 import { isLocked, tryLock } from "./lock.ts";
 
-export type RunStatus = Status | "queued" | "running" | "interrupted";
-
-/** The outcome, or as much of one as a run that has not ended has. */
-export type RunView = Omit<Outcome, "status"> & { status: RunStatus };
-
-export interface RunHead {
-  run: string;
-  startedAt: string;
-  task: string;
-  workdir: string;
-  parent: string | null;
-  fleet?: string;
-}
-
-export interface RunSummary extends RunHead {
-  status: RunStatus;
-  updatedAt: string;
-  steps?: number;
-  usage?: Usage;
-}
+/** What the first line of a run's log says of it. */
+export type RunHead = Omit<RunSummary, "status" | "updatedAt" | "steps" | "usage">;
 
 export function readEvents(host: Host, run: string): StoredEvent[] {
   return readJournal<StoredEvent>(journalOf(host, "run", run)).entries;

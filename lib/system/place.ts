@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { UsageError } from "../core/errors.ts";
-import type { Place } from "../core/spec.ts";
+import type { Place } from "../core/protocol/spec.ts";
 import { attempt } from "../util/errors.ts";
 import { readDocument } from "./files.ts";
 import { ancestors, isDirectory, isInside } from "./paths.ts";

@@ -1,5 +1,4 @@
 // An instant model that checks nothing, so that its own cost stays out of the figures.
-
 export type Answer = string | { calls: [name: string, input: unknown][] };
 
 export interface Seen {

@@ -1,15 +1,16 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import { UsageError } from "../../core/errors.ts";
-import { unknownName } from "../../util/suggest.ts";
-import { clip } from "../../util/text.ts";
 import { diffOf } from "../../fleet/diff.ts";
 import { cancelFleet, resumeFleet, startFleet } from "../../fleet/fleet.ts";
 import { readFleet } from "../../fleet/log.ts";
 import { type FleetPlan, optionsOf, planFleet } from "../../fleet/plan.ts";
+import { reportSchema } from "../../fleet/protocol/report.ts";
 import { listFleets, reportOf } from "../../fleet/report.ts";
+import { isUrl } from "../../git/clone.ts";
 import { findProject } from "../../project/registry.ts";
 import { journalOf, newId } from "../../store/folders.ts";
-import { isUrl } from "../../git/clone.ts";
+import { unknownName } from "../../util/suggest.ts";
+import { clip } from "../../util/text.ts";
 import { cancelWithinDeadline } from "../cancel.ts";
 import { eventStream } from "../event-stream.ts";
 import * as requests from "../requests.ts";
@@ -22,7 +23,7 @@ const MAX_DIFF_CHARS = 2_000_000;
 const DIFF_CUT = "\n[Cut here. helix fleet diff has the whole.]\n";
 
 const started = { 202: json("Started", responses.fleetStarted), ...errors };
-const reported = { 200: json("The report", responses.report), ...errors };
+const reported = { 200: json("The report", reportSchema), ...errors };
 
 export function fleetRoutes(app: OpenAPIHono, { runtime, scope, fleets, stopping }: Services): void {
   const { host } = runtime;

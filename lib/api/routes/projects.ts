@@ -1,8 +1,9 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
+import { manifestSchema } from "../../core/protocol/manifest.ts";
 import { listProjects } from "../../project/registry.ts";
 import { preview } from "../../runtime/preview.ts";
 import { where } from "../requests.ts";
-import { errors, json, manifest, projectList } from "../responses.ts";
+import { errors, json, projectList } from "../responses.ts";
 import type { Services } from "../services.ts";
 
 export function projectRoutes(app: OpenAPIHono, { runtime, scope, stopping }: Services): void {
@@ -18,7 +19,7 @@ export function projectRoutes(app: OpenAPIHono, { runtime, scope, stopping }: Se
     path: "/v1/context",
     summary: "Get what a run would load",
     request: { query: where },
-    responses: { 200: json("The manifest", manifest), ...errors },
+    responses: { 200: json("The manifest", manifestSchema), ...errors },
   }, async (c) => {
     const spec = await scope.specFor(c.req.valid("query"), {}, stopping);
     return c.json((await preview(runtime, spec, stopping)).manifest, 200);

@@ -1,37 +1,29 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import { UsageError } from "../../core/errors.ts";
+import { type RunStatus, runViewSchema } from "../../core/protocol/outcome.ts";
 import { toSettings } from "../../core/request.ts";
-import type { RunSettings } from "../../core/spec.ts";
-import { KeyedMutex } from "../../util/waiting.ts";
+import type { RunSettings } from "../../core/settings.ts";
 import { resumeRun, startRun } from "../../runtime/start.ts";
 import { cancelled, requestCancel } from "../../store/cancel.ts";
 import { folderOf, journalOf, notFound } from "../../store/folders.ts";
-import {
-  listHeads,
-  readHead,
-  readState,
-  type RunHead,
-  type RunStatus,
-  sortKey,
-  summarise,
-  viewRun,
-} from "../../store/runs.ts";
+import { listHeads, readHead, readState, type RunHead, sortKey, summarise, viewRun } from "../../store/runs.ts";
+import { KeyedMutex } from "../../util/waiting.ts";
 import { agentsOf } from "../agents.ts";
 import { cancelWithinDeadline } from "../cancel.ts";
 import { eventStream } from "../event-stream.ts";
-import type { HeldRun } from "../run-pool.ts";
 import * as requests from "../requests.ts";
 import { body, idParam as params, waitQuery as query } from "../requests.ts";
 import * as responses from "../responses.ts";
 import { errors, json } from "../responses.ts";
+import type { HeldRun } from "../run-pool.ts";
 import type { Services } from "../services.ts";
 
 const turnResponses = {
-  200: json("The outcome, with wait=true", responses.outcome),
+  200: json("The outcome, with wait=true", runViewSchema),
   202: json("Queued", responses.runStarted),
   ...errors,
 };
-const viewResponses = { 200: json("The outcome, or how far it is", responses.outcome), ...errors };
+const viewResponses = { 200: json("The outcome, or how far it is", runViewSchema), ...errors };
 
 export function runRoutes(app: OpenAPIHono, { runtime, scope, runs, stopping }: Services): void {
   const { host } = runtime;

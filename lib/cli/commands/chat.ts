@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { Stop } from "../../core/errors.ts";
-import type { RunEvent } from "../../core/events.ts";
-import { exitCodeOf, type Outcome } from "../../core/outcome.ts";
-import type { Manifest } from "../../core/project.ts";
-import type { RunSpec } from "../../core/spec.ts";
+import { exitCodeOf } from "../../core/outcome.ts";
+import type { RunEvent } from "../../core/protocol/events.ts";
+import type { Manifest } from "../../core/protocol/manifest.ts";
+import type { Outcome } from "../../core/protocol/outcome.ts";
+import type { RunSpec } from "../../core/protocol/spec.ts";
 import { NO_USAGE } from "../../core/usage.ts";
 import { remember } from "../../project/memory.ts";
 import { checkModel, withModel } from "../../runtime/prepare.ts";

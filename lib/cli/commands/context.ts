@@ -3,9 +3,9 @@ import { preview } from "../../runtime/preview.ts";
 import { writeFile } from "../../system/files.ts";
 import type { Invocation } from "../arguments.ts";
 import { cancellation } from "../cancellation.ts";
-import { drawManifest, ownFiles } from "../terminal/manifest-view.ts";
 import { openRuntime } from "../open-runtime.ts";
 import { specFrom } from "../settings.ts";
+import { drawManifest, ownFiles } from "../terminal/manifest-view.ts";
 import { sanitize } from "../terminal/streams.ts";
 
 export async function context(invocation: Invocation): Promise<number> {

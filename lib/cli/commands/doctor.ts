@@ -1,5 +1,5 @@
 import { NO_TOKENS } from "../../core/model.ts";
-import type { RunSpec } from "../../core/spec.ts";
+import type { RunSpec } from "../../core/protocol/spec.ts";
 import { credentialsOf } from "../../mcp/config.ts";
 import { withModel } from "../../runtime/prepare.ts";
 import { preview } from "../../runtime/preview.ts";

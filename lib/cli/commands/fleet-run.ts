@@ -1,5 +1,6 @@
 import { dirname, resolve } from "node:path";
-import { exitCodeOf, type Status } from "../../core/outcome.ts";
+import { exitCodeOf } from "../../core/outcome.ts";
+import type { Status } from "../../core/protocol/outcome.ts";
 import { parseRepoList, readFleetFile } from "../../fleet/file.ts";
 import { checkJobSettings, type Fleet, resumeFleet, startFleet } from "../../fleet/fleet.ts";
 import { type FleetOptions, type FleetPlan, type Named, optionsOf, planFleet } from "../../fleet/plan.ts";

@@ -1,6 +1,6 @@
 import { openHost } from "../../config/load.ts";
-import { listProjects, register, unregister } from "../../project/registry.ts";
 import { isUrl } from "../../git/clone.ts";
+import { listProjects, register, unregister } from "../../project/registry.ts";
 import { resolveTyped } from "../../system/paths.ts";
 import { realDirectory } from "../../system/place.ts";
 import type { Invocation } from "../arguments.ts";

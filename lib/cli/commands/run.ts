@@ -1,20 +1,21 @@
 import { isatty } from "node:tty";
 import { Stop, UsageError } from "../../core/errors.ts";
-import type { Listener } from "../../core/events.ts";
 import type { Host } from "../../core/host.ts";
-import { exitCodeOf, type Outcome } from "../../core/outcome.ts";
-import { orAbort } from "../../util/waiting.ts";
+import { exitCodeOf } from "../../core/outcome.ts";
+import type { Listener } from "../../core/protocol/events.ts";
+import type { Outcome } from "../../core/protocol/outcome.ts";
 import type { Run } from "../../runtime/run.ts";
 import { resumeRun, startRun } from "../../runtime/start.ts";
 import { cancellable } from "../../store/cancel.ts";
 import { folderOf, journalOf } from "../../store/folders.ts";
 import { readLastEntry } from "../../store/journal.ts";
+import { orAbort } from "../../util/waiting.ts";
 import type { Invocation } from "../arguments.ts";
 import { cancellation } from "../cancellation.ts";
 import { readNamedFileOrPipe, readStdin } from "../input.ts";
 import { openRuntime } from "../open-runtime.ts";
-import { Progress } from "../terminal/progress.ts";
 import { settingsFrom, specFrom } from "../settings.ts";
+import { Progress } from "../terminal/progress.ts";
 
 export async function run(invocation: Invocation): Promise<number> {
   const runtime = openRuntime(invocation);

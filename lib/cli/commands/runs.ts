@@ -1,11 +1,11 @@
 import { openHost } from "../../config/load.ts";
 import { UsageError } from "../../core/errors.ts";
-import type { StoredEvent } from "../../core/events.ts";
 import { fullText, replyText } from "../../core/message.ts";
-import { plural } from "../../util/text.ts";
+import type { StoredEvent } from "../../core/protocol/events.ts";
 import { folderOf } from "../../store/folders.ts";
 import { deleteRun, listHeads, readEvents, summarise, viewRun } from "../../store/runs.ts";
 import { isDirectory } from "../../system/paths.ts";
+import { plural } from "../../util/text.ts";
 import type { Invocation } from "../arguments.ts";
 import { cell, colourOf, formatUsage } from "../terminal/format.ts";
 import { columns, sanitize } from "../terminal/streams.ts";

@@ -5,9 +5,9 @@ import { serveQueue } from "../../fleet/queue/worker.ts";
 import { checkModel, withModel } from "../../runtime/prepare.ts";
 import type { Invocation } from "../arguments.ts";
 import { cancellation } from "../cancellation.ts";
-import { cell } from "../terminal/format.ts";
 import { openWithQueue } from "../queue-url.ts";
 import { settingsFrom } from "../settings.ts";
+import { cell } from "../terminal/format.ts";
 
 const DEFAULT_CONCURRENCY = 4;
 const DEFAULT_LEASE_MS = 30_000;

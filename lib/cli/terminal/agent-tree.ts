@@ -1,7 +1,8 @@
 import { basename } from "node:path";
-import type { RunEvent, StoredEvents } from "../../core/events.ts";
+import type { RunEvent, StoredEvents } from "../../core/protocol/events.ts";
+import type { Usage } from "../../core/protocol/outcome.ts";
+import { addUsage, NO_USAGE } from "../../core/usage.ts";
 import { plural } from "../../util/text.ts";
-import { addUsage, NO_USAGE, type Usage } from "../../core/usage.ts";
 import { cell, describeCall, formatUsage } from "./format.ts";
 import { columns, type Stream } from "./streams.ts";
 

@@ -1,8 +1,8 @@
-import { formatDuration } from "../../util/duration.ts";
 import { formatCost } from "../../core/usage.ts";
-import type { FleetWatcher } from "../../fleet/runner.ts";
 import { countJobs, describeCounts, fleetUsage, usageOf } from "../../fleet/report.ts";
+import type { FleetWatcher } from "../../fleet/runner.ts";
 import type { FleetEvent, FleetState } from "../../fleet/state.ts";
+import { formatDuration } from "../../util/duration.ts";
 import { Footer } from "./footer.ts";
 import { cell, colourOf, formatUsage } from "./format.ts";
 import { columns, type Stream } from "./streams.ts";

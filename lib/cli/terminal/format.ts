@@ -1,5 +1,6 @@
+import type { Usage } from "../../core/protocol/outcome.ts";
+import { formatCost, totalTokens } from "../../core/usage.ts";
 import { describeCall as callAsText, oneLine } from "../../util/text.ts";
-import { formatCost, totalTokens, type Usage } from "../../core/usage.ts";
 import { type Colour, sanitize } from "./streams.ts";
 
 /** Foreign text, fit for one line of a terminal. */

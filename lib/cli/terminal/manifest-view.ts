@@ -1,6 +1,7 @@
 import { join, relative } from "node:path";
 import type { Host } from "../../core/host.ts";
-import type { InstructionRow, Manifest, Project } from "../../core/project.ts";
+import type { Project } from "../../core/project.ts";
+import type { InstructionRow, Manifest } from "../../core/protocol/manifest.ts";
 import { estimateTokens } from "../../core/tokens.ts";
 import { memoryPath } from "../../project/memory.ts";
 import { isInside } from "../../system/paths.ts";

@@ -1,8 +1,8 @@
 import { diffLines } from "diff";
-import { formatDuration } from "../../util/duration.ts";
-import type { RunEvent } from "../../core/events.ts";
 import { replyText } from "../../core/message.ts";
-import type { Outcome } from "../../core/outcome.ts";
+import type { RunEvent } from "../../core/protocol/events.ts";
+import type { Outcome } from "../../core/protocol/outcome.ts";
+import { formatDuration } from "../../util/duration.ts";
 import { plural } from "../../util/text.ts";
 import { AgentTree } from "./agent-tree.ts";
 import { Footer } from "./footer.ts";

@@ -1,5 +1,6 @@
 import type { Budget } from "../../core/budget.ts";
-import { NO_USAGE, type Usage } from "../../core/usage.ts";
+import type { Usage } from "../../core/protocol/outcome.ts";
+import { NO_USAGE } from "../../core/usage.ts";
 import { orAbort, sleep } from "../../util/waiting.ts";
 import type { QueueState } from "./queue-state.ts";
 

@@ -1,13 +1,13 @@
 import { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import { Failure } from "../../core/errors.ts";
-import { orAbort } from "../../util/waiting.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
-import type { FleetWatcher } from "../runner.ts";
+import { orAbort } from "../../util/waiting.ts";
 import type { JobOrder, Workers } from "../order.ts";
+import type { FleetWatcher } from "../runner.ts";
 import type { FleetState } from "../state.ts";
-import { QueueState, uidOf } from "./queue-state.ts";
 import { openRedis, QUEUE_NAME, reasonOf, tidyQueue } from "./connection.ts";
+import { QueueState, uidOf } from "./queue-state.ts";
 import { LAST_WORDS_MS, QueueWorkers } from "./submitter.ts";
 
 const DEADLINE_MS = 15_000;

@@ -1,27 +1,13 @@
 import * as z from "zod";
-import { FORMAT } from "../../core/events.ts";
-import { requestSettings } from "../../core/request.ts";
-import { CONTEXT_STYLES, ID_PATTERN, SANDBOX_MODES } from "../../core/spec.ts";
+import { FORMAT, ID_PATTERN } from "../../core/format.ts";
+import { withoutOperatorSettings } from "../../core/narrow-settings.ts";
+import { settingsSchema } from "../../core/request.ts";
 import type { JobOrder } from "../order.ts";
 
 const id = z.string().regex(ID_PATTERN);
 const count = z.int().nonnegative();
 
-/** Settings that name a file or a server on the submitter's machine are dropped. */
-const settings = requestSettings.omit({ timeout: true }).extend({
-  verify: z.string(),
-  timeoutMs: z.number().nonnegative(),
-  maxAgents: count,
-  maxDepth: count,
-  concurrency: count.positive(),
-  contextStyle: z.enum(CONTEXT_STYLES),
-  noContext: z.boolean(),
-  gitContext: z.boolean(),
-  sandbox: z.enum(SANDBOX_MODES),
-  noNetwork: z.boolean(),
-}).partial();
-
-const order = z.object({
+const order = z.strictObject({
   v: z.literal(FORMAT),
   fleet: id,
   uid: id,
@@ -36,7 +22,8 @@ const order = z.object({
   when: z.string().optional(),
   setup: z.string().optional(),
   needsPrice: z.boolean(),
-  settings,
+  // A key that this version does not know may be a restriction, so such a job is left for another worker.
+  settings: settingsSchema.transform(withoutOperatorSettings),
 });
 
 /** Nothing if it is in a format that this version does not read. */
@@ -47,5 +34,7 @@ export function readOrder(data: unknown): JobOrder | undefined {
 /** Why `readOrder` gives nothing. */
 export function whyUnreadable(data: { v?: unknown } | null): string {
   if (data?.v !== FORMAT) return `it is in format ${JSON.stringify(data?.v)}, and this helix reads format ${FORMAT}`;
-  return `this helix cannot read the format of its ${order.safeParse(data).error?.issues[0]?.path.join(".")}`;
+  const issue = order.safeParse(data).error!.issues[0]!;
+  const path = [...issue.path, ...issue.code === "unrecognized_keys" ? issue.keys.slice(0, 1) : []];
+  return `this helix cannot read the format of its ${path.join(".")}`;
 }

@@ -1,8 +1,9 @@
 import type { Redis } from "ioredis";
 import { capReached } from "../../core/budget.ts";
 import type { Stop } from "../../core/errors.ts";
-import type { Caps } from "../../core/spec.ts";
-import { totalTokens, type Usage } from "../../core/usage.ts";
+import type { Usage } from "../../core/protocol/outcome.ts";
+import type { Caps } from "../../core/settings.ts";
+import { totalTokens } from "../../core/usage.ts";
 import type { JobOrder, JobResult } from "../order.ts";
 
 /** What workers say of a job while they have it. */

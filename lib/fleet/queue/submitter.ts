@@ -2,14 +2,14 @@ import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import { withoutCredentials } from "../../core/secrets.ts";
 import { totalTokens } from "../../core/usage.ts";
-import { Notifier, orAbort, sleep } from "../../util/waiting.ts";
 import { isUrl } from "../../git/clone.ts";
-import type { FleetWatcher } from "../runner.ts";
+import { Notifier, orAbort, sleep } from "../../util/waiting.ts";
 import type { JobOrder, JobResult, JobWatcher, Workers } from "../order.ts";
 import type { JobPlan } from "../plan.ts";
+import type { FleetWatcher } from "../runner.ts";
 import { type FleetState, isFinished, type JobState } from "../state.ts";
-import { ANY_WORKER_KEY, attemptId, QueueState, resultFields, type Snapshot } from "./queue-state.ts";
 import { reasonOf, ROLL_CALL_MS } from "./connection.ts";
+import { ANY_WORKER_KEY, attemptId, QueueState, resultFields, type Snapshot } from "./queue-state.ts";
 
 const POLL_MS = 100;
 /** This often, jobs that Redis has lost are sent again. */

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { Failure } from "../../core/errors.ts";
-import type { Usage } from "../../core/usage.ts";
+import type { Usage } from "../../core/protocol/outcome.ts";
 import { cloneOnce } from "../../git/clone.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { tryLock } from "../../store/lock.ts";

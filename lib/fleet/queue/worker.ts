@@ -1,14 +1,14 @@
 import { Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import { withoutCredentials } from "../../core/secrets.ts";
-import type { RunSettings } from "../../core/spec.ts";
+import type { RunSettings } from "../../core/settings.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
 import { plural } from "../../util/text.ts";
 import { orAbort, sleep, untilAborted } from "../../util/waiting.ts";
-import type { Runtime } from "../../runtime/runtime.ts";
-import { ANY_WORKER_KEY, heartbeatKey, QueueState } from "./queue-state.ts";
 import { openRedis, QUEUE_NAME, reasonOf, requireAnswer, tidyQueue } from "./connection.ts";
-import { WorkerStorage } from "./worker-storage.ts";
 import { JobProcessor } from "./job-processor.ts";
+import { ANY_WORKER_KEY, heartbeatKey, QueueState } from "./queue-state.ts";
+import { WorkerStorage } from "./worker-storage.ts";
 
 /** Every worker must use the same, since they take turns to look for stalled jobs. */
 const STALLED_INTERVAL_MS = 1000;

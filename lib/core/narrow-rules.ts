@@ -1,0 +1,47 @@
+// The ways in which one setting can be narrowed. Each row of the settings table names one.
+import { isNamed } from "./tool-names.ts";
+
+/** Combines the value that is allowed, `outer`, with the one that is asked for, `inner`. */
+export type NarrowRule<Value> = (
+  outer: Value | undefined,
+  inner: Value | undefined,
+  outerSettings: { readOnly?: boolean },
+) => Value | undefined;
+
+/** For a choice that grants nothing. The outer value is only a default. */
+export function innerChoice<Value>(outer: Value | undefined, inner: Value | undefined): Value | undefined {
+  return inner ?? outer;
+}
+
+export function outerOnly<Value>(outer: Value | undefined): Value | undefined {
+  return outer;
+}
+
+/** For a switch that takes something away. */
+export function eitherRestricts(outer: boolean | undefined, inner: boolean | undefined): boolean | undefined {
+  return outer || inner;
+}
+
+/** For a limit. `fallback` is the limit that applies when the outer side names none. */
+export function lowest(fallback?: number): NarrowRule<number> {
+  return (outer = fallback, inner) => outer === undefined ? inner : Math.min(outer, inner ?? Infinity);
+}
+
+/** For a list of prohibitions. */
+export function union(outer: string[] = [], inner: string[] = []): string[] {
+  return [...new Set([...outer, ...inner])];
+}
+
+/** For a list of grants. A request that names none gets all that are allowed. */
+export function subset(outer: string[] | undefined, inner: string[] | undefined): string[] | undefined {
+  return inner?.filter((item) => outer?.includes(item)) ?? outer;
+}
+
+/** For patterns of tool names, where no list means every tool. */
+export const commonTools: NarrowRule<string[]> = (outer, inner, { readOnly }) => {
+  if (outer && inner) {
+    return union(inner.filter((name) => isNamed(name, outer)), outer.filter((name) => isNamed(name, inner)));
+  }
+  // A read-only run holds an MCP tool only if it names it, so the inner list must not name one.
+  return outer ?? (readOnly ? inner?.filter((name) => !name.startsWith("mcp") && !name.includes("*")) : inner);
+};
