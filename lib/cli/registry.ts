@@ -211,7 +211,7 @@ export const COMMANDS: Record<string, Command> = {
     operands: ["SHELL"],
     example: "helix completions bash >> ~/.bash_completion",
     flags: {},
-    load: async () => (await import("./commands/completions.ts")).completions,
+    load: async () => (await import("./commands/completions.ts")).completions.bind(null, COMMANDS),
   },
 };
 

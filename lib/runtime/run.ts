@@ -15,7 +15,7 @@ import { withTimeout } from "../core/timeout.ts";
 import type { RunLog } from "../store/run-log.ts";
 import { treeTotals } from "../store/runs.ts";
 import type { Runtime } from "./runtime.ts";
-import { createSpawner, createTree, type Parent, type Tree } from "./spawner.ts";
+import { createSpawner, createTree, type Parent, type RunOpener, type Tree } from "./spawner.ts";
 import { WorkspaceManager } from "./workspace.ts";
 
 export interface RunOptions {
@@ -48,6 +48,7 @@ export class Run {
     origin: Project,
     private readonly options: RunOptions,
     private isNew: boolean,
+    private readonly opener: RunOpener,
   ) {
     this.workspaces = new WorkspaceManager(runtime, log, spec, origin, options.family?.inherited);
     const { usage, agents } = treeTotals(runtime.host, log.state);
@@ -175,7 +176,7 @@ export class Run {
       listener: options.listener,
       budget,
       needsPrice,
-    });
+    }, this.opener);
     const children = this.#children = new Children(agent, spawner, seat);
     return agent;
   }

@@ -18,7 +18,7 @@ import { deliverIsolated, discardClone, isolate } from "./isolated.ts";
 import { checkChildCredentials, checkModel, checkSettings } from "./prepare.ts";
 import type { Run, RunOptions } from "./run.ts";
 import type { Runtime } from "./runtime.ts";
-import { resumeRun, startRun } from "./start.ts";
+import type { resumeRun, startRun } from "./start.ts";
 import { agentNamed, type InheritedLimits, projectAt } from "./workspace-plan.ts";
 import type { WorkspaceManager } from "./workspace.ts";
 
@@ -63,6 +63,11 @@ export function createTree({ concurrency = DEFAULTS.concurrency }: RunSettings, 
   return { agents, seats: new Semaphore(concurrency), clones, projects: new Map(), warned: new Set() };
 }
 
+export interface RunOpener {
+  startRun: typeof startRun;
+  resumeRun: typeof resumeRun;
+}
+
 /** Turns an agent's spawn requests into runs. */
 export function createSpawner(
   runtime: Runtime,
@@ -70,6 +75,7 @@ export function createSpawner(
   workspaces: WorkspaceManager,
   tree: Tree,
   options: RunOptions,
+  { startRun, resumeRun }: RunOpener,
 ): Spawner {
   const projectOf = (spec: RunSpec): Project | Promise<Project> => {
     const { project } = parent.workspace;

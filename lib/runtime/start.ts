@@ -30,7 +30,7 @@ export async function startRun(
   await check(runtime, spec, options);
   const [log, started] = RunLog.create(runtime.host, runtime.secrets, options.id ?? newId(), task, spec);
   options.listener?.(started);
-  return new Run(runtime, log, spec, project, options, true);
+  return new Run(runtime, log, spec, project, options, true, { startRun, resumeRun });
 }
 
 /** Takes hold of a stored run. `changes` replace its settings, but cannot raise its tool ceiling. */
@@ -54,7 +54,7 @@ export async function resumeRun(
     const project = options.project ?? await projectAt(runtime, spec.place, spec);
     checkProject(project, { agent: spec.agent, skill: changes.skill });
     await check(runtime, spec, options);
-    return new Run(runtime, log, spec, project, options, false);
+    return new Run(runtime, log, spec, project, options, false, { startRun, resumeRun });
   } catch (error) {
     log.close();
     throw error;
