@@ -1,5 +1,6 @@
 // What helix sends and understands on the three protocols that any configured provider may speak.
 import { describe, expect, test } from "bun:test";
+import { isAccountError } from "../lib/core/model.ts";
 import { call, calls, fault, httpError, inOrder, script } from "./support/fake-model.ts";
 import { runOnce, serve } from "./support/fake-model/run.ts";
 
@@ -117,6 +118,16 @@ describe.each(["chat", "responses", "messages"])("%s", (api) => {
     expect(exitCode).toBe(1);
     expect(outcome.error.message).toContain("Down for repair");
     expect(requests).toHaveLength(3);
+  });
+
+  test.each([
+    [402, "Payment required", undefined, true],
+    [429, "You exceeded your current quota.", "insufficient_quota", true],
+    [400, "Your credit balance is too low to access the API.", undefined, true],
+    [400, "Not like that", undefined, false],
+  ])("%i %s is rejected, and the outcome tells lack of credit", async (status, message, code, lacksCredit) => {
+    const { outcome: { error }, requests } = await runOn(api, httpError(status, message, { code }));
+    expect([error.code, isAccountError(error), requests.length]).toEqual(["rejected", lacksCredit, 1]);
   });
 
   test.each([400, 401, 404])("%i fails at once, in the server's words", async (status) => {

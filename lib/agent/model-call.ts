@@ -16,7 +16,6 @@ const MAX_EMPTY_RETRIES = 2;
 const MAX_REPLY_CHARS = 8 * 1024 * 1024;
 const FIRST_DELAY_MS = 500;
 const MAX_DELAY_MS = 30_000;
-const MAX_RETRY_AFTER_MS = 15 * 60_000;
 
 interface Question extends Pick<ModelRequest, "system" | "messages" | "tools"> {
   /** Its estimated tokens. */
@@ -44,14 +43,13 @@ export async function callModel<T>(agent: Agent, question: Question, keep: Keep<
     let failure: ModelError | undefined;
     try {
       // The budget is asked last: a cap may be reached while a request queues for the provider.
-      const result = await agent.model.whenAdmitted(agent.signal, () => attemptOnce(agent, question, keep));
+      const result = await agent.model.gate.run(agent.signal, () => attemptOnce(agent, question, keep));
       if (result) return result.kept;
       if (!retriesLeft || ++empties > MAX_EMPTY_RETRIES) {
         throw new Stop("failed", "empty_reply", "The model's reply was empty.");
       }
     } catch (error) {
-      const worthRetrying = error instanceof ModelError && error.retryable &&
-        (error.retryAfterMs ?? 0) <= MAX_RETRY_AFTER_MS;
+      const worthRetrying = error instanceof ModelError && error.retryable;
       if (!worthRetrying || !retriesLeft) throw error;
       failure = error;
     }

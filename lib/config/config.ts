@@ -11,6 +11,7 @@ const provider = strict({
   headers: z.record(z.string(), z.string()),
   maxConcurrent: z.int().positive(),
   maxRetries: z.int().nonnegative(),
+  maxWaitSeconds: z.number().nonnegative(),
   stallSeconds: z.number().positive().max(86_400),
 }).partial();
 

@@ -1,3 +1,4 @@
+import type { Gate } from "../util/gate.ts";
 import type { Message } from "./message.ts";
 import type { Finish, ReplyPart } from "./protocol/message.ts";
 import type { Effort } from "./settings.ts";
@@ -10,6 +11,8 @@ export interface ModelRequest {
   effort?: Effort;
   /** The same for every request of a run, for providers that route their cache by a key. */
   cacheKey: string;
+  /** The longest reply, reasoning included. Without it, the model's configured or default limit applies. */
+  maxOutputTokens?: number;
 }
 
 export interface Tokens {
@@ -32,10 +35,16 @@ export type OnOutput = (kind: "text" | "other", delta: string) => void;
 
 export interface Model {
   name: string;
+  /** The name of its provider, or the address given with `--base-url`. */
+  provider: string;
   maxRetries: number;
-  /** Runs `work` once the provider has room for one more request. A rate limit that it throws narrows that room. */
-  whenAdmitted<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T>;
-  /** One attempt. Throws a `ModelError`, or the signal's reason. */
+  /** How long a fleet waits for the provider to come back from an outage. */
+  maxWaitSeconds: number;
+  /** Paces all of this process's requests to the provider. `reply` is called inside its `run`. */
+  gate: Gate;
+  /** Sends one tiny request, without retries, to learn whether the provider answers. Throws as `reply` does. */
+  probe(signal: AbortSignal): Promise<void>;
+  /** Makes one attempt. Throws a `ModelError`, or the signal's reason. */
   reply(request: ModelRequest, signal: AbortSignal, onOutput: OnOutput): Promise<Reply>;
   /** In USD; null where the price is unknown. */
   cost(tokens: Tokens): Promise<number | null>;
@@ -44,13 +53,25 @@ export interface Model {
 
 export type ModelErrorCode = "unavailable" | "rate_limited" | "context_overflow" | "auth" | "rejected";
 
+/** A provider that asks for a longer wait than this fails the request at once. */
+const MAX_RETRY_AFTER_MS = 15 * 60_000;
+
+/** Marks the message of a `rejected` error whose cause is lack of credit. Outcomes store only a code and a message. */
+export const NO_CREDIT = "(the account is out of credit)";
+
+/** Whether an error, live or stored, means that no request can succeed until someone mends the key or the account. */
+export function isAccountError({ code, message }: { code: string; message: string }): boolean {
+  return code === "auth" || code === "rejected" && message.includes(NO_CREDIT);
+}
+
 export class ModelError extends Error {
   constructor(readonly code: ModelErrorCode, message: string, readonly retryAfterMs?: number) {
     super(message);
   }
 
   get retryable(): boolean {
-    return this.code === "unavailable" || this.code === "rate_limited";
+    const temporary = this.code === "unavailable" || this.code === "rate_limited";
+    return temporary && (this.retryAfterMs ?? 0) <= MAX_RETRY_AFTER_MS;
   }
 }
 

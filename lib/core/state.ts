@@ -27,10 +27,12 @@ export interface RunState {
   tokens: number;
   /** The server's count for the last request, and what `tokens` was then. */
   measured?: { inputTokens: number; tokens: number };
+  /** The size of the smallest request that this model's provider has refused as too long. */
+  refusedTokens?: number;
   /** What the user said, word for word. */
   said: string[];
   queued: StoredEvents["message.queued"][];
-  /** The parent's calls whose messages have arrived, so that one taken up again after a crash sends nothing twice. */
+  /** The parent's calls whose messages have arrived. A call that is repeated after a crash must not send its own twice. */
   steeredBy: Set<string>;
   /** A summary that is paid for and not yet in the history. */
   summary?: string;
@@ -46,14 +48,14 @@ export interface RunState {
   written: Set<string>;
   children: Map<string, Child>;
   steps: number;
-  /** Without sub-agents'. */
+  /** The run's own spend, without that of its sub-agents. */
   usage: Usage;
   turn: {
     steps: number;
     /** How many messages each source has sent. */
     sent: Partial<Record<MessageSource, number>>;
   };
-  /** Set between turns. */
+  /** How the last turn ended. It is unset while a turn is in progress. */
   outcome?: Outcome;
 }
 
@@ -81,7 +83,7 @@ function initialState(run: string, { task, spec }: StoredEvents["run.started"]):
   };
 }
 
-/** The state after these events, or nothing if the run never got as far as starting. */
+/** Returns the state after these events, or undefined if they do not begin with `run.started`. */
 export function fold(events: StoredEvent[]): RunState | undefined {
   const [first] = events;
   if (first?.type !== "run.started") return undefined;
@@ -90,10 +92,11 @@ export function fold(events: StoredEvent[]): RunState | undefined {
   return state;
 }
 
-/** Updates in place, so that a step costs the same however long the run is. */
+/** Applies one event. It updates the state in place, so that a step costs the same however long the run is. */
 export function apply(state: RunState, { type, data }: StoredEvent): void {
   switch (type) {
     case "run.resumed":
+      if (data.spec.model !== state.spec.model) state.refusedTokens = undefined;
       state.spec = data.spec;
       state.outcome = undefined;
       break;
@@ -132,6 +135,7 @@ export function apply(state: RunState, { type, data }: StoredEvent): void {
       break;
     case "history.compacted":
       replaceHistory(state, compacted(state, data));
+      if (data.refusedTokens) state.refusedTokens = Math.min(data.refusedTokens, state.refusedTokens ?? Infinity);
       break;
     case "run.finished":
       state.outcome = data;
@@ -184,7 +188,7 @@ function applyResult(state: RunState, data: StoredEvents["tool.finished"]): void
   for (const { result } of state.calls.splice(0)) append(state, result!);
 }
 
-/** The old project's nested rules and skills leave the history with it. */
+/** Moves the run to another project, and removes the old project's nested rules and skills from the history. */
 function applySwitch(state: RunState, place: Place): void {
   state.place = place;
   state.attached.clear();

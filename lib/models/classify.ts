@@ -1,5 +1,6 @@
-import { ModelError } from "../core/model.ts";
+import { ModelError, NO_CREDIT } from "../core/model.ts";
 import { withoutCredentials } from "../core/secrets.ts";
+import { parseRetryAfter } from "../util/gate.ts";
 import { oneLine } from "../util/text.ts";
 import type { Provider } from "./providers.ts";
 
@@ -26,6 +27,21 @@ const OVERFLOW_TEXTS = [
   /input token count.*exceeds/i, // Google
   /maximum context length|exceeds the context window/i, // OpenRouter, vLLM
 ];
+/** OpenAI, Anthropic, Moonshot and Z.ai. Some of them come as a 429, which no wait mends. */
+const NO_CREDIT_CODES = [
+  "insufficient_quota",
+  "billing_hard_limit_reached",
+  "billing_not_active",
+  "billing_error",
+  "exceeded_current_quota_error",
+  "1113",
+];
+const NO_CREDIT_TEXTS = [
+  /credit balance is too low|reached your specified (workspace )?API usage limits/i, // Anthropic
+  /prepayment credits are depleted|exceeded its (monthly )?spending cap/i, // Google
+  /insufficient (balance|credits)/i, // DeepSeek, OpenRouter
+  /used all available credits/i, // xAI
+];
 
 export function classify(error: unknown, provider: Provider): ModelError {
   if (error instanceof ModelError) return error;
@@ -39,8 +55,9 @@ export function classify(error: unknown, provider: Provider): ModelError {
   const where = withoutCredentials(provider.name);
   const message = status >= 400 ? `${where} answered ${status}: ${said}` : `${where}: ${said}`;
 
-  // OpenAI sends this as a 429, but no wait mends it.
-  if (codes.includes("insufficient_quota")) return new ModelError("rejected", message);
+  const lacksCredit = status === 402 || codes.some((code) => code === "402" || NO_CREDIT_CODES.includes(code)) ||
+    NO_CREDIT_TEXTS.some((text) => text.test(said));
+  if (lacksCredit) return new ModelError("rejected", `${message} ${NO_CREDIT}`);
   const wait = retryAfterMs(fault.responseHeaders ?? {}, details.find((detail) => detail?.retryDelay)?.retryDelay);
   if (status === 429 || codes.includes("429")) return new ModelError("rate_limited", message, wait);
   const overflows = codes.some((code) => OVERFLOW_CODES.includes(code)) ||
@@ -66,12 +83,6 @@ function errorIn(body: string | undefined): ProviderError {
 }
 
 function retryAfterMs(headers: Record<string, string>, retryDelay = ""): number | undefined {
-  const header = headers["retry-after"] ?? retryDelay;
-  const readings = [
-    parseFloat(headers["retry-after-ms"] ?? ""),
-    parseFloat(header) * 1000,
-    Date.parse(header) - Date.now(),
-  ];
-  const ms = readings.find(Number.isFinite);
-  return ms === undefined ? undefined : Math.max(0, ms);
+  const exact = parseFloat(headers["retry-after-ms"] ?? "");
+  return exact >= 0 ? exact : parseRetryAfter(headers["retry-after"] ?? retryDelay);
 }

@@ -1,21 +1,36 @@
 import type { LanguageModelV4, LanguageModelV4CallOptions } from "@ai-sdk/provider";
 import type { Config } from "../config/config.ts";
 import type { Env } from "../core/host.ts";
-import { type Model, ModelError, NO_TOKENS, type OnOutput, type Reply } from "../core/model.ts";
+import { type Model, ModelError, type ModelRequest, NO_TOKENS, type OnOutput, type Reply } from "../core/model.ts";
+import { withoutCredentials } from "../core/secrets.ts";
+import { type Backpressure, Gate } from "../util/gate.ts";
 import { orAbort } from "../util/waiting.ts";
 import { configuredCost, lookUp } from "./catalogue.ts";
 import { classify } from "./classify.ts";
 import { connect } from "./connect.ts";
 import { dialectOf } from "./dialect.ts";
-import { Limiter } from "./limiter.ts";
 import { type ModelChoice, type Provider, resolveModel } from "./providers.ts";
 import { toCallOptions } from "./request.ts";
 import { readReply } from "./stream.ts";
 import { probeWindow } from "./window.ts";
 
-/** The models of one process. All its agents share one limiter a provider. */
+const PROBE: ModelRequest = {
+  system: "Answer in one word.",
+  messages: [{ role: "user", text: "Say OK." }],
+  tools: [],
+  cacheKey: "probe",
+  // The Responses API takes no smaller limit.
+  maxOutputTokens: 16,
+};
+
+function backpressureOf(error: unknown): Backpressure | undefined {
+  if (!(error instanceof ModelError && error.retryable)) return undefined;
+  return { rateLimited: error.code === "rate_limited", pauseMs: error.retryAfterMs };
+}
+
+/** The models of one process. All its agents share one gate for each provider. */
 export class Models {
-  readonly #limiters = new Map<string, Limiter>();
+  readonly #gates = new Map<string, Gate>();
   readonly #models = new Map<string, Model>();
 
   constructor(private readonly config: Config, private readonly env: Env) {}
@@ -28,20 +43,24 @@ export class Models {
 
   #create(name: string, provider: Provider, id: string): Model {
     const own = this.config.models?.[name] ?? {};
-    const limiter = this.#limiters.getOrInsertComputed(provider.name, () => new Limiter(provider.maxConcurrent));
+    const gate = this.#gates.getOrInsertComputed(provider.name, () => new Gate(provider.maxConcurrent, backpressureOf));
     let client: Promise<LanguageModelV4> | undefined;
     let window: Promise<number | undefined> | undefined;
     let hasReplied = false;
     const findWindow = async (): Promise<number | undefined> =>
       provider.catalogue ? (await lookUp(provider.catalogue, id, NO_TOKENS))?.contextWindow : probeWindow(provider, id);
-    return {
+    const model: Model = {
       name,
+      provider: withoutCredentials(provider.name),
       maxRetries: provider.maxRetries,
-      whenAdmitted: (signal, work) => limiter.run(signal, work),
+      maxWaitSeconds: provider.maxWaitSeconds,
+      gate,
+      probe: async (signal) => void await gate.run(signal, () => model.reply(PROBE, signal, () => {})),
       reply: async (request, signal, onOutput) => {
+        await gate.waitOutPause(signal);
         const ready = await (client ??= connect(provider, id, this.env));
         const dialect = dialectOf(provider, id, request);
-        dialect.maxOutputTokens = own.maxOutputTokens ?? dialect.maxOutputTokens;
+        dialect.maxOutputTokens = request.maxOutputTokens ?? own.maxOutputTokens ?? dialect.maxOutputTokens;
         const reply = await streamReply(ready, provider, toCallOptions(request, dialect), signal, onOutput);
         // Ollama tells its window only once a request has loaded the model, so an earlier answer is void.
         if (!hasReplied) window = undefined;
@@ -54,6 +73,7 @@ export class Models {
       },
       contextWindow: async () => own.contextWindow ?? await (window ??= findWindow()),
     };
+    return model;
   }
 }
 

@@ -96,6 +96,7 @@ export interface Provider {
   catalogue?: string;
   maxConcurrent: number;
   maxRetries: number;
+  maxWaitSeconds: number;
   stallSeconds: number;
 }
 
@@ -184,6 +185,7 @@ function withDefaults(name: string, builtIn: BuiltIn, own: ProviderConfig, env: 
     catalogue: builtIn.catalogue,
     maxConcurrent: own.maxConcurrent ?? 64,
     maxRetries: own.maxRetries ?? 6,
+    maxWaitSeconds: own.maxWaitSeconds ?? 1800,
     // Hosted models can reason for minutes without showing any of it.
     stallSeconds: own.stallSeconds ?? (builtIn.catalogue ? 300 : 120),
   };

@@ -90,19 +90,14 @@ async function examine(invocation: Invocation, signal: AbortSignal): Promise<Che
 /** One tiny request: nothing less shows that the address, the key and the model's name all work. */
 async function checkModel(runtime: Runtime, spec: RunSpec, signal: AbortSignal): Promise<Finding> {
   const model = runtime.models.open(withModel(runtime, spec));
-  const request = {
-    system: "Answer in one word.",
-    messages: [{ role: "user" as const, text: "Say OK." }],
-    tools: [],
-    cacheKey: "doctor",
-  };
   try {
-    await model.reply(request, AbortSignal.any([signal, AbortSignal.timeout(MODEL_TIMEOUT_MS)]), () => {});
+    await model.probe(AbortSignal.any([signal, AbortSignal.timeout(MODEL_TIMEOUT_MS)]));
   } catch (error) {
     return failed(`${messageOf(error)} Check the server's address, the key and the name "${model.name}".`);
   }
   const priced = await model.cost(NO_TOKENS) !== null;
-  const advice = ` Its price is unknown, so --max-cost needs models["${model.name}"].price in config.json.`;
+  const advice = " Its price is unknown, which --max-cost needs. Add it to config.json, in USD per million tokens: " +
+    `"models": { ${JSON.stringify(model.name)}: { "price": { "input": 3, "output": 15 } } }`;
   return ok(`${model.name} answers.${priced ? "" : advice}`);
 }
 

@@ -59,7 +59,11 @@ export const STORED_EVENTS = {
   "agent.spawned": childPlan.extend({ run: z.string(), call: z.string(), task: z.string() }),
   "agent.settled": outcomeSchema,
   "project.switched": z.object({ project: z.string(), workdir: z.string(), place: placeSchema }),
-  "history.compacted": compaction.extend({ tokensBefore: z.number(), tokensAfter: z.number() }),
+  "history.compacted": compaction.extend({
+    tokensBefore: z.number(),
+    tokensAfter: z.number(),
+    refusedTokens: z.number().optional().describe("The size of the request that the provider refused as too long"),
+  }),
   "warning": z.object({ message: z.string() }),
   "run.finished": outcomeSchema,
 };
