@@ -1,6 +1,8 @@
 import { mkdirSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { dashboardFiles } from "../lib/api/dashboard-files.ts";
+import { BUILT_IN_TOOLS } from "../tools/mod.ts";
+import { toolSearch } from "../tools/tool-search.ts";
 
 export const ROOT = dirname(import.meta.dir);
 
@@ -39,10 +41,20 @@ export async function compile({ outfile, ripgrep, quick = false, cross }: Target
         /ripgrep-file\.ts$/,
         `import rgPath from ${JSON.stringify(ripgrep)} with { type: "file" }; export { rgPath };`,
       ),
+      replacing(
+        /tools\/json-schema\.ts$/,
+        `const all = ${toolSchemas()}; export const jsonSchemaOf = (tool) => all[tool];`,
+      ),
       replacing(/dashboard-files\.ts$/, `export const dashboardFiles = () => ${JSON.stringify(dashboardFiles())};`),
     ],
   });
   renameSync(draft, outfile);
+}
+
+function toolSchemas(): string {
+  return JSON.stringify(
+    Object.fromEntries([...BUILT_IN_TOOLS, toolSearch([])].map((tool) => [tool.name, tool.schema])),
+  );
 }
 
 function replacing(filter: RegExp, contents: string): Bun.BunPlugin {

@@ -69,11 +69,7 @@ scenario("a request narrows the server's tools and limits, and cannot widen them
   expect((await api.post("/v1/runs?wait=true", { task: "x", maxSteps: 1 })).steps).toBe(1);
 
   await w.helix(["run", "x", "--id", "wider", "--sandbox", "off", "--max-steps", "1"], { exit: 3 });
-  await api.post("/v1/runs/wider/resume?wait=true", { maxSteps: 50 });
-  expect(w.log("wider").find((event) => event.type === "run.resumed").data.spec).toMatchObject({
-    sandbox: "auto",
-    maxSteps: 3,
-  });
+  expect((await api.post("/v1/runs/wider/resume?wait=true", { maxSteps: 50 })).steps).toBe(1 + 3);
   expect(model.requests.at(-1).tools).toEqual(["grep", "glob"]);
 });
 

@@ -7,6 +7,7 @@ export const activateSkill = defineTool({
   description: "Load the instructions of a listed skill. Do so first when one fits the task.",
   effect: "read",
   input: z.object({ name: z.string(), arguments: z.string().optional() }),
+  declare: ({ name }) => ({ subject: name }),
   async run({ name, arguments: args = "" }, context) {
     const offered = context.project.skills.filter((skill) => !skill.userOnly).map((skill) => skill.name);
     if (!offered.includes(name)) throw new Error(unknownAmong("skill", name, offered));

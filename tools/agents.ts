@@ -17,6 +17,7 @@ export const spawnAgent = defineTool({
     isolated: z.boolean().optional().describe("Work in a private clone, and return a branch"),
     background: z.boolean().optional().describe("Return its id at once"),
   }),
+  declare: ({ task }) => ({ subject: task }),
   async run(request, { agents, call }) {
     const run = await agents.spawn(request, call);
     if (request.background) return { text: `Started the sub-agent ${run}. You will be told its outcome.` };
@@ -57,6 +58,7 @@ export const steerAgent = defineTool({
     message: z.string().optional(),
     cancel: z.boolean().optional(),
   }),
+  declare: ({ agent }) => ({ subject: agent }),
   async run({ agent, message, cancel }, { agents, call }) {
     if (cancel) {
       agents.cancel(agent);

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { describeCommand } from "../lib/core/tool.ts";
+import { describeCommand } from "../lib/core/shell.ts";
 import { defineTool } from "./define.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
@@ -13,8 +13,8 @@ export const bash = defineTool({
     timeout_seconds: z.number().positive().optional().describe(`Default ${DEFAULT_TIMEOUT_SECONDS}`),
     background: z.boolean().optional().describe("Return at once; for servers and watchers"),
   }),
-  async run({ command, timeout_seconds = DEFAULT_TIMEOUT_SECONDS, background }, { shell, boundary, signal }) {
-    await boundary.checkCommand(command);
+  declare: ({ command }) => ({ command }),
+  async run({ command, timeout_seconds = DEFAULT_TIMEOUT_SECONDS, background }, { shell, signal }) {
     if (background) {
       return { text: `Started. Its output, and its exit code when it ends, go to ${shell.background(command)}` };
     }

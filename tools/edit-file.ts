@@ -2,7 +2,7 @@ import * as z from "zod";
 import { writeFile } from "../lib/system/files.ts";
 import { plural } from "../lib/util/text.ts";
 import { defineTool } from "./define.ts";
-import { readForModel, unreadRules } from "./file-access.ts";
+import { readForModel } from "./file-access.ts";
 import { splice } from "./splice.ts";
 
 export const editFile = defineTool({
@@ -15,13 +15,11 @@ export const editFile = defineTool({
     new_string: z.string(),
     replace_all: z.boolean().optional(),
   }),
-  run({ path, old_string, new_string, replace_all = false }, context) {
-    const real = context.boundary.forWriting(path);
-    const refusal = unreadRules(path, real, context);
-    if (refusal) return refusal;
+  declare: ({ path, old_string, new_string }) => ({ writes: path, edit: { before: old_string, after: new_string } }),
+  run({ path, old_string, new_string, replace_all = false }, { realPath }) {
     if (old_string === new_string) throw new Error("old_string and new_string are the same, so nothing was changed.");
-    const { bytes, count } = splice(readForModel(path, real), old_string, new_string, replace_all);
-    writeFile(real, bytes);
-    return { text: `Made ${plural(count, "replacement")} in ${path}.`, wrote: real };
+    const { bytes, count } = splice(readForModel(path, realPath), old_string, new_string, replace_all);
+    writeFile(realPath, bytes);
+    return { text: `Made ${plural(count, "replacement")} in ${path}.` };
   },
 });

@@ -23,3 +23,7 @@ export const BUILT_IN_TOOLS: Tool[] = [
   listProjects,
   switchProject,
 ];
+
+export function builtInTool(name: string): Tool | undefined {
+  return BUILT_IN_TOOLS.find((tool) => tool.name === name);
+}

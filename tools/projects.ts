@@ -14,8 +14,9 @@ export const listProjects = defineTool({
 export const switchProject = defineTool({
   name: "switch_project",
   description: "Move to a registered project. Its directory, instructions and skills replace the present ones.",
-  effect: "write",
+  effect: "switch",
   input: z.object({ project: z.string().min(1) }),
+  declare: ({ project }) => ({ subject: project }),
   run: ({ project }) => ({
     text: `You are now in ${project}. The system prompt has its directory and instructions.`,
     switchTo: project,

@@ -3,7 +3,7 @@ import { asImage, MAX_IMAGE_BYTES } from "../lib/core/image.ts";
 import { MAX_RESULT_CHARS } from "../lib/core/tool.ts";
 import { decodeText } from "../lib/util/decode.ts";
 import { defineTool } from "./define.ts";
-import { readForModel, rulesOf } from "./file-access.ts";
+import { readForModel } from "./file-access.ts";
 
 const DEFAULT_LINES = 2000;
 const PAGE_CHARS = MAX_RESULT_CHARS - 200;
@@ -17,19 +17,18 @@ export const readFile = defineTool({
     offset: z.int().min(0).optional().describe("First line, from 1"),
     limit: z.int().min(1).optional().describe("Number of lines"),
   }),
-  run({ path, offset = 1, limit = DEFAULT_LINES }, context) {
-    const real = context.boundary.forReading(path);
-    const bytes = readForModel(path, real);
-    const attachments = rulesOf(path, real, context);
+  declare: ({ path }) => ({ reads: path }),
+  run({ path, offset = 1, limit = DEFAULT_LINES }, { realPath }) {
+    const bytes = readForModel(path, realPath);
     const image = asImage(bytes);
     if (image && bytes.length > MAX_IMAGE_BYTES) {
       throw new Error(`${path} is too large to show. Make a copy under 3.5 MB.`);
     }
-    if (image) return { text: `The image ${path}:`, images: [image], attachments };
+    if (image) return { text: `The image ${path}:`, images: [image] };
 
     const text = decodeText(bytes);
     if (text.slice(0, 8000).includes("\0")) throw new Error(`${path} is a binary file. Inspect it with a command.`);
-    return { text: page(text, Math.max(1, offset), limit), attachments };
+    return { text: page(text, Math.max(1, offset), limit) };
   },
 });
 

@@ -17,6 +17,7 @@ export const grep = defineTool({
     path: z.string().optional(),
     glob: z.string().optional().describe("Such as *.ts"),
   }),
+  declare: ({ pattern, path }) => ({ searches: path || ".", subject: pattern }),
   async run({ pattern, path, glob }, context) {
     const root = searchRoot(path, context);
     const format = ["--line-number", "--with-filename", "--no-heading", "--max-columns=400", "--max-columns-preview"];
@@ -38,6 +39,7 @@ export const glob = defineTool({
   description: "List files by a pattern such as src/**/*.ts. Skips what git ignores.",
   effect: "read",
   input: z.object({ pattern: z.string().min(1), path: z.string().optional() }),
+  declare: ({ pattern, path }) => ({ searches: path || ".", subject: pattern }),
   async run({ pattern, path }, context) {
     const root = searchRoot(path, context);
     const wanted = fileFilter(pattern, root, context);
@@ -51,8 +53,7 @@ export const glob = defineTool({
   },
 });
 
-function searchRoot(path: string | undefined, { boundary }: ToolContext): string {
-  const root = boundary.forReading(path || ".");
+function searchRoot(path: string | undefined, { realPath: root }: ToolContext): string {
   const stats = statOf(root);
   if (!stats) throw new Error(`${path} does not exist.`);
   if (!stats.isDirectory() && !stats.isFile()) throw new Error(`${path} is neither a directory nor a regular file.`);

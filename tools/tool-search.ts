@@ -13,6 +13,7 @@ export function toolSearch(deferred: Tool[]): Tool {
     description: `Find and load more tools by keywords or name. ${deferred.length} are waiting, from: ${servers}.`,
     effect: "read",
     input: z.object({ query: z.string().min(1) }),
+    declare: ({ query }) => ({ subject: query }),
     run({ query }) {
       const found = bestMatches(deferred, query);
       if (!found.length) return { text: `No tool matches. Try other words, or a server's name: ${servers}.` };

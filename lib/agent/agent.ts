@@ -3,17 +3,10 @@ import type { Stop } from "../core/errors.ts";
 import type { Model } from "../core/model.ts";
 import type { LiveEvents, StoredEvents } from "../core/protocol/events.ts";
 import type { Image } from "../core/protocol/message.ts";
+import type { RunSettings } from "../core/settings.ts";
 import type { RunState } from "../core/state.ts";
-import type { Surroundings, Tool } from "../core/tool.ts";
+import type { Workspace } from "../core/workspace.ts";
 import type { Children } from "./children.ts";
-
-export interface Workspace extends Surroundings {
-  system: string;
-  /** The tools that the model may call. */
-  tools: Tool[];
-  /** Those of them that it is shown. */
-  offered(state: RunState): Tool[];
-}
 
 /** Wraps each run of the verify command. A fleet uses it to tell what that command leaves behind. */
 export type AroundVerify = <T>(verify: () => Promise<T>) => Promise<T>;
@@ -21,6 +14,8 @@ export type AroundVerify = <T>(verify: () => Promise<T>) => Promise<T>;
 /** All that the loop needs for one turn. It knows nothing of storage, terminals or providers. */
 export interface Agent {
   readonly state: RunState;
+  /** The settings in force, which a server or a parent may have narrowed from the stored ones. */
+  readonly settings: RunSettings;
   readonly signal: AbortSignal;
   readonly model: Model;
   readonly budget: Budget;

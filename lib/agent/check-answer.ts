@@ -1,7 +1,8 @@
 import { Stop } from "../core/errors.ts";
 import { compileSchema } from "../core/json-schema.ts";
+import { describeCommand } from "../core/shell.ts";
 import type { RunState } from "../core/state.ts";
-import { describeCommand, MAX_RESULT_CHARS } from "../core/tool.ts";
+import { MAX_RESULT_CHARS } from "../core/tool.ts";
 import { clip } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
 import { truncate } from "./truncate.ts";
@@ -26,7 +27,7 @@ export async function checkAnswer(
   agent: Agent,
   { text, finish }: NonNullable<RunState["answer"]>,
 ): Promise<Accepted | undefined> {
-  const { outputSchema, verify } = agent.state.spec;
+  const { outputSchema, verify } = agent.settings;
   if (finish === "length") return reject(agent, "cut", "The answer was cut off by the model's output limit.");
 
   let output: unknown;
@@ -39,7 +40,7 @@ export async function checkAnswer(
   if (verify) {
     const { shell } = agent.workspace;
     agent.record("verify.started", { command: verify });
-    const run = () => shell.run(verify, agent.state.spec.timeoutMs ?? VERIFY_TIMEOUT_MS, agent.signal);
+    const run = () => shell.run(verify, agent.settings.timeoutMs ?? VERIFY_TIMEOUT_MS, agent.signal);
     const result = await (agent.aroundVerify?.(run) ?? run());
     if (result.code) {
       const said = truncate(agent, { text: describeCommand(result), wholeAt: result.wholeAt }, MAX_RESULT_CHARS / 2);

@@ -12,7 +12,7 @@ import type { Agent } from "./agent.ts";
 import type { ConcurrencySlot } from "./concurrency-slot.ts";
 import { truncate } from "./truncate.ts";
 
-/** How children come to be. The runtime supplies it. */
+/** Creates the runs of sub-agents. The runtime implements it. */
 export interface Spawner {
   /** How many sub-agents the whole tree has had. */
   readonly tree: { agents: number };
@@ -48,7 +48,7 @@ export class Children implements SubAgents {
   constructor(
     private readonly agent: Agent,
     private readonly spawner: Spawner,
-    private readonly seat?: ConcurrencySlot,
+    private readonly slot?: ConcurrencySlot,
   ) {
     agent.signal.addEventListener("abort", this.#onAbort);
   }
@@ -70,7 +70,7 @@ export class Children implements SubAgents {
 
   async catchUp(): Promise<void> {
     await Promise.allSettled(this.#spawning);
-    // An agent that only ever looks would keep the seat that its children are queued for.
+    // An agent that only polls would otherwise keep the slot that its children are queued for.
     if (this.running) await this.#wait(Promise.resolve());
   }
 
@@ -82,7 +82,7 @@ export class Children implements SubAgents {
     return outcome;
   }
 
-  /** Ends early on `wake`. */
+  /** Waits until every child has ended, or until `wake` is called. */
   async waitForAll(): Promise<void> {
     const all = Promise.all(this.#live.values().map((live) => live.done));
     this.#woken = Promise.withResolvers();
@@ -90,7 +90,7 @@ export class Children implements SubAgents {
     if (this.#sharedStop) throw this.#sharedStop;
   }
 
-  /** A message has come, and it may be about the children that the agent is waiting for. */
+  /** Ends `waitForAll` early, since a message has come that may be about the children. */
   wake(): void {
     this.#woken?.resolve();
   }
@@ -131,12 +131,12 @@ export class Children implements SubAgents {
   }
 
   async #spawn(request: SpawnRequest, call: string): Promise<string> {
-    const { state, signal } = this.agent;
+    const { state, settings, signal } = this.agent;
     const earlier = state.children.values().find((child) => child.call === call);
     if (earlier) return earlier.run;
 
     const { tree } = this.spawner;
-    const most = state.spec.maxAgents ?? DEFAULTS.maxAgents;
+    const most = settings.maxAgents ?? DEFAULTS.maxAgents;
     if (tree.agents >= most) {
       throw new Error(`The run has had the ${most} sub-agents that --max-agents allows. Do this yourself.`);
     }
@@ -152,17 +152,17 @@ export class Children implements SubAgents {
     return run;
   }
 
-  /** Nothing if it has ended. */
+  /** Returns the running child with this id, or undefined if it has ended. Throws if there never was one. */
   #find(run: string): Live | undefined {
     const { children } = this.agent.state;
     if (!children.has(run)) throw new Error(unknownAmong("sub-agent", run, [...children.keys()]));
     return this.#live.get(run);
   }
 
-  /** A waiting agent lends its seat, or a full house of parents would wait for ever. */
+  /** Releases the concurrency slot while waiting, to avoid deadlock. */
   async #wait(event: Promise<unknown>): Promise<void> {
     const waiting = orAbort(event, this.agent.signal);
-    await (this.seat?.lendDuring(waiting) ?? waiting);
+    await (this.slot?.releaseDuring(waiting) ?? waiting);
   }
 
   #launch(child: Child): void {

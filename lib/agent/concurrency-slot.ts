@@ -1,32 +1,34 @@
 import type { Semaphore } from "../util/waiting.ts";
 
-/** A sub-agent's share of `--concurrency`. */
+/** One sub-agent's share of `--concurrency`. */
 export class ConcurrencySlot {
   #held = false;
-  #lent = 0;
+  /** How many waits are under way. The slot is free for others while there are any. */
+  #waits = 0;
   #taking?: Promise<void>;
 
-  constructor(private readonly seats: Semaphore, private readonly signal: AbortSignal) {}
+  constructor(private readonly slots: Semaphore, private readonly signal: AbortSignal) {}
 
   async take(): Promise<void> {
     if (this.#held) return;
-    await (this.#taking ??= this.seats.acquire(this.signal).then(() => {
+    await (this.#taking ??= this.slots.acquire(this.signal).then(() => {
       this.#held = true;
       this.#taking = undefined;
       // Another wait began while this was queued.
-      if (this.#lent) this.leave();
+      if (this.#waits) this.release();
     }));
   }
 
-  leave(): void {
-    if (this.#held) this.seats.release();
+  release(): void {
+    if (this.#held) this.slots.release();
     this.#held = false;
   }
 
-  async lendDuring(waiting: Promise<unknown>): Promise<void> {
-    this.#lent++;
-    this.leave();
-    await waiting.finally(() => this.#lent--);
-    if (!this.#lent) await this.take();
+  /** Releases the slot until `waiting` settles, and then takes one again. */
+  async releaseDuring(waiting: Promise<unknown>): Promise<void> {
+    this.#waits++;
+    this.release();
+    await waiting.finally(() => this.#waits--);
+    if (!this.#waits) await this.take();
   }
 }

@@ -12,11 +12,11 @@ export async function deliverMessages(agent: Agent): Promise<void> {
 }
 
 /** The skills that a leading `/name` and `--skill` ask for. */
-async function skillsFor({ state, workspace }: Agent, text: string): Promise<Attachment[] | undefined> {
+async function skillsFor({ state, settings, workspace }: Agent, text: string): Promise<Attachment[] | undefined> {
   const [, typed, args = ""] = /^\/(\S+)\s*([^]*)$/.exec(text) ?? [];
   const wanted = workspace.project.skills.filter(({ name, path, userOnly }) =>
     // A sub-agent's messages come from a model.
-    name === typed ? !(userOnly && state.spec.parent) : name === state.spec.skill && !state.attached.has(path)
+    name === typed ? !(userOnly && state.spec.parent) : name === settings.skill && !state.attached.has(path)
   );
   const attachments = await Promise.all(
     wanted.map(({ name }) => workspace.activateSkill(name, name === typed ? args : text)),

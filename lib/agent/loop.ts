@@ -13,7 +13,7 @@ import { finishCalls } from "./tool-calls.ts";
  */
 export async function runLoop(agent: Agent): Promise<Accepted> {
   const { state, signal, children } = agent;
-  const maxSteps = state.spec.maxSteps ?? DEFAULTS.maxSteps;
+  const maxSteps = agent.settings.maxSteps ?? DEFAULTS.maxSteps;
   while (true) {
     signal.throwIfAborted();
     await finishCalls(agent);

@@ -2,7 +2,9 @@ import { Stop } from "../core/errors.ts";
 import { inputOf } from "../core/message.ts";
 import type { Call } from "../core/protocol/message.ts";
 import type { RunState } from "../core/state.ts";
+import { declarationOf } from "../core/tool.ts";
 import type { Agent } from "./agent.ts";
+import { toolFor } from "./call-policy.ts";
 
 /** How many tries bring a warning, and how many more after it end the turn. */
 const PATIENCE = 3;
@@ -27,10 +29,12 @@ export function checkRepeats(agent: Agent): void {
   }
 }
 
-/** A call that sleeps, or that looks at something while a command or a sub-agent may yet change it. */
-function isWaiting({ workspace, children }: Agent, call: Call): boolean {
-  if (call.name === "bash" && /\b(sleep|wait)\b/.test(String(inputOf(call)?.command))) return true;
-  const effect = workspace.tools.find((tool) => tool.name === call.name)?.effect;
+/** Tells whether a call sleeps, or looks at something that a running command or sub-agent may yet change. */
+function isWaiting(agent: Agent, call: Call): boolean {
+  const { workspace, children } = agent;
+  const tool = toolFor(agent, call);
+  if (/\b(sleep|wait)\b/.test(declarationOf(tool, inputOf(call)).command ?? "")) return true;
+  const effect = tool?.effect;
   return (effect === "read" || effect === "exec") && (workspace.shell.busy || children.running);
 }
 

@@ -1,19 +1,18 @@
+// The pipeline for tool calls: validate the input, enforce the policy, run the tool, and record the result.
 import { Stop } from "../core/errors.ts";
 import { inputOf } from "../core/message.ts";
 import type { Call } from "../core/protocol/message.ts";
-import { REDACTED } from "../core/secrets.ts";
 import type { OpenCall } from "../core/state.ts";
-import { changesNothing, MAX_RESULT_CHARS, type Tool, type ToolResult } from "../core/tool.ts";
+import { changesNothing, declarationOf, MAX_RESULT_CHARS, titleOf, type Tool, type ToolResult } from "../core/tool.ts";
 import { messageOf } from "../util/errors.ts";
 import { unknownAmong } from "../util/suggest.ts";
 import { clip } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
+import { enforcePolicy, toolFor } from "./call-policy.ts";
 import { truncate } from "./truncate.ts";
 
-/** Rules and skills arrive whole; the output that they ride on shrinks to make room, but no further than this. */
+/** Rules and skills arrive whole. The output that carries them shrinks to make room, but no further than this. */
 const MIN_RESULT_CHARS = 4000;
-
-const SWITCH = "switch_project";
 
 const UNKNOWN = "helix was interrupted during this call, so its result is unknown. It was not repeated. " +
   "Check what it did before you go on.";
@@ -32,7 +31,7 @@ export async function finishCalls(agent: Agent): Promise<void> {
     const settled = await Promise.allSettled(batch.map(async (open) => {
       const result = open.started && !isRepeatable(agent, open.call)
         ? { text: UNKNOWN, isError: true }
-        : await perform(agent, open.call);
+        : await runCall(agent, open.call);
       recordResult(agent, open.call, result);
     }));
     for (const result of settled) if (result.status === "rejected") throw result.reason;
@@ -53,55 +52,51 @@ export function abandonCalls(agent: Agent): void {
   }
 }
 
-function toolFor(agent: Agent, call: Call): Tool | undefined {
-  return agent.workspace.tools.find((tool) => tool.name === call.name);
-}
-
-/** A tool that has gone since the call began may have done anything. */
+/** A tool that has gone since the call began may have done anything, so its call is not repeated. */
 function isRepeatable(agent: Agent, call: Call): boolean {
   const tool = toolFor(agent, call);
-  return call.name === SWITCH || tool !== undefined && changesNothing(tool);
+  return tool !== undefined && (changesNothing(tool) || tool.effect === "switch");
 }
 
-/** A call that follows a switch in its reply was meant for the new project, and written without its instructions. */
-function checkAfterSwitch({ state, workspace }: Agent, call: Call, tool: Tool): void {
-  const earlier = state.calls.slice(0, state.calls.findIndex((open) => open.call === call));
-  const move = earlier.findLast((open) => open.call.name === SWITCH)?.result;
-  if (!move || call.name === SWITCH) return;
-  if (move.isError) throw new Error(`Not run: the switch before it failed, so you are in ${state.place.workdir}.`);
-  if (tool.effect === "write" && workspace.project.instructions.length) {
-    throw new Error(
-      "Nothing was changed: you had not read this project's instructions, which are now in the system prompt. " +
-        "Follow them, and make the call again.",
-    );
-  }
-}
-
-async function perform(agent: Agent, call: Call): Promise<ToolResult> {
+async function runCall(agent: Agent, call: Call): Promise<ToolResult> {
   const { state, signal, workspace, children } = agent;
-  const input = inputOf(call);
-  agent.record("tool.started", { call: call.id, name: call.name, input: input ?? null });
+  const given = inputOf(call) ?? null;
+  const declared = declarationOf(toolFor(agent, call), given);
+  agent.record("tool.started", {
+    call: call.id,
+    name: call.name,
+    input: given,
+    title: titleOf(call.name, given, declared),
+  });
   try {
-    const tool = toolFor(agent, call);
-    if (!tool) throw new Error(unknownAmong("tool", call.name, workspace.offered(state).map((tool) => tool.name)));
-    if (!input) {
-      const advice = `If they were cut off, send less at once. You sent: ${clip(call.arguments, 300)}`;
-      throw new Error(`The arguments were not a whole JSON object, so nothing ran. ${advice}`);
-    }
-    const fault = tool.check(input);
-    if (fault) throw new Error(`Bad arguments, so nothing ran. ${fault}`);
-    checkAfterSwitch(agent, call, tool);
-    if (tool.effect === "write" && call.arguments.includes(REDACTED)) {
-      throw new Error(`${REDACTED} stands for a secret, and writing it would destroy that secret. Edit around it.`);
-    }
-    const result = await tool.run(input as never, { ...workspace, call: call.id, signal, state, agents: children });
+    const { tool, input } = validate(agent, call, given);
+    const { realPath, rules, refusal } = await enforcePolicy(agent, call, tool, declared);
+    if (refusal) return { text: refusal, attachments: rules, isError: true };
+    const context = { ...workspace, call: call.id, signal, state, agents: children, realPath };
+    const result = await tool.run(input as never, context);
     if (result.switchTo) await agent.moveTo(result.switchTo);
-    return result;
+    return { attachments: rules, wrote: declared.writes && realPath, ...result };
   } catch (error) {
-    // What stops the turn leaves the call open, for a resume to take up.
+    // Whatever stops the turn leaves the call open, for a resume to finish.
     signal.throwIfAborted();
     if (error instanceof Stop) throw error;
     return { text: messageOf(error), isError: true };
+  }
+}
+
+function validate(agent: Agent, call: Call, given: Record<string, unknown> | null): { tool: Tool; input: unknown } {
+  const tool = toolFor(agent, call);
+  if (!tool) {
+    throw new Error(unknownAmong("tool", call.name, agent.workspace.offered(agent.state).map(({ name }) => name)));
+  }
+  if (!given) {
+    const advice = `If they were cut off, send less at once. You sent: ${clip(call.arguments, 300)}`;
+    throw new Error(`The arguments were not a whole JSON object, so nothing ran. ${advice}`);
+  }
+  try {
+    return { tool, input: tool.parse(given) };
+  } catch (error) {
+    throw new Error(`Bad arguments, so nothing ran. ${messageOf(error)}`);
   }
 }
 

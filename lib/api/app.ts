@@ -5,12 +5,12 @@ import { HTTPException } from "hono/http-exception";
 import { version } from "../../package.json" with { type: "json" };
 import { asStop, UsageError } from "../core/errors.ts";
 import { explainIssues } from "../core/schema.ts";
+import type { Service } from "../service/service.ts";
 import type { ApiAuth } from "./auth.ts";
 import { dashboardFiles } from "./dashboard-files.ts";
 import { fleetRoutes } from "./routes/fleets.ts";
 import { projectRoutes } from "./routes/projects.ts";
 import { runRoutes } from "./routes/runs.ts";
-import type { Services } from "./services.ts";
 
 const MAX_BODY_BYTES = 10 * 1024 * 1024;
 const STATUSES = {
@@ -33,7 +33,7 @@ const PAGE_HEADERS = {
   "cache-control": "no-cache",
 };
 
-export function createApp(auth: ApiAuth, services: Services): OpenAPIHono {
+export function createApp(auth: ApiAuth, service: Service): OpenAPIHono {
   const app = new OpenAPIHono({
     defaultHook(result) {
       if (!result.success) throw new UsageError(explainIssues(result.error.issues));
@@ -43,7 +43,7 @@ export function createApp(auth: ApiAuth, services: Services): OpenAPIHono {
     if (error instanceof HTTPException) return refusal("bad_input", error.message);
     if (error instanceof UsageError) return refusal(error.code, error.message);
     const { code, message } = asStop(error);
-    return Response.json({ error: { code, message: services.runtime.secrets.redact(message) } }, { status: 500 });
+    return Response.json({ error: { code, message: service.runtime.secrets.redact(message) } }, { status: 500 });
   });
   app.notFound(() => refusal("not_found", "There is no such route. See /v1/openapi.json."));
 
@@ -68,9 +68,9 @@ export function createApp(auth: ApiAuth, services: Services): OpenAPIHono {
     everyBodyIsJson,
   );
 
-  runRoutes(app, services);
-  fleetRoutes(app, services);
-  projectRoutes(app, services);
+  runRoutes(app, service);
+  fleetRoutes(app, service);
+  projectRoutes(app, service);
   app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
   app.doc31("/v1/openapi.json", { openapi: "3.1.0", info: { title: "helix", version }, security: [{ token: [] }] });
   return app;

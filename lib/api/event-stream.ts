@@ -1,34 +1,20 @@
-import { dirname } from "node:path";
-import { readJournal } from "../store/journal.ts";
-import { isLocked } from "../store/lock.ts";
-import { sleep } from "../util/waiting.ts";
-import type { Feed } from "./run-pool.ts";
+import type { Subscription } from "../service/subscriptions.ts";
 
-const BATCH_BYTES = 64 * 1024;
-const POLL_MS = 200;
-const PING_MS = 10_000;
-
-interface Entry {
+interface Event {
   type: string;
   seq?: number;
 }
 
-export interface Followed {
-  journal: string;
-  /** The `seq` that the reader already has. */
-  after: number;
-  /** Set while this process holds it. Another process's is polled. */
-  feed?(): Feed | undefined;
-}
-
-/** Server-sent events. They are read from the journal only as fast as the client takes them, so nothing piles up. */
-export function eventStream(followed: Followed): Response {
+/** Sends a subscription as server-sent events. The next batch is read only when the client has taken the last. */
+export function eventStream(subscription: Subscription<Event>): Response {
   const gone = new AbortController();
-  const chunks = follow(followed, gone.signal);
+  const batches = subscription(gone.signal);
   const body = new ReadableStream<Uint8Array>({
+    // This sends the headers at once.
+    start: (controller) => controller.enqueue(Buffer.from(": open\n\n")),
     async pull(controller) {
-      const { value } = await chunks.next().catch(() => ({ value: undefined }));
-      if (value) controller.enqueue(Buffer.from(value));
+      const { value } = await batches.next().catch(() => ({ value: undefined }));
+      if (value) controller.enqueue(Buffer.from(value.map(frame).join("") || ": ping\n\n"));
       else if (!gone.signal.aborted) controller.close();
     },
     cancel: () => gone.abort(),
@@ -38,34 +24,6 @@ export function eventStream(followed: Followed): Response {
   });
 }
 
-async function* follow({ journal, after, feed: feedNow }: Followed, signal: AbortSignal): AsyncGenerator<string, void> {
-  let offset = 0;
-  let finished = false;
-  let shown = { live: [] as Entry[], count: 0 };
-  // Sends the headers at once.
-  yield ": open\n\n";
-  for (let quietSince = Date.now();;) {
-    // Looked at before the read, so that nothing can be written between the last read and the end.
-    const feed = feedNow?.();
-    const over = !feed && (finished || !isLocked(dirname(journal)));
-    const { entries, end } = readJournal<Entry>(journal, offset, BATCH_BYTES);
-    offset = end;
-    let fresh = entries.filter((entry) => entry.seq! > after);
-    if (entries.length) finished = /^(run|fleet)\.finished$/.test(entries.at(-1)!.type);
-    else if (over) return;
-    else if (feed) {
-      fresh = feed.live.slice(shown.live === feed.live ? shown.count : 0);
-      shown = { live: feed.live, count: feed.live.length };
-    }
-
-    const untilPing = quietSince + PING_MS - Date.now();
-    if (fresh.length || untilPing <= 0) {
-      yield fresh.map(frame).join("") || ": ping\n\n";
-      quietSince = Date.now();
-    } else if (!entries.length) await (feed ? feed.changed.wait(signal, untilPing) : sleep(POLL_MS, signal));
-  }
-}
-
-function frame(entry: Entry): string {
-  return `${entry.seq ? `id: ${entry.seq}\n` : ""}event: ${entry.type}\ndata: ${JSON.stringify(entry)}\n\n`;
+function frame(event: Event): string {
+  return `${event.seq ? `id: ${event.seq}\n` : ""}event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
 }

@@ -130,7 +130,7 @@ export const COMMANDS: Record<string, Command> = {
   "fleet run": {
     summary: "Do one task in many repositories",
     operands: ["[FILE]"],
-    example: 'helix fleet run --task "Use the new logger" --repo \'services/*\' --verify "npm test" --max-cost 20',
+    example: 'helix fleet run --task "Use the new logger" --repo \'service/*\' --verify "npm test" --max-cost 20',
     flags: {
       "repo": { value: "REPO", repeatable: true, help: "A folder, glob, git URL or registered name" },
       "repos-from": { value: "FILE", help: "Repositories, one a line" },

@@ -1,3 +1,5 @@
+import { isJsonObject } from "../util/objects.ts";
+
 export const REDACTED = "[hidden by helix]";
 
 /** The values that helix must never store, show or hand to a command. */
@@ -17,12 +19,59 @@ export class Secrets {
     return text;
   }
 
+  /**
+   * Redacts every string in a JSON value, and makes it well formed. Fields named in `verbatim` are left as they are,
+   * except inside `input` and `output`, whose keys are a model's.
+   */
+  redactAll<T>(value: T, verbatim?: Set<string>): T {
+    if (typeof value === "string") return this.redact(value.toWellFormed()) as T;
+    if (Array.isArray(value)) return value.map((item) => this.redactAll(item, verbatim)) as T;
+    if (!isJsonObject(value)) return value;
+    return Object.fromEntries(
+      Object.entries(value).map(([key, field]) => [
+        key,
+        verbatim?.has(key) ? field : this.redactAll(field, key === "input" || key === "output" ? undefined : verbatim),
+      ]),
+    ) as T;
+  }
+
+  /** Returns the length of the longest end of `text` that could be the start of a secret. */
+  partialLength(text: string): number {
+    for (let length = Math.min(text.length, (this.#values[0]?.length ?? 0) - 1); length > 0; length--) {
+      const end = text.slice(-length);
+      if (this.#values.some((secret) => secret.startsWith(end))) return length;
+    }
+    return 0;
+  }
+
   occurIn(text: string): boolean {
     return this.redact(text) !== text;
   }
 }
 
-/** Text with the credentials taken out of every URL in it. */
+/** Redacts text that arrives in pieces, where a secret may be split between two. */
+export class StreamRedactor {
+  #held = "";
+
+  constructor(private readonly secrets: Secrets) {}
+
+  /** Returns the text that is safe to pass on so far. */
+  push(piece: string): string {
+    const text = this.secrets.redact(this.#held + piece);
+    const safe = text.length - this.secrets.partialLength(text);
+    this.#held = text.slice(safe);
+    return text.slice(0, safe);
+  }
+
+  /** Returns the text that was held back, at the end of the stream. */
+  flush(): string {
+    const held = this.#held;
+    this.#held = "";
+    return held;
+  }
+}
+
+/** Removes the credentials from every URL in the text. */
 export function withoutCredentials(text: string): string {
   return text.replace(/\b(https?|rediss?):\/\/[^/\s]*@/gi, "$1://");
 }

@@ -20,6 +20,16 @@ const CLAUDE_CODE_NAMES = new Map([
   ["Agent", DELEGATION_TOOLS],
 ]);
 
+/** What the pattern of a deny rule on each of these tools is matched against. */
+export const RULE_TARGETS = new Map<string, "command" | "Read" | "Edit">([
+  ["bash", "command"],
+  ["read_file", "Read"],
+  ["grep", "Read"],
+  ["glob", "Read"],
+  ["edit_file", "Edit"],
+  ["write_file", "Edit"],
+]);
+
 /** Reads `Tool` or `Tool(pattern)`, under helix's name for the tool or Claude Code's. */
 export function parseRule(rule: string): { tools: string[]; pattern?: string } | undefined {
   const [, name, pattern] = /^(mcp__[^()]+?|[\w*.-]+)\s*(?:\((.*)\))?$/s.exec(rule.trim()) ?? [];

@@ -1,75 +1,67 @@
-import type { Project } from "./project.ts";
-import type { ProjectListing } from "./protocol/manifest.ts";
-import type { Attachment, Image } from "./protocol/message.ts";
+// What a tool is, and what it gets and returns. lib/agent/tool-calls.ts runs every call through one pipeline.
+import { attempt } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
+import type { StoredEvents } from "./protocol/events.ts";
 import type { Outcome } from "./protocol/outcome.ts";
 import type { RunState } from "./state.ts";
+import type { Workspace } from "./workspace.ts";
 
 export const MAX_RESULT_CHARS = 30_000;
 export const MAX_SPILL_BYTES = 64 * 1024 * 1024;
 
+/** What a model is shown of a tool. */
 export interface ToolDefinition {
   name: string;
   description: string;
   schema: Record<string, unknown>;
 }
 
-export interface Tool extends ToolDefinition {
+export interface Tool<Input = never> extends ToolDefinition {
   /** `builtin`, or the identity of the MCP server that it came from. Two tools are the same only if this is. */
   origin: string;
-  /** `read` and `spawn` calls run together, and are safe to take up again after a crash. */
-  effect: "read" | "spawn" | "write" | "exec";
-  /** What is wrong with this input, if anything. */
-  check(input: unknown): string | undefined;
+  /**
+   * `read` and `spawn` calls change nothing, so they run together and survive `--read-only`. Those and a `switch` to
+   * another project are safe to repeat after a crash.
+   */
+  effect: "read" | "spawn" | "switch" | "write" | "exec";
+  /** Returns the checked input, or throws what is wrong with it. */
+  parse(input: Record<string, unknown>): unknown;
+  declare(input: Input): Declaration;
   /** Whatever it throws goes to the model as an error. */
-  run(input: never, context: ToolContext): ToolResult | Promise<ToolResult>;
+  run(input: Input, context: ToolContext): ToolResult | Promise<ToolResult>;
 }
 
-export function changesNothing({ effect }: Tool): boolean {
-  return effect === "read" || effect === "spawn";
+/** What a call is going to do. The pipeline holds it to the policy, so no tool checks that itself. */
+export interface Declaration {
+  /** The file that it reads. */
+  reads?: string;
+  /** The file or folder that it searches. */
+  searches?: string;
+  /** The file that it writes. */
+  writes?: string;
+  /** The shell command that it runs. */
+  command?: string;
+  /** What its title says after the tool's name. By default that is the command or the file. */
+  subject?: string;
+  /** The text that it replaces, for showing as a diff. */
+  edit?: { before: string; after: string };
 }
 
-export interface ToolResult {
+export type ToolResult = Partial<Omit<StoredEvents["tool.finished"], "call" | "name">> & {
   text: string;
-  isError?: boolean;
-  images?: Image[];
-  attachments?: Attachment[];
   /** A file that holds the whole output, when `text` is already cut. */
   wholeAt?: string;
-  /** The real path of the file that the call wrote. */
-  wrote?: string;
-  /** Deferred tools to offer from now on. */
-  loadedTools?: string[];
-  /** Sub-agents whose outcomes this result hands over. */
-  reported?: string[];
   /** A registered project to move to. */
   switchTo?: string;
-}
+};
 
-export interface CommandResult {
-  code: number;
-  timedOut: boolean;
-  /** Stdout and stderr as they came: all of it, or head and tail with the whole in `wholeAt`. */
-  output: string;
-  wholeAt?: string;
-}
-
-export interface Shell {
-  run(command: string, timeoutMs: number, signal: AbortSignal): Promise<CommandResult>;
-  /** Returns the file that collects its output. */
-  background(command: string): string;
-  /** Whether anything that it started is still running. */
-  readonly busy: boolean;
-  /** Why the sandbox may have caused this output, if it may have. */
-  explain(output: string): string | undefined;
-  close(): Promise<void>;
-}
-
-/** What an agent may touch. Each method that returns a real path throws the reason for a refusal. */
-export interface Boundary {
-  forReading(path: string): string;
-  forWriting(path: string): string;
-  mayRead(realPath: string): boolean;
-  checkCommand(command: string): Promise<void>;
+export interface ToolContext extends Workspace {
+  call: string;
+  signal: AbortSignal;
+  state: RunState;
+  agents: SubAgents;
+  /** The real path of the file or folder that the call declared, or else of the working directory. */
+  realPath: string;
 }
 
 export interface SpawnRequest {
@@ -82,6 +74,7 @@ export interface SpawnRequest {
   background?: boolean;
 }
 
+/** What the delegation tools can do with an agent's children. */
 export interface SubAgents {
   /** Returns the child's id. The same call gives the same child after a crash. */
   spawn(request: SpawnRequest, call: string): Promise<string>;
@@ -94,28 +87,17 @@ export interface SubAgents {
   cancel(run: string): void;
 }
 
-/** The part of a tool's context that belongs to the agent's place. */
-export interface Surroundings {
-  project: Project;
-  boundary: Boundary;
-  shell: Shell;
-  /** Streams ripgrep's output, split at `separator`. Throws what it says on failure. */
-  ripgrep(args: string[], separator: string, signal: AbortSignal): AsyncIterable<string>;
-  /** The nested and path-scoped rules that govern these paths. */
-  rulesFor(paths: string[]): Attachment[];
-  activateSkill(name: string, args: string): Promise<Attachment>;
-  listProjects(): ProjectListing[];
+export function changesNothing({ effect }: Tool): boolean {
+  return effect === "read" || effect === "spawn";
 }
 
-export interface ToolContext extends Surroundings {
-  call: string;
-  signal: AbortSignal;
-  state: RunState;
-  agents: SubAgents;
+/** Returns what a call declares. One to an unknown tool, or with bad input, declares nothing. */
+export function declarationOf(tool: Tool | undefined, input: unknown): Declaration {
+  return attempt(() => tool?.declare(tool.parse(input as Record<string, unknown>) as never)) ?? {};
 }
 
-/** How a command ended, as a model or a person reads it. */
-export function describeCommand({ code, timedOut, output }: CommandResult): string {
-  const ending = timedOut ? "[timed out]" : code ? `[exit code ${code}]` : "";
-  return [output.trimEnd(), ending].filter(Boolean).join("\n") || "(no output)";
+/** Describes a call in one line, for people. */
+export function titleOf(name: string, input: unknown, { subject, command, reads, writes }: Declaration = {}): string {
+  const json = Object.keys(input ?? {}).length ? JSON.stringify(input) : "";
+  return oneLine(`${name} ${subject ?? command ?? reads ?? writes ?? json}`, 160);
 }

@@ -1,6 +1,6 @@
 import { fullText, replyText } from "../core/message.ts";
 import type { StoredEvent } from "../core/protocol/events.ts";
-import { describeCall } from "../util/text.ts";
+import { titleOf } from "../core/tool.ts";
 import { el } from "./dom.ts";
 
 /** One agent's events, as a conversation. */
@@ -18,7 +18,7 @@ export class Transcript {
         const call = el(
           "details",
           {},
-          el("summary", {}, describeCall(data.name, data.input)),
+          el("summary", {}, data.title ?? titleOf(data.name, data.input)),
           el("pre", {}, JSON.stringify(data.input, null, 2)),
         );
         this.#calls.set(data.call, call);

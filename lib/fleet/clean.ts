@@ -31,7 +31,7 @@ export async function cleanFleet(
   queue?: string,
 ): Promise<Cleaned> {
   const { host } = runtime;
-  if (readFleet(host, fleet).live) {
+  if (readFleet(host, fleet).unfinished === "running") {
     if (!force) throw new UsageError(`The fleet "${fleet}" is running. Cancel it first, or use --force.`, "conflict");
     await cancelFleet(runtime, fleet, signal);
   }

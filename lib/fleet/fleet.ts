@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import { asStop, UsageError } from "../core/errors.ts";
 import { withoutCredentials } from "../core/secrets.ts";
 import { type RunSettings, SETTING_ROWS } from "../core/settings.ts";
-import { checkModel, checkSettings, withModel } from "../runtime/prepare.ts";
+import { checkModel, checkSettings, withModel } from "../runtime/preflight.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { projectAt } from "../runtime/workspace-plan.ts";
 import { cancellable, cancelled, requestCancel } from "../store/cancel.ts";
@@ -54,7 +54,7 @@ export async function resumeFleet(
       ? undefined
       : await checkPlan(runtime, plan, queue ?? plan.queue);
     for (const name of reopened) log.update(name, { status: "queued", base: null });
-    log.append("fleet.resumed", { plan });
+    log.record("fleet.resumed", { plan });
     return { log, run: (signal, watcher = {}) => run(runtime, log, named, client, watcher, signal) };
   } catch (error) {
     log.close();
@@ -71,8 +71,8 @@ function skippedByOldWhen({ jobs, plan: old }: FleetState, plan: FleetPlan): str
 /** Stops a fleet, whichever process holds it, and waits until it has stopped. False if it was not running. */
 export async function cancelFleet(runtime: Runtime, id: string, signal: AbortSignal, queue?: string): Promise<boolean> {
   const { host } = runtime;
-  const { state, live } = readFleet(host, id);
-  if (live) {
+  const { state, unfinished } = readFleet(host, id);
+  if (unfinished === "running") {
     await requestCancel(folderOf(host, "fleet", id), signal);
     return true;
   }
@@ -87,7 +87,7 @@ export async function cancelFleet(runtime: Runtime, id: string, signal: AbortSig
     for (const [name, job] of log.state.jobs) {
       if (!isFinished(job) && !job.error) log.update(name, { status: "cancelled", error });
     }
-    log.append("fleet.finished", { status: "cancelled", error });
+    log.record("fleet.finished", { status: "cancelled", error });
   } finally {
     log.close();
   }
@@ -148,8 +148,8 @@ async function run(
       }
     });
     const stopped = stop && { status: stop.status, error: { code: stop.code, message: stop.message } };
-    log.append("fleet.finished", stopped ?? endingOf(log.state));
-    return reportOf({ state: log.state, live: false });
+    log.record("fleet.finished", stopped ?? endingOf(log.state));
+    return reportOf({ state: log.state, unfinished: "interrupted" });
   } finally {
     await queue?.close();
     log.close();

@@ -2,12 +2,13 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Budget } from "../core/budget.ts";
 import { asStop, Failure } from "../core/errors.ts";
+import { narrowStored } from "../core/narrow-settings.ts";
 import type { RunEvent } from "../core/protocol/events.ts";
 import type { Outcome } from "../core/protocol/outcome.ts";
 import type { Place } from "../core/protocol/spec.ts";
 import type { RunSettings } from "../core/settings.ts";
+import { type CommandResult, describeCommand } from "../core/shell.ts";
 import { withTimeout } from "../core/timeout.ts";
-import { type CommandResult, describeCommand } from "../core/tool.ts";
 import { addUsage, NO_USAGE } from "../core/usage.ts";
 import { exportChanges } from "../git/changes.ts";
 import { makeClone } from "../git/clone.ts";
@@ -18,7 +19,7 @@ import { Sandbox } from "../sandbox/sandbox.ts";
 import { SandboxedShell } from "../sandbox/shell.ts";
 import { readState, treeTotals } from "../store/runs.ts";
 import { isDirectory, isInside, realPath } from "../system/paths.ts";
-import { clip, describeCall } from "../util/text.ts";
+import { clip } from "../util/text.ts";
 import { JobFolder } from "./job-folder.ts";
 import type { JobOrder, JobResult, JobWatcher } from "./order.ts";
 
@@ -60,7 +61,7 @@ class Job {
   async work(): Promise<JobResult> {
     const { order, site: { runtime }, folder } = this;
     const place = await this.#checkOut();
-    const sandbox = new Sandbox(runtime.host, runtime.sandboxOptions(place, order.settings));
+    const sandbox = new Sandbox(runtime.host, runtime.policyFor(place, order.settings));
     try {
       const git = new Git(runtime.host, { ...sandbox.processOptions(), cwd: folder.clone }, this.signal)
         // If the agent deletes .git, git must not find some repository further up.
@@ -126,7 +127,7 @@ class Job {
     let usage = stored ? treeTotals(runtime.host, stored).usage : NO_USAGE;
     const listener = ({ type, data }: RunEvent): void => {
       if (type === "model.replied" || type === "usage.recorded") watcher.spent(id, usage = addUsage(usage, data.usage));
-      if (type === "tool.started") watcher.doing(describeCall(data.name, data.input));
+      if (type === "tool.started") watcher.doing(data.title!);
       if (type === "tool.finished" || type === "user.message") watcher.doing("thinking");
       if (type === "verify.started") watcher.doing("verify");
       if (type === "warning") watcher.warn(data.message);
@@ -140,7 +141,7 @@ class Job {
     };
     const newTask = stored && task !== (folder.progress.task ?? stored.task) ? task : undefined;
     const run = stored
-      ? await resumeRun(runtime, id, settings, options)
+      ? await resumeRun(runtime, id, settings, { ...options, limit: (stored) => narrowStored(settings, stored) })
       : await startRun(runtime, task, { ...settings, place, fleet }, options);
     try {
       watcher.spent(id, usage);

@@ -2,7 +2,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Failure, Stop } from "../core/errors.ts";
 import { withoutCredentials } from "../core/secrets.ts";
-import { describeCommand } from "../core/tool.ts";
+import { describeCommand } from "../core/shell.ts";
 import { createBranch } from "../git/changes.ts";
 import { isLocalAddress, makeClone } from "../git/clone.ts";
 import type { Runtime } from "../runtime/runtime.ts";
@@ -107,7 +107,7 @@ export class Publisher {
     if (baseBranch) await git.text(["update-ref", `refs/remotes/origin/${baseBranch}`, base!]);
     await git.text(["branch", "--quiet", `--set-upstream-to=origin/${branch}`]);
 
-    const options = runtime.sandboxOptions(placeHeldTo(checkout), { sandbox: "off" });
+    const options = runtime.policyFor(placeHeldTo(checkout), { sandbox: "off" });
     const env = {
       ...options.env,
       HELIX_JOB: name,

@@ -17,7 +17,7 @@ export function fleetUsage(state: FleetState): Usage {
   return state.jobs.values().map(usageOf).reduce(addUsage, NO_USAGE);
 }
 
-export function reportOf({ state, live }: StoredFleet): Report {
+export function reportOf({ state, unfinished }: StoredFleet): Report {
   const { fleet, plan, ending, startedAt } = state;
   const branches = branchesOf(plan);
   const jobs = plan.jobs.map(({ name, repo }): JobReport => {
@@ -25,7 +25,7 @@ export function reportOf({ state, live }: StoredFleet): Report {
     return {
       name,
       repo: withoutCredentials(repo),
-      status: job.status === "running" && !live && !plan.queue ? "queued" : job.status,
+      status: job.status === "running" && unfinished !== "running" && !plan.queue ? "queued" : job.status,
       run: job.run ?? null,
       base: job.base ?? null,
       branch: job.branch ?? branches.get(name)!,
@@ -39,7 +39,7 @@ export function reportOf({ state, live }: StoredFleet): Report {
       clone: job.clone ?? null,
     };
   });
-  const status = ending?.status ?? (live ? "running" : "interrupted");
+  const status = ending?.status ?? unfinished;
   return { fleet, status, error: ending?.error, task: plan.task, startedAt, usage: fleetUsage(state), jobs };
 }
 

@@ -56,14 +56,6 @@ export function isFinished({ status }: Pick<JobState, "status">): boolean {
   return status === "changed" || status === "unchanged" || status === "skipped";
 }
 
-export function foldFleet(events: FleetEvent[]): FleetState | undefined {
-  const [first] = events;
-  if (first?.type !== "fleet.started") return undefined;
-  const state = initialFleet(first.fleet, first.data.plan, first.at);
-  for (const event of events) applyToFleet(state, event);
-  return state;
-}
-
 export function initialFleet(fleet: string, plan: FleetPlan, startedAt: string): FleetState {
   return {
     fleet,

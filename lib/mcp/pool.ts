@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
 import { Stop } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
+import type { Policy } from "../core/policy.ts";
 import type { McpServer } from "../core/project.ts";
 import type { Tool } from "../core/tool.ts";
-import { Sandbox, type SandboxOptions } from "../sandbox/sandbox.ts";
+import { Sandbox } from "../sandbox/sandbox.ts";
 import { type Process, startProcess } from "../system/process.ts";
 import { messageOf } from "../util/errors.ts";
 import { Connection, type ListedTool } from "./connection.ts";
@@ -28,11 +29,11 @@ export class McpPool {
 
   constructor(private readonly host: Host) {}
 
-  lease(servers: McpServer[], options: SandboxOptions): Lease {
+  lease(servers: McpServer[], policy: Policy): Lease {
     const held = servers.map((server) => {
-      const confinement = server.fromProject && [options.sandbox, options.noNetwork, options.addDirs];
-      const key = JSON.stringify([options.place.root, server.identity, confinement]);
-      const shared = this.#shared.getOrInsertComputed(key, () => this.#create(server, options));
+      const confinement = server.fromProject && [policy.sandbox, policy.network, policy.write.folders];
+      const key = JSON.stringify([policy.place.root, server.identity, confinement]);
+      const shared = this.#shared.getOrInsertComputed(key, () => this.#create(server, policy));
       shared.users++;
       return { key, shared };
     });
@@ -51,9 +52,9 @@ export class McpPool {
     };
   }
 
-  #create(server: McpServer, options: SandboxOptions): Shared {
-    const { place, env } = options;
-    const sandbox = new Sandbox(this.host, options);
+  #create(server: McpServer, policy: Policy): Shared {
+    const { place, env } = policy;
+    const sandbox = new Sandbox(this.host, policy);
     const launch = (): Process => {
       const base = server.fromProject ? sandbox.processOptions() : { env };
       const cwd = resolve(place.workdir, server.cwd ?? ".");

@@ -45,11 +45,14 @@ function toTool(name: string, listed: ListedTool, connection: Connection): Tool 
     origin: connection.server.identity,
     // A server's own word that a tool only reads is not taken.
     effect: "exec",
-    check(input) {
-      // Where the validator cannot read the schema, the server is left to checkAnswer.
+    parse(input) {
+      // Where the validator cannot read the schema, the server is left to judge.
       const result = attempt(() => new Validator(structuredClone(whole), "2020-12").validate(forServer(input)));
-      return explainMismatches(result?.errors ?? []);
+      const mismatch = explainMismatches(result?.errors ?? []);
+      if (mismatch) throw new Error(mismatch);
+      return input;
     },
+    declare: () => ({}),
     run: async (input, { signal }) => toResult(await connection.call(listed.name, forServer(input), signal)),
   };
 }

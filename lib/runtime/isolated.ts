@@ -36,7 +36,7 @@ export async function isolate(
   const inClone = (path: string): string => clone + path.slice(repository.length);
   noteClone(host, spec.parent!, run);
   mkdirSync(folder, { recursive: true });
-  const options = runtime.sandboxOptions(placeHeldTo(repository), { ...spec, addDirs: [folder] });
+  const options = runtime.policyFor(placeHeldTo(repository), { ...spec, addDirs: [folder] });
   try {
     return await withConfinedGit(host, options, signal, async (source) => {
       const base = await source.commitOf("HEAD");
@@ -68,7 +68,7 @@ export async function deliverIsolated(runtime: Runtime, outcome: Outcome, run: R
   const { repository, base } = spec.isolated!;
   const { clone } = spec.place.mirror!;
   const signal = new AbortController().signal;
-  const confined = (folder: string) => runtime.sandboxOptions(placeHeldTo(folder), spec);
+  const confined = (folder: string) => runtime.policyFor(placeHeldTo(folder), spec);
   try {
     const { head, changes } = await withConfinedGit(runtime.host, confined(clone), signal, async (git) => {
       const head = await git.commitOf("HEAD") ?? base;

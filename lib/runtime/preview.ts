@@ -2,7 +2,7 @@ import type { Project } from "../core/project.ts";
 import type { RunSpec } from "../core/protocol/spec.ts";
 import { gitContext } from "../project/git-context.ts";
 import { withConfinedGit } from "./confined-git.ts";
-import { checkProject, checkSettings, withModel } from "./prepare.ts";
+import { checkProject, checkSettings, withModel } from "./preflight.ts";
 import type { Runtime } from "./runtime.ts";
 import { planWorkspace, projectAt, type WorkspacePlan } from "./workspace-plan.ts";
 
@@ -17,7 +17,7 @@ export async function preview(
   checkProject(project, spec);
   await checkSettings(runtime, spec);
   const git = spec.gitContext
-    ? await withConfinedGit(runtime.host, runtime.sandboxOptions(spec.place, spec), signal, gitContext)
+    ? await withConfinedGit(runtime.host, runtime.policyFor(spec.place, spec), signal, gitContext)
     : undefined;
   return { ...planWorkspace(runtime, { spec, origin: project, project, git }), project };
 }

@@ -1,3 +1,5 @@
+// This folder carries out one run: it joins a log, a model, a workspace and sub-agents to the agent's loop.
+// start.ts opens a run, and `Run` takes its turns.
 import type { Agent, AroundVerify } from "../agent/agent.ts";
 import { Children, isUnfinished } from "../agent/children.ts";
 import { ConcurrencySlot } from "../agent/concurrency-slot.ts";
@@ -7,15 +9,17 @@ import { type Budget, BudgetMeter } from "../core/budget.ts";
 import { asStop, UsageError } from "../core/errors.ts";
 import { FORMAT } from "../core/format.ts";
 import type { Project } from "../core/project.ts";
-import type { Listener, LiveEvent, StoredEvents } from "../core/protocol/events.ts";
+import type { Listener, LiveEvent, LiveEvents, StoredEvent, StoredEvents } from "../core/protocol/events.ts";
 import type { Outcome } from "../core/protocol/outcome.ts";
 import type { RunSpec } from "../core/protocol/spec.ts";
+import { StreamRedactor } from "../core/secrets.ts";
 import type { RunState } from "../core/state.ts";
 import { withTimeout } from "../core/timeout.ts";
 import type { RunLog } from "../store/run-log.ts";
 import { treeTotals } from "../store/runs.ts";
+import { AgentTree, type Parent } from "./agent-tree.ts";
 import type { Runtime } from "./runtime.ts";
-import { createSpawner, createTree, type Parent, type RunOpener, type Tree } from "./spawner.ts";
+import { type RunOpener, RunSpawner } from "./spawner.ts";
 import { WorkspaceManager } from "./workspace.ts";
 
 export interface RunOptions {
@@ -23,47 +27,66 @@ export interface RunOptions {
   listener?: Listener;
   /** A budget above the run's own: a fleet's, or a parent's. */
   budget?: Budget;
-  /** That budget has a cost cap. */
+  /** Whether that budget has a cost cap. */
   needsPrice?: boolean;
   aroundVerify?: AroundVerify;
-  family?: Parent;
+  /** Set for a sub-agent. */
+  parent?: Parent;
   /** The last step of a turn, before its outcome is stored. */
   conclude?: (outcome: Outcome, run: Run) => Promise<Outcome>;
 }
 
+interface RunParts {
+  runtime: Runtime;
+  opener: RunOpener;
+  log: RunLog;
+  /** The spec in force. */
+  spec: RunSpec;
+  /** For a resumed run: the spec without the limits of the process that resumes it. */
+  specToStore?: RunSpec;
+  project: Project;
+  options: RunOptions;
+}
+
 type Ending = Pick<Outcome, "status" | "text" | "output" | "error">;
 
-/** A run that this process holds. It joins the log, the model and the workspace to the loop. */
+/** A run that this process holds. */
 export class Run {
   readonly workspaces: WorkspaceManager;
   readonly #meter: BudgetMeter;
-  readonly #tree: Tree;
+  readonly #tree: AgentTree;
+  /** Holds back streamed text that may be the start of a secret. */
+  readonly #streamed: StreamRedactor;
   #children?: Children;
+  #isFirstTurn: boolean;
   #ending = false;
 
-  constructor(
-    private readonly runtime: Runtime,
-    private readonly log: RunLog,
-    readonly spec: RunSpec,
-    origin: Project,
-    private readonly options: RunOptions,
-    private isNew: boolean,
-    private readonly opener: RunOpener,
-  ) {
-    this.workspaces = new WorkspaceManager(runtime, log, spec, origin, options.family?.inherited);
+  constructor(private readonly parts: RunParts) {
+    const { runtime, log, spec, project, options } = parts;
+    this.workspaces = new WorkspaceManager(runtime, log, spec, project, options.parent?.inherited);
     const { usage, agents } = treeTotals(runtime.host, log.state);
     if (spec.maxCost !== undefined && usage.costUsd === null) {
       throw new UsageError("--max-cost cannot apply: the cost of this run so far is unknown. Use --max-tokens.");
     }
     this.#meter = new BudgetMeter(usage, spec, options.budget);
-    this.#tree = options.family?.tree ?? createTree(spec, agents);
+    this.#tree = options.parent?.tree ?? new AgentTree(spec, agents);
+    this.#streamed = new StreamRedactor(runtime.secrets);
+    this.#isFirstTurn = !parts.specToStore;
+  }
+
+  get spec(): RunSpec {
+    return this.parts.spec;
   }
 
   get state(): RunState {
-    return this.log.state;
+    return this.parts.log.state;
   }
 
-  /** Whether the turn has taken its last step. What is sent now waits for another turn. */
+  get lastEvent(): StoredEvent {
+    return this.parts.log.last;
+  }
+
+  /** Whether the turn has taken its last step. A message that is sent now waits for another turn. */
   get ending(): boolean {
     return this.#ending;
   }
@@ -82,28 +105,28 @@ export class Run {
 
   /** Ends what the run left running, and lets another process take it. */
   async close(): Promise<void> {
-    await this.workspaces.close().finally(() => this.log.close());
+    await this.workspaces.close().finally(() => this.parts.log.close());
   }
 
   async #turn(cancelled: AbortSignal, message: string | undefined): Promise<Outcome> {
-    const { family, conclude } = this.options;
+    const { options: { parent, conclude }, specToStore = this.spec } = this.parts;
     const halted = new AbortController();
     const signal = AbortSignal.any([cancelled, halted.signal]);
-    const seat = family && new ConcurrencySlot(this.#tree.seats, signal);
-    const agent = this.#agent(signal, (reason) => halted.abort(reason), seat);
-    if (!family) this.#tree.projects.clear();
+    const slot = parent && new ConcurrencySlot(this.#tree.slots, signal);
+    const agent = this.#createAgent(signal, (reason) => halted.abort(reason), slot);
+    if (!parent) this.#tree.projects.clear();
 
     let ending: Ending;
     this.#ending = false;
     try {
-      if (!this.isNew) this.#record("run.resumed", { spec: this.spec, usage: this.#meter.spent });
-      this.isNew = false;
+      if (!this.#isFirstTurn) this.#record("run.resumed", { spec: specToStore, usage: this.#meter.spent });
+      this.#isFirstTurn = false;
       if (message) {
         this.send(message);
         abandonCalls(agent);
       }
-      await seat?.take();
-      await this.workspaces.settleIn(agent);
+      await slot?.take();
+      await this.workspaces.refresh(agent);
       agent.children.resumeAll();
       ending = { status: "completed", ...await runLoop(agent) };
     } catch (error) {
@@ -111,8 +134,8 @@ export class Run {
       ending = stopped(signal.aborted ? signal.reason : error, text);
     }
     this.#ending = true;
-    seat?.leave();
-    await agent.children.stopAll(family !== undefined && !isUnfinished(ending));
+    slot?.release();
+    await agent.children.stopAll(parent !== undefined && !isUnfinished(ending));
     const outcome = { run: this.state.run, ...ending, steps: this.state.steps, usage: this.#meter.spent };
     const concluded = conclude?.(outcome, this).catch((error) => ({ ...outcome, ...stopped(error, outcome.text) }));
     return this.#finish(await concluded ?? outcome);
@@ -124,30 +147,49 @@ export class Run {
       return this.state.outcome!;
     } catch (error) {
       // The disk has failed. Readers still get a last event, and it does not claim success.
-      const failed = { ...outcome, ...stopped(error, outcome.text) };
-      this.options.listener?.(this.log.next("run.finished", failed));
-      return failed;
+      const event = this.parts.log.next("run.finished", { ...outcome, ...stopped(error, outcome.text) });
+      this.parts.options.listener?.(event);
+      return event.data as Outcome;
     }
   }
 
   #record<Type extends keyof StoredEvents>(type: Type, data: StoredEvents[Type]): void {
-    const event = this.log.append(type, data);
-    this.options.listener?.(event);
+    if (type === "model.replied") this.#showText(this.#streamed.flush());
+    const event = this.parts.log.append(type, data);
+    this.parts.options.listener?.(event);
   }
 
-  #agent(signal: AbortSignal, halt: Agent["halt"], seat: ConcurrencySlot | undefined): Agent {
-    const { runtime, log, options, workspaces, state } = this;
+  #announce<Type extends keyof LiveEvents>(type: Type, data: LiveEvents[Type]): void {
+    if ("text" in data) return this.#showText(this.#streamed.push(data.text));
+    // The text that was held back belongs to an attempt that has failed.
+    this.#streamed.flush();
+    this.#show(type, this.parts.runtime.secrets.redactAll(data));
+  }
+
+  #showText(text: string): void {
+    if (text) this.#show("text.delta", { text });
+  }
+
+  #show<Type extends keyof LiveEvents>(type: Type, data: LiveEvents[Type]): void {
+    const event = { v: FORMAT, run: this.state.run, at: new Date().toISOString(), type, data };
+    this.parts.options.listener?.(event as LiveEvent);
+  }
+
+  #createAgent(signal: AbortSignal, halt: Agent["halt"], slot: ConcurrencySlot | undefined): Agent {
+    const { runtime, opener, log, spec, options } = this.parts;
+    const { workspaces } = this;
     const budget = this.#meter;
     const tree = this.#tree;
     const agent: Agent = {
-      state,
+      state: this.state,
+      settings: spec,
       signal,
       budget,
-      model: runtime.models.open(this.spec),
+      model: runtime.models.open(spec),
       aroundVerify: options.aroundVerify,
       refusedImages: new Set(),
       get workspace() {
-        return workspaces.workspace;
+        return workspaces.current;
       },
       get children() {
         return children;
@@ -162,8 +204,7 @@ export class Run {
           throw error;
         }
       },
-      announce: (type, data) =>
-        options.listener?.({ v: FORMAT, run: state.run, at: new Date().toISOString(), type, data } as LiveEvent),
+      announce: (type, data) => this.#announce(type, data),
       warn: (message) => {
         if (!tree.warned.has(message)) this.#record("warning", { message });
         tree.warned.add(message);
@@ -171,13 +212,10 @@ export class Run {
       spill: (text) => log.spill(runtime.secrets.redact(text)),
       moveTo: (project) => workspaces.moveTo(project, agent),
     };
-    const needsPrice = options.needsPrice || this.spec.maxCost !== undefined;
-    const spawner = createSpawner(runtime, agent, workspaces, tree, {
-      listener: options.listener,
-      budget,
-      needsPrice,
-    }, this.opener);
-    const children = this.#children = new Children(agent, spawner, seat);
+    const needsPrice = options.needsPrice || spec.maxCost !== undefined;
+    const childOptions = { listener: options.listener, budget, needsPrice };
+    const spawner = new RunSpawner({ runtime, opener, parent: agent, workspaces, tree, options: childOptions });
+    const children = this.#children = new Children(agent, spawner, slot);
     return agent;
   }
 }

@@ -1,5 +1,6 @@
 import type { Config } from "../config/config.ts";
 import type { Env, Host } from "../core/host.ts";
+import { type InheritedLimits, type Policy, resolvePolicy } from "../core/policy.ts";
 import type { Place } from "../core/protocol/spec.ts";
 import { Secrets } from "../core/secrets.ts";
 import type { RunSettings } from "../core/settings.ts";
@@ -7,7 +8,6 @@ import { Git } from "../git/git.ts";
 import { McpPool } from "../mcp/pool.ts";
 import { Models } from "../models/models.ts";
 import { keyVariables } from "../models/providers.ts";
-import type { SandboxOptions } from "../sandbox/sandbox.ts";
 
 /** These would point a command's git at the repository that helix was started from. */
 const GIT_LOCATION_VARIABLES = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
@@ -18,13 +18,14 @@ const NEVER_PROMPT = {
   GIT_EDITOR: "true",
 };
 const GIVE_UP_WHEN_STALLED = { GIT_HTTP_LOW_SPEED_LIMIT: "1", GIT_HTTP_LOW_SPEED_TIME: "120" };
-const SECRET_NAME = /auth|key|token|secret|password/i;
+/** "Key" counts only at the end of a name or as a word of its own, since products have names such as Portkey. */
+const SECRET_NAME = /auth|token|secret|password|keys?$|(^|[-_])(api)?keys?[-_]/i;
 
-/** What all the runs of one process share. */
+/** Holds what all the runs of one process share: the configuration, models, secrets and MCP servers. */
 export class Runtime {
   readonly models: Models;
   readonly secrets = new Secrets();
-  /** Those that are helix's own. An MCP server's token is hidden too, but stays the user's to pass on. */
+  /** The secrets that no command gets. An MCP server's token is redacted too, but stays in the user's environment. */
   readonly #own = new Secrets();
   readonly #envs = new Map<string | undefined, Env>();
   #mcp?: Promise<McpPool>;
@@ -42,7 +43,7 @@ export class Runtime {
     for (const secret of secretsAmong(values)) this.secrets.add(secret);
   }
 
-  /** The user's environment without helix's secrets, under any name. */
+  /** Returns the user's environment without helix's secrets, under any name. */
   commandEnv(model: string | undefined): Env {
     return this.#envs.getOrInsertComputed(model, () => {
       const { env } = this.host;
@@ -55,20 +56,13 @@ export class Runtime {
     });
   }
 
-  sandboxOptions(place: Place, settings: RunSettings, neighbours?: string[]): SandboxOptions {
-    const { addDirs, sandbox, noNetwork, model } = settings;
-    return {
-      place,
-      addDirs,
-      sandbox,
-      noNetwork,
-      neighbours,
-      env: this.commandEnv(model),
-      caches: this.config.sandbox?.writable ?? [],
-    };
+  policyFor(place: Place, settings: RunSettings, inherited?: Partial<InheritedLimits>): Policy {
+    const { sandbox, permissions } = this.config;
+    const machine = { env: this.commandEnv(settings.model), caches: sandbox?.writable, deny: permissions?.deny };
+    return resolvePolicy(place, settings, machine, inherited);
   }
 
-  /** Git with the user's own credentials, unconfined. Never for a directory that an agent has written to. */
+  /** Returns git with the user's own credentials, unconfined. Never for a directory that an agent has written to. */
   git(cwd: string, signal: AbortSignal): Git {
     return new Git(this.host, { cwd, env: { ...GIVE_UP_WHEN_STALLED, ...this.commandEnv(undefined) } }, signal);
   }

@@ -1,151 +1,87 @@
-import { existsSync } from "node:fs";
+// Turns an agent's spawn requests into runs of its sub-agents.
 import type { Agent } from "../agent/agent.ts";
 import { isUnfinished, type Launched, type Spawner } from "../agent/children.ts";
+import { childSettings } from "../core/narrow-settings.ts";
 import type { Project } from "../core/project.ts";
 import type { ChildPlan } from "../core/protocol/events.ts";
 import type { Outcome } from "../core/protocol/outcome.ts";
-import type { Place, RunSpec } from "../core/protocol/spec.ts";
-import { DEFAULTS, type RunSettings } from "../core/settings.ts";
+import type { RunSpec } from "../core/protocol/spec.ts";
+import type { RunSettings } from "../core/settings.ts";
 import type { Child } from "../core/state.ts";
 import { toolPatterns } from "../core/tool-names.ts";
 import { changesNothing, type SpawnRequest } from "../core/tool.ts";
-import { findProject, listProjects, placeOfProject } from "../project/registry.ts";
 import { readState } from "../store/runs.ts";
-import { isDirectory, isGranted, realPath, resolveTyped } from "../system/paths.ts";
-import { placeHeldTo } from "../system/place.ts";
-import { Semaphore } from "../util/waiting.ts";
+import type { AgentTree } from "./agent-tree.ts";
+import { placeForChild, requireChildInside } from "./child-place.ts";
 import { deliverIsolated, discardClone, isolate } from "./isolated.ts";
-import { checkChildCredentials, checkModel, checkSettings } from "./prepare.ts";
+import { checkChildCredentials, checkModel, checkSettings } from "./preflight.ts";
 import type { Run, RunOptions } from "./run.ts";
 import type { Runtime } from "./runtime.ts";
-import type { resumeRun, startRun } from "./start.ts";
-import { agentNamed, type InheritedLimits, projectAt } from "./workspace-plan.ts";
+import type { resumeRun, StartOptions, startRun } from "./start.ts";
+import { agentNamed, projectAt } from "./workspace-plan.ts";
 import type { WorkspaceManager } from "./workspace.ts";
 
-const CLONES_AT_ONCE = 4;
-
-/** What a child takes from its parent at each launch, so that the flags given to a resume reach the whole tree. */
-const PASSED_DOWN = [
-  "effort",
-  "baseUrl",
-  "contextStyle",
-  "noContext",
-  "gitContext",
-  "readOnly",
-  "sandbox",
-  "noNetwork",
-  "trust",
-  "mcpConfig",
-  "keepBackground",
-  "maxSteps",
-  "maxAgents",
-  "maxDepth",
-  "concurrency",
-] as const;
-
-/** What all the agents under one top-level run share. */
-export interface Tree {
-  agents: number;
-  seats: Semaphore;
-  clones: Semaphore;
-  /** Each place is read once a turn, however many children go there. */
-  projects: Map<string, Promise<Project>>;
-  warned: Set<string>;
-}
-
-export interface Parent {
-  tree: Tree;
-  inherited: InheritedLimits;
-}
-
-export function createTree({ concurrency = DEFAULTS.concurrency }: RunSettings, agents: number): Tree {
-  const clones = new Semaphore(CLONES_AT_ONCE);
-  return { agents, seats: new Semaphore(concurrency), clones, projects: new Map(), warned: new Set() };
-}
-
+/** The functions of start.ts. They are passed in because a run makes runs, and importing them would make a circle. */
 export interface RunOpener {
   startRun: typeof startRun;
   resumeRun: typeof resumeRun;
 }
 
-/** Turns an agent's spawn requests into runs. */
-export function createSpawner(
-  runtime: Runtime,
-  parent: Agent,
-  workspaces: WorkspaceManager,
-  tree: Tree,
-  options: RunOptions,
-  { startRun, resumeRun }: RunOpener,
-): Spawner {
-  const projectOf = (spec: RunSpec): Project | Promise<Project> => {
-    const { project } = parent.workspace;
-    if (Bun.deepEquals(spec.place, project.place)) return project;
-    const load = (): Promise<Project> => projectAt(runtime, spec.place, spec);
-    return spec.isolated ? load() : tree.projects.getOrInsertComputed(JSON.stringify(spec.place), load);
-  };
+export interface SpawnerContext {
+  runtime: Runtime;
+  opener: RunOpener;
+  parent: Agent;
+  workspaces: WorkspaceManager;
+  tree: AgentTree;
+  /** What every child's run gets. */
+  options: RunOptions;
+}
 
-  const settingsFor = ({ model }: RunSettings): RunSettings => {
-    const own = parent.state.spec;
-    return { ...Object.fromEntries(PASSED_DOWN.map((key) => [key, own[key]])), model: model ?? own.model };
-  };
+export class RunSpawner implements Spawner {
+  constructor(private readonly context: SpawnerContext) {}
 
-  async function plan(request: SpawnRequest, run: string): Promise<ChildPlan> {
-    const { signal, workspace, state: { spec: own, place: here } } = parent;
-    if (request.isolated && workspace.tools.every(changesNothing)) {
+  get tree(): AgentTree {
+    return this.context.tree;
+  }
+
+  async plan(request: SpawnRequest, run: string): Promise<ChildPlan> {
+    const { runtime, parent, workspaces, tree, options } = this.context;
+    const { signal, workspace, settings, state: { place: here } } = parent;
+    const { project, isolated } = request;
+    if (isolated && workspace.tools.every(changesNothing)) {
       throw new Error("isolated makes a branch, and this run is read-only. Leave it out.");
     }
-    const { project } = request;
-    const place = project ? await tree.clones.use(signal, () => childPlace(runtime, parent, project)) : here;
-    const spec: RunSpec = {
-      ...settingsFor({}),
-      place,
-      parent: parent.state.run,
+    const place = project ? await tree.clones.use(signal, () => placeForChild(runtime, parent, project)) : here;
+    const own: RunSettings = {
       agent: request.agent || "worker",
-      tools: request.tools?.length ? toolPatterns(request.tools) : own.tools,
-      contextFile: Bun.deepEquals(place, here) ? own.contextFile : undefined,
-      addDirs: project || request.isolated ? undefined : own.addDirs,
+      tools: request.tools?.length ? toolPatterns(request.tools) : undefined,
+      contextFile: Bun.deepEquals(place, here) ? settings.contextFile : undefined,
+      addDirs: project || isolated ? undefined : settings.addDirs,
     };
-    // The model chooses from the agents of its own project, so those may go elsewhere too.
-    const agents = [...(await projectOf(spec)).agents, ...workspace.project.agents]
+    const spec: RunSpec = { ...childSettings(settings, own), place, parent: parent.state.run };
+    // The model chooses from the agents of its own project, so those may work in another too.
+    const agents = [...(await this.#projectOf(spec)).agents, ...workspace.project.agents]
       .filter(({ name }, at, all) => all.findIndex((agent) => agent.name === name) === at);
     const definition = agentNamed({ ...workspace.project, agents }, spec.agent);
-    const model = request.model || !own.baseUrl && definition.model || undefined;
-    await checkSettings(runtime, spec);
-    await checkModel(runtime, settingsFor({ model }), options.needsPrice);
-    checkChildCredentials(runtime, own, settingsFor({ model }));
-    const clone = request.isolated && await tree.clones.use(signal, () => isolate(runtime, spec, run, signal));
+    const model = request.model || !settings.baseUrl && definition.model || undefined;
+    await checkSettings(runtime, { ...spec, tools: own.tools });
+    await checkModel(runtime, childSettings(settings, { model }), options.needsPrice);
+    checkChildCredentials(runtime, settings, childSettings(settings, { model }));
+    const clone = isolated && await tree.clones.use(signal, () => isolate(runtime, spec, run, signal));
     return {
+      // Without a model of its own, the child follows its parent's, which a resume may change.
       spec: { ...spec, ...clone, model },
       deny: workspaces.inheritedLimits.deny,
       definition: definition.bundled ? undefined : definition,
     };
   }
 
-  /** The child's run, or its outcome if it ended and the crash came before its parent had stored that. */
-  async function open(child: Child): Promise<Run | Outcome> {
-    const { run: id, definition, deny = [] } = child;
-    const { inheritedLimits } = workspaces;
-    const family = { tree, inherited: { ...inheritedLimits, deny: [...inheritedLimits.deny, ...deny] } };
-    const stored = readState(runtime.host, id);
-    if (stored?.outcome && !isUnfinished(stored.outcome)) return stored.outcome;
-
-    const settings = settingsFor(child.spec);
-    const spec = { ...child.spec, ...settings };
-    let project = await projectOf(spec);
-    if (definition) {
-      project = { ...project, agents: [definition, ...project.agents.filter(({ name }) => name !== definition.name)] };
-    }
-    const conclude = spec.isolated && ((outcome: Outcome, run: Run) => deliverIsolated(runtime, outcome, run));
-    const all = { ...options, id, family, conclude, project };
-    return await (stored ? resumeRun(runtime, id, settings, all) : startRun(runtime, child.task, spec, all));
-  }
-
-  function launch(child: Child, signal: AbortSignal): Launched {
-    const opening = open(child);
+  launch(child: Child, signal: AbortSignal): Launched {
+    const opening = this.#open(child);
     const work = async (): Promise<Outcome> => {
       const run = await opening;
       const outcome = "turn" in run ? await run.turn(signal).finally(() => run.close()) : run;
-      if (child.spec.isolated) discardClone(runtime, outcome);
+      if (child.spec.isolated) discardClone(this.context.runtime, outcome);
       return outcome;
     };
     const steer = async (text: string, call?: string): Promise<boolean> => {
@@ -157,29 +93,38 @@ export function createSpawner(
     return { outcome: work(), steer };
   }
 
-  return { tree, plan, launch };
-}
+  /** Returns the child's run, or its outcome if it ended and a crash came before its parent had stored that. */
+  async #open(child: Child): Promise<Run | Outcome> {
+    const { runtime, opener, parent, workspaces, tree } = this.context;
+    const { run: id, definition, deny = [] } = child;
+    const limits = workspaces.inheritedLimits;
+    const stored = readState(runtime.host, id);
+    if (stored?.outcome && !isUnfinished(stored.outcome)) return stored.outcome;
+    requireChildInside(runtime.host, parent, child.spec);
 
-/** A registered project, for a top-level agent outside a fleet; else a directory inside the parent's boundary. */
-async function childPlace(
-  runtime: Runtime,
-  { state: { spec, place }, signal }: Agent,
-  project: string,
-): Promise<Place> {
-  const { host } = runtime;
-  const mayUseNames = !spec.parent && !spec.fleet;
-  if (mayUseNames && findProject(host, project)) {
-    return placeHeldTo((await placeOfProject(runtime.git(host.home, signal), project)).workdir);
+    const settings = childSettings(parent.settings, child.spec);
+    const spec = { ...child.spec, ...settings };
+    let project = await this.#projectOf(spec);
+    if (definition) {
+      project = { ...project, agents: [definition, ...project.agents.filter(({ name }) => name !== definition.name)] };
+    }
+    const options: StartOptions = {
+      ...this.context.options,
+      id,
+      project,
+      parent: { tree, inherited: { ...limits, deny: [...limits.deny, ...deny] } },
+      conclude: spec.isolated && ((outcome, run) => deliverIsolated(runtime, outcome, run)),
+    };
+    return stored
+      ? await opener.resumeRun(runtime, id, {}, { ...options, limit: () => settings })
+      : await opener.startRun(runtime, child.task, spec, options);
   }
-  const allowed = [place.root, ...spec.addDirs ?? []];
-  const real = realPath(resolveTyped(project, place.workdir, host.userHome));
-  const inside = isGranted(real, allowed, host.home);
-  if (inside && isDirectory(real)) return { ...placeHeldTo(real), ...place.mirror && { mirror: place.mirror } };
 
-  const names = mayUseNames ? listProjects(host).map(({ name }) => name) : [];
-  const fault = existsSync(real) && !inside
-    ? "is outside your boundary"
-    : "is not a project or directory that you can use";
-  const orNames = names.length ? `, or one of: ${names.join(", ")}` : "";
-  throw new Error(`"${project}" ${fault}. Use a directory inside ${allowed.join(" or ")}${orNames}.`);
+  #projectOf(spec: RunSpec): Project | Promise<Project> {
+    const { runtime, parent, tree } = this.context;
+    const { project } = parent.workspace;
+    if (Bun.deepEquals(spec.place, project.place)) return project;
+    const load = (): Promise<Project> => projectAt(runtime, spec.place, spec);
+    return spec.isolated ? load() : tree.projects.getOrInsertComputed(JSON.stringify(spec.place), load);
+  }
 }

@@ -1,3 +1,4 @@
+// Opens a run, new or stored, after checking everything that can be checked before it starts.
 import { UsageError } from "../core/errors.ts";
 import { resumeSettings } from "../core/narrow-settings.ts";
 import type { Project } from "../core/project.ts";
@@ -6,15 +7,20 @@ import type { RunSettings } from "../core/settings.ts";
 import { newId } from "../store/folders.ts";
 import { RunLog } from "../store/run-log.ts";
 import { realDirectory } from "../system/place.ts";
-import { checkModel, checkProject, checkSettings, withModel } from "./prepare.ts";
+import { checkModel, checkProject, checkSettings, withModel } from "./preflight.ts";
 import { Run, type RunOptions } from "./run.ts";
 import type { Runtime } from "./runtime.ts";
 import { projectAt } from "./workspace-plan.ts";
 
 export interface StartOptions extends RunOptions {
   id?: string;
-  /** The spec's place, if it is loaded already. */
+  /** The project at the spec's place, if it is loaded already. */
   project?: Project;
+}
+
+export interface ResumeOptions extends StartOptions {
+  /** Narrows the stored settings for as long as this process holds the run. The result is not stored. */
+  limit?: (settings: RunSettings) => RunSettings;
 }
 
 /** Checks a request and stores it. Nothing else happens until the run's first `turn`. */
@@ -28,9 +34,9 @@ export async function startRun(
   const spec = withModel(runtime, request, project);
   checkProject(project, spec);
   await check(runtime, spec, options);
-  const [log, started] = RunLog.create(runtime.host, runtime.secrets, options.id ?? newId(), task, spec);
-  options.listener?.(started);
-  return new Run(runtime, log, spec, project, options, true, { startRun, resumeRun });
+  const log = RunLog.create(runtime, options.id ?? newId(), task, spec);
+  options.listener?.(log.last);
+  return new Run({ runtime, opener: { startRun, resumeRun }, log, spec, project, options });
 }
 
 /** Takes hold of a stored run. `changes` replace its settings, but cannot raise its tool ceiling. */
@@ -38,23 +44,24 @@ export async function resumeRun(
   runtime: Runtime,
   id: string,
   changes: RunSettings,
-  options: StartOptions = {},
+  options: ResumeOptions = {},
 ): Promise<Run> {
-  const log = RunLog.open(runtime.host, runtime.secrets, id);
+  const log = RunLog.open(runtime, id);
   try {
     const stored = log.state.spec;
-    if (stored.parent && !options.family) {
+    if (stored.parent && !options.parent) {
       throw new UsageError(`${id} is a sub-agent. Resume its parent, ${stored.parent}.`, "conflict");
     }
     if (stored.fleet && !options.budget) {
       throw new UsageError(`${id} is a fleet's job. Run: helix fleet resume ${stored.fleet}`, "conflict");
     }
-    const spec = { ...stored, ...resumeSettings(stored, changes) };
+    const specToStore = { ...stored, ...resumeSettings(stored, changes) };
+    const spec = { ...specToStore, ...options.limit?.(specToStore) };
     realDirectory(log.state.place.workdir);
     const project = options.project ?? await projectAt(runtime, spec.place, spec);
     checkProject(project, { agent: spec.agent, skill: changes.skill });
     await check(runtime, spec, options);
-    return new Run(runtime, log, spec, project, options, false, { startRun, resumeRun });
+    return new Run({ runtime, opener: { startRun, resumeRun }, log, spec, specToStore, project, options });
   } catch (error) {
     log.close();
     throw error;
@@ -64,6 +71,6 @@ export async function resumeRun(
 async function check(runtime: Runtime, spec: RunSpec, { needsPrice }: RunOptions): Promise<void> {
   await checkSettings(runtime, spec);
   await checkModel(runtime, spec, needsPrice);
-  // This is where the run's own provider's credentials become secrets.
+  // Working out the environment also marks the credentials of the run's provider as secrets.
   runtime.commandEnv(spec.model);
 }

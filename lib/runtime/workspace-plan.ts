@@ -1,13 +1,15 @@
+// Works out a run's prompt, policy, tools and MCP servers in one place, without starting anything.
 import { join } from "node:path";
 import { BUILT_IN_TOOLS } from "../../tools/mod.ts";
 import { UsageError } from "../core/errors.ts";
+import { type InheritedLimits, type Policy, restrictPolicy } from "../core/policy.ts";
 import type { McpServer, Problem, Project } from "../core/project.ts";
 import type { AgentDefinition, Manifest } from "../core/protocol/manifest.ts";
 import type { Place, RunSpec } from "../core/protocol/spec.ts";
 import { CONTEXT_STYLES, type ContextStyle, DEFAULTS, type RunSettings } from "../core/settings.ts";
 import { estimateTokens } from "../core/tokens.ts";
-import { limitTools, type ToolLimit } from "../core/tool-limits.ts";
-import { DELEGATION_TOOLS, deniedTools, mayName, SWITCH_TOOLS } from "../core/tool-names.ts";
+import { limitTools } from "../core/tool-limits.ts";
+import { DELEGATION_TOOLS, mayName, SWITCH_TOOLS } from "../core/tool-names.ts";
 import type { Tool } from "../core/tool.ts";
 import { loadMcpConfig, type McpConfig } from "../mcp/config.ts";
 import { foldersUpToGitRoot } from "../project/chain.ts";
@@ -17,32 +19,24 @@ import { trustedBy } from "../project/trust.ts";
 import { unknownAmong } from "../util/suggest.ts";
 import type { Runtime } from "./runtime.ts";
 
-/** What a sub-agent takes from its parent, and may not exceed. */
-export interface InheritedLimits {
-  depth: number;
-  tools: Tool[];
-  servers: McpServer[];
-  deny: string[];
-  /** The roots of the agents above it. */
-  roots: string[];
-}
-
-interface Situation {
+export interface PlanInput {
   spec: RunSpec;
-  /** Where the run began, and where it is now. */
+  /** The project where the run began. */
   origin: Project;
+  /** The project where it is now. */
   project: Project;
   inherited?: InheritedLimits;
+  /** The state of the repository, if the prompt is to hold it. */
   git?: string;
 }
 
-/** All that a run is given in one place, worked out without starting anything. */
+/** Everything that a run is given in one place. */
 export interface WorkspacePlan {
   system: string;
+  policy: Policy;
   builtIns: Tool[];
-  limits: ToolLimit[];
-  deny: string[];
   servers: McpServer[];
+  /** Required servers that cannot be started. */
   missing: McpConfig["missing"];
   problems: Problem[];
   manifest: Manifest;
@@ -75,18 +69,19 @@ export function agentNamed(project: Project, name = "orchestrator"): AgentDefini
 }
 
 /** `helix context` and every run call this one function, so they cannot disagree. */
-export function planWorkspace(runtime: Runtime, situation: Situation): WorkspacePlan {
-  const { spec, origin, project, inherited, git } = situation;
+export function planWorkspace(runtime: Runtime, input: PlanInput): WorkspacePlan {
+  const { spec, origin, project, inherited, git } = input;
   const agent = agentNamed(origin, spec.agent);
-  const denyLists = [runtime.config.permissions?.deny, spec.deny, inherited?.deny, origin.deny, project.deny];
-  const deny = [...new Set(denyLists.flatMap((rules) => rules ?? []))];
   const atBottom = (inherited?.depth ?? 0) >= (spec.maxDepth ?? DEFAULTS.maxDepth);
-  const limits: ToolLimit[] = [
-    { only: spec.tools, readOnly: spec.readOnly, ceiling: inherited?.tools, without: deniedTools(deny) },
-    { only: agent.tools, without: agent.withoutTools },
-    { without: [...atBottom ? DELEGATION_TOOLS : [], ...spec.auto ? [] : SWITCH_TOOLS] },
-  ];
-  const builtIns = limitTools(BUILT_IN_TOOLS, ...limits);
+  const policy = restrictPolicy(
+    basePolicy(runtime, project.place, spec, inherited),
+    [...origin.deny, ...project.deny],
+    [
+      { only: agent.tools, without: agent.withoutTools },
+      { without: [...atBottom ? DELEGATION_TOOLS : [], ...spec.auto ? [] : SWITCH_TOOLS] },
+    ],
+  );
+  const builtIns = limitTools(BUILT_IN_TOOLS, ...policy.tools);
   const holds = (name: string): boolean => builtIns.some((tool) => tool.name === name);
   const system = systemPrompt(project, {
     ...spec,
@@ -98,7 +93,7 @@ export function planWorkspace(runtime: Runtime, situation: Situation): Workspace
 
   const mcp = mcpAt(runtime, project, spec);
   const mayStart = ({ name }: { name: string }): boolean =>
-    limits.every(({ only, readOnly, without = [] }) =>
+    policy.tools.every(({ only, readOnly, without = [] }) =>
       (only ? mayName(name, only) : !readOnly) &&
       !without.some((pattern) => [`mcp__${name}`, `mcp__${name}__*`].includes(pattern))
     );
@@ -128,14 +123,19 @@ export function planWorkspace(runtime: Runtime, situation: Situation): Workspace
   };
   return {
     system,
+    policy,
     builtIns,
-    limits,
-    deny,
     servers,
     missing: isOrigin ? mcp.missing.filter(mayStart) : [],
     problems,
     manifest,
   };
+}
+
+/** Returns a run's policy in a place, before the project's and the agent's own restrictions. */
+export function basePolicy(runtime: Runtime, place: Place, spec: RunSpec, inherited?: InheritedLimits): Policy {
+  // A run that has switched projects must not reach the one where it began through a shared folder.
+  return runtime.policyFor(place, spec, inherited ?? { roots: [spec.place.root] });
 }
 
 function mcpAt(runtime: Runtime, { place, subtreeMcpFiles }: Project, spec: RunSpec): McpConfig {

@@ -1,10 +1,11 @@
 import { toolSearch } from "../../tools/tool-search.ts";
-import type { Workspace } from "../agent/agent.ts";
 import { Stop } from "../core/errors.ts";
+import type { Policy } from "../core/policy.ts";
 import type { Project } from "../core/project.ts";
-import type { Place, RunSpec } from "../core/protocol/spec.ts";
+import type { RunSpec } from "../core/protocol/spec.ts";
 import { limitTools } from "../core/tool-limits.ts";
 import type { Tool } from "../core/tool.ts";
+import type { Workspace } from "../core/workspace.ts";
 import { Git } from "../git/git.ts";
 import { credentialsOf } from "../mcp/config.ts";
 import type { Lease } from "../mcp/pool.ts";
@@ -13,8 +14,7 @@ import { nestedRules } from "../project/nested.ts";
 import { listProjects } from "../project/registry.ts";
 import { skillAttachment } from "../project/skills.ts";
 import { createBoundary } from "../sandbox/boundary.ts";
-import { DenyRules } from "../sandbox/deny.ts";
-import { Sandbox, type SandboxOptions } from "../sandbox/sandbox.ts";
+import { Sandbox } from "../sandbox/sandbox.ts";
 import { SandboxedShell } from "../sandbox/shell.ts";
 import { ripgrep } from "../system/ripgrep.ts";
 import { orAbort } from "../util/waiting.ts";
@@ -26,67 +26,56 @@ const MAX_OFFERED_MCP_TOOLS = 40;
 /** OpenAI takes 128 tools in all. Those loaded earlier can still be called. */
 const MAX_LOADED_MCP_TOOLS = 100;
 
-/** What an agent holds in one place: a sandbox, the commands running in it, and MCP servers. */
+/** Owns what an agent has open in one place: a sandbox, the commands running in it, and MCP servers. */
 export class WorkspaceResources {
-  readonly #options: SandboxOptions;
   readonly #sandbox: Sandbox;
   readonly #shell: SandboxedShell;
   #lease?: Lease;
 
-  constructor(
-    private readonly runtime: Runtime,
-    place: Place,
-    private readonly spec: RunSpec,
-    outputDir: string,
-    neighbours: string[],
-  ) {
-    this.#options = runtime.sandboxOptions(place, spec, neighbours);
-    this.#sandbox = new Sandbox(runtime.host, this.#options);
+  constructor(private readonly runtime: Runtime, policy: Policy, private readonly spec: RunSpec, outputDir: string) {
+    this.#sandbox = new Sandbox(runtime.host, policy);
     this.#shell = new SandboxedShell(this.#sandbox, { outputDir, keepBackground: spec.keepBackground });
   }
 
-  /** Confined, since a repository's configuration can make `git status` run a program. */
+  /** Git runs in the sandbox here, since a repository's configuration can make `git status` run a program. */
   gitContext(signal: AbortSignal): Promise<string | undefined> {
     return gitContext(new Git(this.runtime.host, this.#sandbox.processOptions(), signal));
   }
 
-  /** Connects what the briefing calls for, and lets go of what it no longer does. */
-  async equip(
+  /** Builds the workspace that the plan describes. It connects the plan's MCP servers, and releases any others. */
+  async build(
     project: Project,
-    briefing: WorkspacePlan,
+    plan: WorkspacePlan,
     signal: AbortSignal,
     warn: (message: string) => void,
   ): Promise<Workspace> {
     const { host } = this.runtime;
     const { place } = project;
-    const { builtIns } = briefing;
+    const { builtIns, policy } = plan;
     const runsCommands = this.spec.verify || builtIns.some((tool) => tool.effect === "exec") ||
-      briefing.servers.some((server) => server.fromProject && server.transport === "stdio");
+      plan.servers.some((server) => server.fromProject && server.transport === "stdio");
     const warning = runsCommands && this.#sandbox.warning;
     if (warning) warn(warning);
     this.#shell.onRefusal = warn;
 
-    const mcp = limitTools(await this.#connect(briefing, signal, warn), ...briefing.limits);
+    const mcp = limitTools(await this.#connect(plan, signal, warn), ...policy.tools);
     const search = mcp.length > MAX_OFFERED_MCP_TOOLS ? [toolSearch(mcp)] : [];
     const hasSkills = project.skills.some((skill) => !skill.userOnly);
     const always = [...builtIns.filter((tool) => hasSkills || tool.name !== "activate_skill"), ...search];
-    const denyBases = [
-      ...new Set([place.root, place.workdir, ...this.#options.neighbours ?? [], ...this.spec.addDirs ?? []]),
-    ];
     return {
       project,
-      system: briefing.system,
+      system: plan.system,
       tools: [...builtIns, ...search, ...mcp],
       offered: ({ loadedTools }) => {
         const latest = new Set([...loadedTools].slice(-MAX_LOADED_MCP_TOOLS));
         return [...always, ...mcp.filter((tool) => !search.length || latest.has(tool.name))];
       },
       shell: this.#shell,
-      boundary: createBoundary(this.#sandbox, place, new DenyRules(briefing.deny, denyBases, host.userHome)),
+      boundary: createBoundary(this.#sandbox, policy),
       ripgrep: (args, separator, signal) => ripgrep(host, place.workdir, args, separator, signal),
       listProjects: () => listProjects(host),
       rulesFor: (paths) => {
-        const { rules, warnings } = nestedRules(host, project, paths, this.spec.addDirs ?? []);
+        const { rules, warnings } = nestedRules(host, project, paths, policy.write.folders);
         warnings.forEach(warn);
         return rules;
       },
@@ -107,7 +96,7 @@ export class WorkspaceResources {
   }
 
   async #connect(
-    { servers, missing: [missing] }: WorkspacePlan,
+    { servers, policy, missing: [missing] }: WorkspacePlan,
     signal: AbortSignal,
     warn: (message: string) => void,
   ): Promise<Tool[]> {
@@ -116,7 +105,7 @@ export class WorkspaceResources {
     }
     for (const server of servers) this.runtime.learnSecrets(credentialsOf(server));
     // The new lease is taken first, so that unchanged servers keep their connection.
-    const lease = servers.length ? (await this.runtime.mcp()).lease(servers, this.#options) : undefined;
+    const lease = servers.length ? (await this.runtime.mcp()).lease(servers, policy) : undefined;
     await this.releaseServers();
     this.#lease = lease;
     return lease ? await orAbort(lease.tools((message) => signal.aborted || warn(message)), signal) : [];

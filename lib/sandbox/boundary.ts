@@ -1,13 +1,16 @@
-import type { Place } from "../core/protocol/spec.ts";
-import type { Boundary } from "../core/tool.ts";
+import type { Policy } from "../core/policy.ts";
+import type { Boundary } from "../core/workspace.ts";
 import { realPath, resolveTyped } from "../system/paths.ts";
-import type { DenyRules } from "./deny.ts";
+import { DenyRules } from "./deny.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { secretTest } from "./secret-files.ts";
 
-/** Holds file tools to the sandbox and to the deny rules. Real paths count. */
-export function createBoundary(sandbox: Sandbox, place: Place, deny: DenyRules): Boundary {
+/** Applies a policy to the paths and commands of tool calls. Paths are judged by where their links lead too. */
+export function createBoundary(sandbox: Sandbox, policy: Policy): Boundary {
   const { host } = sandbox;
+  const { place, write } = policy;
+  const bases = new Set([place.root, place.workdir, ...write.neighbours, ...write.folders]);
+  const deny = new DenyRules(policy.deny, [...bases], host.userHome);
   const isSecret = secretTest(host);
   const locate = (kind: "Read" | "Edit", path: string): string => {
     const named = resolveTyped(path, place.workdir, host.userHome);

@@ -1,6 +1,6 @@
 import ignore from "ignore";
 import { basename, dirname, join, relative } from "node:path";
-import { parseRule } from "../core/tool-names.ts";
+import { parseRule, RULE_TARGETS } from "../core/tool-names.ts";
 import { listFolder } from "../system/files.ts";
 import { isDirectory, isInside, realPath, resolveTyped } from "../system/paths.ts";
 import { attempt } from "../util/errors.ts";
@@ -16,10 +16,10 @@ export class DenyRules {
     for (const rule of rules) {
       const { tools, pattern } = parseRule(rule) ?? {};
       if (!pattern || !tools) continue;
-      if (tools.includes("bash")) {
+      const kind = RULE_TARGETS.get(tools[0]!);
+      if (kind === "command") {
         this.#commands.push({ rule, pattern: pattern.replace(/:\*$/, " *").replace(/\s+/g, " ") });
-      } else if (tools.some((tool) => /^(read_file|grep|glob|edit_file|write_file)$/.test(tool))) {
-        const kind = tools.some((tool) => tool === "edit_file" || tool === "write_file") ? "Edit" : "Read";
+      } else if (kind) {
         this.#paths.push({ rule, kind, matches: pathMatcher(pattern, bases, userHome) });
       }
     }

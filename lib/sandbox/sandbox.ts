@@ -1,8 +1,8 @@
 import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { UsageError } from "../core/errors.ts";
-import type { Env, Host } from "../core/host.ts";
-import type { Place } from "../core/protocol/spec.ts";
+import type { Host } from "../core/host.ts";
+import type { Policy } from "../core/policy.ts";
 import type { RunSettings } from "../core/settings.ts";
 import { listFolder } from "../system/files.ts";
 import { isDirectory, isGranted, isInside, realPath, resolveTyped } from "../system/paths.ts";
@@ -16,16 +16,6 @@ const SHARED_TEMP = ["/tmp", "/dev/shm"];
 const LANDLOCK_WITH_NETWORK = 4;
 const REFUSED =
   /permission denied|\bEACCES\b(?!["'`])|AccessDeniedException|cross-device link|readonly database|no new privileges/i;
-
-export interface SandboxOptions extends Pick<RunSettings, "addDirs" | "sandbox" | "noNetwork"> {
-  place: Place;
-  /** Without helix's secrets. */
-  env: Env;
-  /** More caches, from the configuration. */
-  caches: string[];
-  /** Other agents' roots, which no shared folder may open up. */
-  neighbours?: string[];
-}
 
 /** Throws if a guarantee that the user asked for by name cannot be given here. */
 export function requireSandbox(host: Host, { sandbox, noNetwork }: RunSettings): void {
@@ -42,10 +32,10 @@ export class Sandbox {
   #temp?: string;
   #writable?: string[];
 
-  constructor(readonly host: Host, private readonly options: SandboxOptions) {}
+  constructor(readonly host: Host, private readonly policy: Policy) {}
 
   get warning(): string | undefined {
-    if (this.options.sandbox === "off") return undefined;
+    if (this.policy.sandbox === "off") return undefined;
     if (!launcherOf(this.host).landlock) {
       return "Commands are not confined: Landlock is not available here. File tools still stay in the project.";
     }
@@ -57,7 +47,7 @@ export class Sandbox {
 
   mayWrite(real: string): boolean {
     if (secretTest(this.host)(real)) return false;
-    if (this.options.sandbox === "off") return true;
+    if (this.policy.sandbox === "off") return true;
     const { home } = this.host;
     // The granted folders come first, since listing the rest makes a temporary directory.
     return isGranted(real, this.#granted(), home) ||
@@ -65,24 +55,24 @@ export class Sandbox {
   }
 
   processOptions(): ProcessOptions {
-    const { place, env, noNetwork } = this.options;
+    const { place, env, network } = this.policy;
     const files = this.#confinesFiles
       ? { readable: this.#readable(), writable: [...this.#allWritable(), ...DEVICES] }
       : undefined;
     return {
       cwd: place.workdir,
       env: { ...env, TMPDIR: this.#privateTemp(), PWD: place.workdir },
-      confinement: { files, noNetwork },
+      confinement: { files, noNetwork: !network },
     };
   }
 
   explain(output: string): string | undefined {
     if (!REFUSED.test(output)) return undefined;
-    const folders = [this.options.place.root, ...this.options.addDirs ?? []].join(", ");
+    const folders = [this.policy.place.root, ...this.policy.write.folders].join(", ");
     const remedy = "the user can allow more with --add-dir DIR or --sandbox off";
     const reasons = [
       this.#confinesFiles && `commands can write only in ${folders}, $TMPDIR and tool caches (${remedy})`,
-      this.options.noNetwork && "--no-network denies TCP",
+      !this.policy.network && "--no-network denies TCP",
     ].filter(Boolean);
     return reasons.length ? `The sandbox may have refused this: ${reasons.join(", and ")}.` : undefined;
   }
@@ -92,12 +82,12 @@ export class Sandbox {
   }
 
   get #confinesFiles(): boolean {
-    return this.options.sandbox !== "off" && launcherOf(this.host).landlock > 0;
+    return this.policy.sandbox !== "off" && launcherOf(this.host).landlock > 0;
   }
 
   #granted(): string[] {
-    const { place, addDirs = [] } = this.options;
-    return [place.root, ...place.gitDirs, ...addDirs];
+    const { place, write } = this.policy;
+    return [place.root, ...place.gitDirs, ...write.folders];
   }
 
   #privateTemp(): string {
@@ -110,7 +100,7 @@ export class Sandbox {
 
   /** Temporary folders and caches, but none that holds a project or helix's files, and no programs on the PATH. */
   #sharedFolders(): string[] {
-    const { place, env, caches, neighbours = [] } = this.options;
+    const { place, env, write: { caches, neighbours } } = this.policy;
     const { userHome, home } = this.host;
     const guarded = [place.root, place.mirror?.source ?? place.root, home, ...secretFiles(this.host), ...neighbours];
     const onPath = (env.PATH ?? "").split(":").filter((entry) => entry.startsWith("/"));

@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { CommandResult, Shell } from "../core/tool.ts";
+import type { CommandResult, Shell } from "../core/shell.ts";
 import { killOnAbort, launcherOf, type Process, shellArgv, startProcess } from "../system/process.ts";
 import { MAX_TIMER_MS } from "../util/duration.ts";
 import { Output } from "./output.ts";

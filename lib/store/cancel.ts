@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { Stop } from "../core/errors.ts";
+import { Stop, UsageError } from "../core/errors.ts";
 import { writeFile } from "../system/files.ts";
 import { attempt } from "../util/errors.ts";
 import { sleep } from "../util/waiting.ts";
@@ -10,10 +10,11 @@ import { holderOf, isLocked } from "./lock.ts";
 // the holder is doing.
 
 const POLL_MS = 200;
+const DEADLINE_MS = 10_000;
 
 export const cancelled = (): Stop => new Stop("cancelled", "cancelled", "It was cancelled.");
 
-/** Resolves when the holder has let go. */
+/** Asks the process that holds the folder to stop its work, and resolves when it has. */
 export async function requestCancel(folder: string, signal: AbortSignal): Promise<void> {
   const request = join(folder, "cancel");
   // It names the holder, so that one left behind by a crash cancels nobody else.
@@ -25,7 +26,7 @@ export async function requestCancel(folder: string, signal: AbortSignal): Promis
   }
 }
 
-/** For the holder: runs `work` under a signal that also fires on such a request. */
+/** Runs the holder's `work` under a signal that also fires on such a request. */
 export async function cancellable<T>(
   folder: string,
   outer: AbortSignal,
@@ -41,5 +42,17 @@ export async function cancellable<T>(
     return await work(AbortSignal.any([outer, asked.signal]));
   } finally {
     clearInterval(poll);
+    // A holder such as a chat keeps its lock between turns, so this is how it says that it has stopped.
+    if (asked.signal.aborted) rmSync(request, { force: true });
+  }
+}
+
+/** Gives `cancel` a deadline of its own, since a frozen holder never answers and a client may not wait. */
+export async function withCancelDeadline<T>(id: string, cancel: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const deadline = AbortSignal.timeout(DEADLINE_MS);
+  try {
+    return await cancel(deadline);
+  } catch (error) {
+    throw deadline.aborted ? new UsageError(`The process that holds ${id} has not stopped it.`, "conflict") : error;
   }
 }

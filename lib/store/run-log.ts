@@ -1,63 +1,33 @@
 import { join } from "node:path";
-import { FORMAT } from "../core/format.ts";
-import type { Host } from "../core/host.ts";
 import type { StoredEvent, StoredEvents } from "../core/protocol/events.ts";
 import type { RunSpec } from "../core/protocol/spec.ts";
-import type { Secrets } from "../core/secrets.ts";
-import { apply, type RunState } from "../core/state.ts";
+import { apply, fold, type RunState } from "../core/state.ts";
 import { MAX_SPILL_BYTES } from "../core/tool.ts";
 import { writeFile } from "../system/files.ts";
-import { folderOf, type Held, hold } from "./folders.ts";
-import { storageFailure } from "./journal.ts";
-import { stateOf } from "./runs.ts";
+import { EventLog, type LogFormat, type LogOwner, storageFailure } from "./event-log.ts";
 
-/** One run's log and the state that it folds to, held by this process. */
-export class RunLog {
-  readonly state: RunState;
-  readonly outputDir: string;
-  readonly #held: Omit<Held<StoredEvent>, "entries">;
-  #seq: number;
+export const RUN_LOG: LogFormat<StoredEvent, RunState> = {
+  kind: "run",
+  initial: (first) => fold([first]),
+  apply,
+  verbatim: new Set([
+    ...["run", "parent", "call", "id", "name", "type", "reported", "loadedTools", "status", "code", "source", "finish"],
+    ...["spec", "deny", "project", "place", "workdir", "path", "key", "wrote", "branch", "provider", "images"],
+  ]),
+};
 
-  private constructor(host: Host, run: string, { entries, ...held }: Held<StoredEvent>) {
-    this.state = stateOf(host, run, entries)!;
-    this.outputDir = join(folderOf(host, "run", run), "output");
-    this.#held = held;
-    this.#seq = entries.at(-1)!.seq;
+/** One run's log, held by this process. */
+export class RunLog extends EventLog<StoredEvents, StoredEvent, RunState> {
+  /** Where long outputs are kept. */
+  readonly outputDir = join(this.folder, "output");
+
+  static create(owner: LogOwner, run: string, task: string, spec: RunSpec): RunLog {
+    const data = { parent: spec.parent ?? null, workdir: spec.place.workdir, task, spec };
+    return new RunLog(owner, RUN_LOG, run, { type: "run.started", data });
   }
 
-  static create(host: Host, secrets: Secrets, run: string, task: string, spec: RunSpec): [RunLog, StoredEvent] {
-    const held = hold<StoredEvent>(host, secrets, "run", run, "new");
-    try {
-      const data = { parent: spec.parent ?? null, workdir: spec.place.workdir, task, spec };
-      const started = held.journal.append(envelope(run, 1, "run.started", data));
-      return [new RunLog(host, run, { ...held, entries: [started] }), started];
-    } catch (error) {
-      held.release();
-      throw error;
-    }
-  }
-
-  static open(host: Host, secrets: Secrets, run: string): RunLog {
-    const held = hold<StoredEvent>(host, secrets, "run", run, "existing");
-    try {
-      return new RunLog(host, run, held);
-    } catch (error) {
-      held.release();
-      throw error;
-    }
-  }
-
-  /** Stores an event, and only then lets it take effect. */
-  append<Type extends keyof StoredEvents>(type: Type, data: StoredEvents[Type]): StoredEvent {
-    const event = this.#held.journal.append(this.next(type, data));
-    this.#seq++;
-    apply(this.state, event);
-    return event;
-  }
-
-  /** The event that `append` would store. */
-  next<Type extends keyof StoredEvents>(type: Type, data: StoredEvents[Type]): StoredEvent {
-    return envelope(this.state.run, this.#seq + 1, type, data);
+  static open(owner: LogOwner, run: string): RunLog {
+    return new RunLog(owner, RUN_LOG, run);
   }
 
   /** Stores a long text beside the log, and returns its path. */
@@ -70,17 +40,4 @@ export class RunLog {
     }
     return path;
   }
-
-  close(): void {
-    this.#held.release();
-  }
-}
-
-function envelope<Type extends keyof StoredEvents>(
-  run: string,
-  seq: number,
-  type: Type,
-  data: StoredEvents[Type],
-): StoredEvent {
-  return { v: FORMAT, run, seq, at: new Date().toISOString(), type, data } as StoredEvent;
 }

@@ -1,37 +1,31 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { UsageError } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
 import type { StoredEvent } from "../core/protocol/events.ts";
 import type { RunSummary, RunView, Usage } from "../core/protocol/outcome.ts";
-import { fold, type RunState } from "../core/state.ts";
+import type { RunState } from "../core/state.ts";
 import { addUsage, NO_USAGE } from "../core/usage.ts";
 import { listFolder, writeFile } from "../system/files.ts";
 import { attempt } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
-import { folderOf, journalOf, notFound } from "./folders.ts";
-import { readJournal, readLastEntry } from "./journal.ts";
-import { isLocked, tryLock } from "./lock.ts";
+import { readLog, readWithStatus } from "./event-log.ts";
+import { folderOf, logPathOf, notFound } from "./folders.ts";
+import { readJsonLines, readLastEntry } from "./json-lines.ts";
+import { tryLock } from "./lock.ts";
+import { RUN_LOG } from "./run-log.ts";
 
 /** What the first line of a run's log says of it. */
 export type RunHead = Omit<RunSummary, "status" | "updatedAt" | "steps" | "usage">;
 
 export function readEvents(host: Host, run: string): StoredEvent[] {
-  return readJournal<StoredEvent>(journalOf(host, "run", run)).entries;
+  return readJsonLines<StoredEvent>(logPathOf(host, "run", run)).entries;
 }
 
 export function readState(host: Host, run: string): RunState | undefined {
-  return stateOf(host, run, readEvents(host, run));
+  return readLog(host, RUN_LOG, run);
 }
 
-/** Nothing if there are no events. Refuses those that helix cannot have written. */
-export function stateOf(host: Host, run: string, events: StoredEvent[]): RunState | undefined {
-  const state = attempt(() => fold(events));
-  if (state || !events.length) return state;
-  throw new UsageError(`${journalOf(host, "run", run)} is damaged: its events do not make up a run.`, "conflict");
-}
-
-/** What a run and all below it have used, and how many sub-agents they are. Each log counts only its own. */
+/** Returns what a run and all below it have used, and how many sub-agents they are. Each log counts only its own. */
 export function treeTotals(host: Host, state: RunState | undefined): { usage: Usage; agents: number } {
   const totals = { usage: state?.usage ?? NO_USAGE, agents: 0 };
   for (const child of state?.children.keys() ?? []) {
@@ -43,22 +37,19 @@ export function treeTotals(host: Host, state: RunState | undefined): { usage: Us
 }
 
 export function viewRun(host: Host, run: string): RunView {
-  // The lock is looked at first: a run that ends in between is then seen as ended, not as interrupted.
-  const live = isLocked(folderOf(host, "run", run));
-  const state = readState(host, run);
+  const [state, status] = readWithStatus(host, "run", run, () => readState(host, run));
   if (!state) throw notFound("run", run);
-  const status = live ? "running" : "interrupted";
   return state.outcome ?? { run, status, text: "", steps: state.steps, usage: treeTotals(host, state).usage };
 }
 
 export function readHead(host: Host, run: string): RunHead | undefined {
-  const [first] = readJournal<StoredEvent>(journalOf(host, "run", run), 0, 1024).entries;
+  const [first] = readJsonLines<StoredEvent>(logPathOf(host, "run", run), 0, 1024).entries;
   if (first?.type !== "run.started") return undefined;
   const { task, workdir, parent, spec } = first.data;
   return { run, startedAt: first.at, task: oneLine(task, 200), workdir, parent, fleet: spec.fleet };
 }
 
-/** Every readable run, newest first. Only each log's first line is read, and not again if it is in `known`. */
+/** Lists every readable run, newest first. Only each log's first line is read, and not again if it is in `known`. */
 export function listHeads(host: Host, known = new Map<string, RunHead>()): RunHead[] {
   const heads = listFolder(join(host.home, "runs")).flatMap(({ name }) =>
     known.get(name) ?? attempt(() => readHead(host, name)) ?? []
@@ -72,24 +63,18 @@ export function sortKey(head: RunHead): string {
 
 export function summarise(host: Host, head: RunHead): RunSummary {
   const readLast = (): StoredEvent | undefined =>
-    attempt(() => readLastEntry<StoredEvent>(journalOf(host, "run", head.run)));
-  let last = readLast();
-  if (last?.type !== "run.finished") {
-    const live = isLocked(folderOf(host, "run", head.run));
-    last = readLast();
-    if (last?.type !== "run.finished") {
-      return { ...head, status: live ? "running" : "interrupted", updatedAt: last?.at ?? head.startedAt };
-    }
-  }
+    attempt(() => readLastEntry<StoredEvent>(logPathOf(host, "run", head.run)));
+  const [last, status] = readWithStatus(host, "run", head.run, readLast);
+  if (last?.type !== "run.finished") return { ...head, status, updatedAt: last?.at ?? head.startedAt };
   return { ...head, status: last.data.status, updatedAt: last.at, steps: last.data.steps, usage: last.data.usage };
 }
 
-/** Where an isolated sub-agent's clone is, until its work has come back. */
+/** Returns the folder where an isolated sub-agent's clone is, until its work has come back. */
 export function workFolderOf(host: Host, run: string): string {
   return join(folderOf(host, "run", run), "work");
 }
 
-/** Comes before the clone, so that one which a crash keeps out of the parent's log is still deleted with the parent. */
+/** Records a child's clone before it is made, so that it is deleted with the parent even if a crash keeps it out of the log. */
 export function noteClone(host: Host, parent: string, child: string): void {
   writeFile(join(cloneNotesOf(host, parent), child), "");
 }
@@ -105,7 +90,7 @@ export function deleteRun(host: Host, run: string): boolean {
   const runs = withDescendants(host, run);
   // An agent that never started has done no work.
   const holdsWork = (id: string): boolean =>
-    existsSync(workFolderOf(host, id)) && existsSync(journalOf(host, "run", id));
+    existsSync(workFolderOf(host, id)) && existsSync(logPathOf(host, "run", id));
   if (runs.some(holdsWork)) {
     unlock();
     return false;
@@ -114,7 +99,7 @@ export function deleteRun(host: Host, run: string): boolean {
   return true;
 }
 
-/** Children before their parents, so that a deletion which is cut short can be repeated. */
+/** Lists children before their parents, so that a deletion which is cut short can be repeated. */
 function withDescendants(host: Host, run: string): string[] {
   const spawned = attempt(() => readState(host, run))?.children.keys() ?? [];
   const cloned = listFolder(cloneNotesOf(host, run)).map(({ name }) => name);

@@ -30,11 +30,3 @@ export function matchesWildcard(pattern: string, text: string): boolean {
   }
   return text.length - last.length >= at && text.endsWith(last);
 }
-
-/** A call as "name subject". */
-export function describeCall(name: string, input: unknown): string {
-  const fields = (input ?? {}) as Record<string, unknown>;
-  const subject = ["command", "pattern", "path", "task", "query", "name", "project", "agent"].map((key) => fields[key])
-    .find((value) => typeof value === "string");
-  return oneLine(`${name} ${subject ?? (Object.keys(fields).length ? JSON.stringify(fields) : "")}`, 160);
-}

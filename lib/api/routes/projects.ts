@@ -2,11 +2,11 @@ import type { OpenAPIHono } from "@hono/zod-openapi";
 import { manifestSchema } from "../../core/protocol/manifest.ts";
 import { listProjects } from "../../project/registry.ts";
 import { preview } from "../../runtime/preview.ts";
-import { where } from "../requests.ts";
+import { placeRequest } from "../../service/requests.ts";
+import type { Service } from "../../service/service.ts";
 import { errors, json, projectList } from "../responses.ts";
-import type { Services } from "../services.ts";
 
-export function projectRoutes(app: OpenAPIHono, { runtime, scope, stopping }: Services): void {
+export function projectRoutes(app: OpenAPIHono, { runtime, scope, stopping }: Service): void {
   app.openapi({
     method: "get",
     path: "/v1/projects",
@@ -18,10 +18,10 @@ export function projectRoutes(app: OpenAPIHono, { runtime, scope, stopping }: Se
     method: "get",
     path: "/v1/context",
     summary: "Get what a run would load",
-    request: { query: where },
+    request: { query: placeRequest },
     responses: { 200: json("The manifest", manifestSchema), ...errors },
   }, async (c) => {
-    const spec = await scope.specFor(c.req.valid("query"), {}, stopping);
+    const spec = await scope.specFor(c.req.valid("query"), stopping);
     return c.json((await preview(runtime, spec, stopping)).manifest, 200);
   });
 }

@@ -7,11 +7,12 @@ import type { Outcome } from "../../core/protocol/outcome.ts";
 import type { RunSpec } from "../../core/protocol/spec.ts";
 import { NO_USAGE } from "../../core/usage.ts";
 import { remember } from "../../project/memory.ts";
-import { checkModel, withModel } from "../../runtime/prepare.ts";
+import { checkModel, withModel } from "../../runtime/preflight.ts";
 import { preview } from "../../runtime/preview.ts";
 import type { Run } from "../../runtime/run.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
-import { startRun } from "../../runtime/start.ts";
+import { RunService } from "../../service/runs.ts";
+import { newId } from "../../store/folders.ts";
 import { messageOf } from "../../util/errors.ts";
 import { unknownName } from "../../util/suggest.ts";
 import { plural } from "../../util/text.ts";
@@ -67,7 +68,8 @@ export async function chat(invocation: Invocation): Promise<number> {
 class Conversation {
   readonly #progress: Progress;
   #context!: Awaited<ReturnType<typeof preview>>;
-  #run?: Run;
+  readonly #runs: RunService;
+  readonly #id: string;
   #last?: Outcome;
   #turn?: AbortController;
   #midLine = false;
@@ -79,14 +81,20 @@ class Conversation {
     private readonly ended: AbortSignal,
   ) {
     this.#progress = new Progress(invocation.terminal.err, true);
+    this.#runs = new RunService(runtime, { stopping: ended });
+    this.#id = invocation.text("id") ?? newId();
   }
 
-  /** That of the last turn, unless the user cancelled it and carried on. */
+  get #run(): Run | undefined {
+    return this.#runs.openRun(this.#id);
+  }
+
+  /** The exit code of the last turn, unless the user cancelled it and carried on. */
   get exitCode(): number {
     return this.#last && this.#last.status !== "cancelled" ? exitCodeOf(this.#last) : 0;
   }
 
-  /** Its own, and one for each skill. */
+  /** The chat's own commands, and one for each skill. */
   get commands(): string[] {
     return [...COMMANDS, ...this.#manifest.skills.map(({ name }) => `/${name}`)];
   }
@@ -111,7 +119,7 @@ class Conversation {
   }
 
   async close(): Promise<void> {
-    await this.#run?.close();
+    await this.#runs.closeAll();
   }
 
   async handle(line: string): Promise<void> {
@@ -119,20 +127,20 @@ class Conversation {
     const [, command, text = ""] = /^(\/[\w:.-]+)(?:\s+([^]*))?$/.exec(line) ?? [];
     if (command && COMMANDS.includes(command)) {
       // A command that fails must not end the conversation.
-      await this.#obey(command, text).catch((error) => err.line(`helix: ${sanitize(messageOf(error))}`));
+      await this.#runCommand(command, text).catch((error) => err.line(`helix: ${sanitize(messageOf(error))}`));
     } else if (command && !this.commands.includes(command)) {
       err.line(`${sanitize(unknownName("command", command, this.commands))} /help lists them, and :q leaves.`);
     } else await this.#say(line);
   }
 
-  async #obey(command: string, text: string): Promise<void> {
+  async #runCommand(command: string, text: string): Promise<void> {
     const { out, err } = this.invocation.terminal;
     const { host } = this.runtime;
     switch (command) {
       case "/context": {
         const project = this.#manifest === this.#context.manifest
           ? this.#context.project
-          : this.#run!.workspaces.workspace.project;
+          : this.#run!.workspaces.current.project;
         return out.line(drawManifest(this.#manifest, out, ownFiles(host, project)));
       }
       case "/reload-context":
@@ -157,15 +165,12 @@ class Conversation {
 
   async #say(text: string): Promise<void> {
     const began = performance.now();
-    const message = this.#run ? text : undefined;
-    const options = {
-      id: this.invocation.text("id"),
-      project: this.#context.project,
-      listener: (event: RunEvent) => this.#show(event),
-    };
     this.#turn = new AbortController();
-    this.#run ??= await startRun(this.runtime, text, this.spec, options);
-    this.#last = await this.#run.turn(AbortSignal.any([this.ended, this.#turn.signal]), message);
+    const options = { listener: (event: RunEvent) => this.#show(event), signal: this.#turn.signal, keepOpen: true };
+    const { done } = this.#run
+      ? await this.#runs.send(this.#id, text, options)
+      : await this.#runs.start(text, this.spec, { ...options, id: this.#id, project: this.#context.project });
+    this.#last = await done;
     this.#turn = undefined;
     this.#progress.finish(this.#last, performance.now() - began);
   }
@@ -173,7 +178,7 @@ class Conversation {
   #show(event: RunEvent): void {
     const { out } = this.invocation.terminal;
     const { footer } = this.#progress;
-    if (event.run !== this.#run?.state.run) {
+    if (event.run !== this.#id) {
       // A background sub-agent must not write into the middle of a streaming answer.
       return this.#midLine && event.type !== "run.started" && event.type !== "run.finished"
         ? undefined

@@ -1,7 +1,7 @@
 import { NO_TOKENS } from "../../core/model.ts";
 import type { RunSpec } from "../../core/protocol/spec.ts";
 import { credentialsOf } from "../../mcp/config.ts";
-import { withModel } from "../../runtime/prepare.ts";
+import { withModel } from "../../runtime/preflight.ts";
 import { preview } from "../../runtime/preview.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { Sandbox } from "../../sandbox/sandbox.ts";
@@ -59,7 +59,7 @@ async function examine(invocation: Invocation, signal: AbortSignal): Promise<Che
     check("model", () => checkModel(runtime, spec, signal)),
     check("git", () => checkGit(runtime, signal)),
     check("sandbox", () => {
-      const fault = new Sandbox(runtime.host, runtime.sandboxOptions(spec.place, spec)).warning;
+      const fault = new Sandbox(runtime.host, runtime.policyFor(spec.place, spec)).warning;
       return fault
         ? warning(`${fault} See docs/security.md.`)
         : ok(`Landlock ${launcherOf(runtime.host).landlock} confines commands.`);
@@ -70,7 +70,7 @@ async function examine(invocation: Invocation, signal: AbortSignal): Promise<Che
         runtime.learnSecrets(credentialsOf(server));
         const lease = (await runtime.mcp()).lease(
           [{ ...server, required: true }],
-          runtime.sandboxOptions(spec.place, spec),
+          runtime.policyFor(spec.place, spec),
         );
         const dropped: string[] = [];
         try {

@@ -103,7 +103,7 @@ async function conduct(invocation: Invocation, { log, run }: Fleet): Promise<num
 function listJobs(invocation: Invocation, id: string, plan: FleetPlan): void {
   const { out, err } = invocation.terminal;
   const state = initialFleet(id, plan, new Date().toISOString());
-  const report = reportOf({ state: { ...state, ending: { status: "completed" } }, live: false });
+  const report = reportOf({ state: { ...state, ending: { status: "completed" } }, unfinished: "interrupted" });
   writeReportFile(invocation, report);
   if (invocation.has("json")) return out.json({ ...report, dryRun: true });
   const rows = plan.jobs.map(({ repo, ref, dir }, at) => {

@@ -1,12 +1,11 @@
 import { createApp } from "../../api/app.ts";
 import { ApiAuth, apiToken } from "../../api/auth.ts";
-import { FleetPool } from "../../api/fleet-pool.ts";
-import { RunPool } from "../../api/run-pool.ts";
-import { Scope } from "../../api/scope.ts";
 import { openHost } from "../../config/load.ts";
 import { UsageError } from "../../core/errors.ts";
-import { checkModel, withModel } from "../../runtime/prepare.ts";
+import { checkModel, withModel } from "../../runtime/preflight.ts";
 import { preview } from "../../runtime/preview.ts";
+import { Scope } from "../../service/scope.ts";
+import { closeService, createService } from "../../service/service.ts";
 import { errnoOf, messageOf } from "../../util/errors.ts";
 import { untilAborted } from "../../util/waiting.ts";
 import type { Invocation } from "../arguments.ts";
@@ -36,14 +35,14 @@ export async function serve(invocation: Invocation): Promise<number> {
   const port = invocation.count("port", 0) ?? SERVE_DEFAULTS.port;
   if (port > 65_535) throw new UsageError("--port takes a number up to 65535.");
   const auth = new ApiAuth(token, hostname, invocation.list("allow-host") ?? []);
-  const runs = new RunPool(
-    invocation.count("max-runs") ?? SERVE_DEFAULTS.maxRuns,
-    invocation.count("max-queued", 0) ?? SERVE_DEFAULTS.maxQueued,
+  const service = createService(runtime, {
+    scope: new Scope(runtime, base, invocation.has("allow-push") ?? false),
     stopping,
-  );
-  const fleets = new FleetPool(stopping, say);
-  const scope = new Scope(runtime, base, invocation.has("allow-push") ?? false);
-  const server = listen(hostname, port, createApp(auth, { runtime, scope, runs, fleets, stopping }).fetch);
+    maxRuns: invocation.count("max-runs") ?? SERVE_DEFAULTS.maxRuns,
+    maxQueued: invocation.count("max-queued", 0) ?? SERVE_DEFAULTS.maxQueued,
+    onError: say,
+  });
+  const server = listen(hostname, port, createApp(auth, service).fetch);
 
   runtime.secrets.add(auth.signInCode);
   err.line(projectContextLine(manifest.projectChars));
@@ -51,7 +50,7 @@ export async function serve(invocation: Invocation): Promise<number> {
   out.line(`listening on ${server.url.origin}`);
 
   const stop = await untilAborted(stopping);
-  await Promise.all([runs.stopAll(), fleets.stopped()]);
+  await closeService(service);
   // Those who were waiting for an outcome get it.
   await Promise.race([server.stop(), Bun.sleep(LAST_ANSWERS_MS)]);
   throw stop;

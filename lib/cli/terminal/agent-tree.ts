@@ -1,10 +1,11 @@
 import { basename } from "node:path";
+import { builtInTool } from "../../../tools/mod.ts";
 import type { RunEvent, StoredEvents } from "../../core/protocol/events.ts";
 import type { Usage } from "../../core/protocol/outcome.ts";
 import { addUsage, NO_USAGE } from "../../core/usage.ts";
 import { plural } from "../../util/text.ts";
-import { cell, describeCall, formatUsage } from "./format.ts";
-import { columns, type Stream } from "./streams.ts";
+import { cell, formatUsage } from "./format.ts";
+import { columns, sanitize, type Stream } from "./streams.ts";
 
 const QUEUED = "queued";
 
@@ -49,9 +50,7 @@ export class AgentTree {
         node.doing = "verifying";
         break;
       case "tool.started":
-        if (!["spawn_agent", "check_agents"].includes(data.name)) {
-          node.calls.set(data.call, describeCall(data.name, data.input));
-        }
+        if (builtInTool(data.name)?.effect !== "spawn") node.calls.set(data.call, sanitize(data.title!));
         break;
       case "tool.finished":
         node.calls.delete(data.call);

@@ -1,6 +1,6 @@
 import type { Usage } from "../../core/protocol/outcome.ts";
 import { formatCost, totalTokens } from "../../core/usage.ts";
-import { describeCall as callAsText, oneLine } from "../../util/text.ts";
+import { oneLine } from "../../util/text.ts";
 import { type Colour, sanitize } from "./streams.ts";
 
 /** Foreign text, fit for one line of a terminal. */
@@ -21,10 +21,6 @@ export function colourOf(status: string): Colour {
   if (status === "failed") return "red";
   if (["limit", "cancelled", "interrupted", "warning"].includes(status)) return "yellow";
   return status === "running" || status === "on-demand" ? "cyan" : "dim";
-}
-
-export function describeCall(name: string, input: unknown): string {
-  return sanitize(callAsText(name, input));
 }
 
 export function projectContextLine(chars: number): string {

@@ -1,12 +1,14 @@
 import { diffLines } from "diff";
+import { builtInTool } from "../../../tools/mod.ts";
 import { replyText } from "../../core/message.ts";
 import type { RunEvent } from "../../core/protocol/events.ts";
 import type { Outcome } from "../../core/protocol/outcome.ts";
+import { type Declaration, declarationOf } from "../../core/tool.ts";
 import { formatDuration } from "../../util/duration.ts";
 import { plural } from "../../util/text.ts";
 import { AgentTree } from "./agent-tree.ts";
 import { Footer } from "./footer.ts";
-import { cell, colourOf, describeCall, formatTokens, formatUsage, projectContextLine } from "./format.ts";
+import { cell, colourOf, formatTokens, formatUsage, projectContextLine } from "./format.ts";
 import { sanitize, type Stream } from "./streams.ts";
 
 const MAX_DIFF_LINES = 40;
@@ -16,7 +18,7 @@ const MAX_DIFF_CHARS = 20_000;
 export class Progress {
   readonly footer: Footer;
   readonly #tree = new AgentTree();
-  readonly #edits = new Map<string, { old_string: string; new_string: string }>();
+  readonly #edits = new Map<string, Declaration["edit"]>();
   #announced: boolean;
 
   /** In a chat the context line has been shown, and the top agent's words go to stdout. */
@@ -59,14 +61,15 @@ export class Progress {
         return remark ? [stream.paint("dim", remark)] : [];
       }
       case "tool.started":
-        if (data.name === "edit_file" && stream.isTerminal) this.#edits.set(run, data.input as never);
-        return [`${stream.paint("cyan", ">")} ${describeCall(data.name, data.input)}`];
+        if (stream.isTerminal) this.#edits.set(run, declarationOf(builtInTool(data.name), data.input).edit);
+        return [`${stream.paint("cyan", ">")} ${sanitize(data.title!)}`];
       case "tool.finished": {
         const edit = this.#edits.get(run);
         this.#edits.delete(run);
-        if (!data.isError) return edit ? this.#diff(edit.old_string, edit.new_string) : [];
+        if (!data.isError) return edit ? this.#diff(edit.before, edit.after) : [];
         const lines = data.text.trimEnd().split("\n");
-        return (data.name === "bash" ? lines.slice(-3) : lines.slice(0, 1)).map((line) =>
+        // A command says why it failed at the end of its output, and any other tool at the start.
+        return (builtInTool(data.name)?.effect === "exec" ? lines.slice(-3) : lines.slice(0, 1)).map((line) =>
           stream.paint("red", `  ${cell(line, 300)}`)
         );
       }

@@ -1,55 +1,61 @@
 import { UsageError } from "../core/errors.ts";
-import { narrowSettings, narrowStored } from "../core/narrow-settings.ts";
+import { narrowSettings, narrowStored, resumeSettings } from "../core/narrow-settings.ts";
 import type { Place, RunSpec } from "../core/protocol/spec.ts";
-import { requireShell } from "../core/request.ts";
+import { type RequestSettings, requireShell, toSettings } from "../core/request.ts";
 import type { RunSettings } from "../core/settings.ts";
 import { listProjects, placeOfProject } from "../project/registry.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { DenyRules } from "../sandbox/deny.ts";
+import { notFound } from "../store/folders.ts";
+import { readState } from "../store/runs.ts";
 import { isGranted, isInside, realPath, resolveTyped } from "../system/paths.ts";
 import { placeAround, placeHeldTo } from "../system/place.ts";
 import { attempt, messageOf } from "../util/errors.ts";
+import type { PlaceRequest } from "./requests.ts";
 
-/** What the server was started with. A request may narrow it, and never widen it. */
+/** How a server limits stored work that it goes on with. */
+export interface ResumeLimits {
+  /** The client's changes, cut down to what the server allows. These are stored. */
+  changes: RunSettings;
+  /** Applies the server's limits. They bound the work that it does, and are not stored. */
+  limit(stored: RunSettings): RunSettings;
+}
+
+/** Holds clients to what the server was started with. A request may narrow that, and never widen it. */
 export class Scope {
   constructor(private readonly runtime: Runtime, readonly base: RunSpec, readonly allowPush: boolean) {}
 
-  async specFor(
-    where: { project?: string; workdir?: string },
-    wanted: RunSettings,
-    signal: AbortSignal,
-  ): Promise<RunSpec> {
-    const { place, auto } = await this.#placeFor(where, signal);
-    const settings = this.settingsFor(wanted, [place.workdir]);
-    await this.requireAllowed({ verify: wanted.verify }, settings);
+  /** Returns the spec of the run that a client asks for. Throws if the server may not start it. */
+  async specFor(request: PlaceRequest & RequestSettings, signal: AbortSignal): Promise<RunSpec> {
+    const { place, auto } = await this.#placeFor(request, signal);
+    const settings = this.settingsFor(toSettings(request), [place.workdir]);
+    await this.requireAllowed({ verify: request.verify }, settings);
     return { ...settings, place, auto };
   }
 
-  /** An `--add-dir` that holds the run's own directory is there to be named, and is not opened to it whole. */
   settingsFor(wanted: RunSettings, workdirs: string[]): RunSettings {
-    const { place: _, auto: __, ...base } = this.base;
-    const settings = narrowSettings(base, wanted);
+    return withoutEnclosingDirs(narrowSettings(this.base, wanted), workdirs);
+  }
+
+  limitsForResume(changes: RunSettings, workdirs: string[]): ResumeLimits {
+    const allowed = Object.entries(narrowSettings(this.base, changes));
     return {
-      ...settings,
-      addDirs: settings.addDirs?.filter((folder) => !workdirs.some((workdir) => isInside(workdir, folder))),
+      changes: Object.fromEntries(allowed.filter(([key]) => key in changes)),
+      limit: (stored) => withoutEnclosingDirs(narrowStored(this.base, stored), workdirs),
     };
   }
 
-  /** For work that may have been started elsewhere with wider flags, each of which must now be replaced. */
-  settingsForResume(
-    { place: _, ...stored }: RunSettings & { place?: Place },
-    changes: RunSettings,
-    workdirs: string[],
-  ): RunSettings {
-    const settings = narrowStored(this.base, { ...stored, ...changes });
-    const addDirs = settings.addDirs?.filter((folder) => !workdirs.some((workdir) => isInside(workdir, folder)));
-    return {
-      ...settings,
-      addDirs,
-      sandbox: settings.sandbox ?? "auto",
-      trust: settings.trust ?? false,
-      keepBackground: settings.keepBackground ?? false,
-    };
+  /** Throws if the server may not go on with this stored run. */
+  async limitsForRun(id: string, changes: RunSettings): Promise<ResumeLimits> {
+    const state = readState(this.runtime.host, id);
+    if (!state) throw notFound("run", id);
+    const { spec, place } = state;
+    // Sub-agents and jobs are refused later, with a message that names what to resume instead.
+    if (!spec.fleet && !spec.parent) this.requireInside("run", place.workdir, true);
+    const limits = this.limitsForResume(changes, [place.workdir]);
+    const settings = limits.limit(resumeSettings(spec, limits.changes));
+    await this.requireAllowed({ verify: settings.verify }, settings);
+    return limits;
   }
 
   /** Holds a request's commands to these tools and deny rules. The server's own `--verify` is exempt. */
@@ -88,7 +94,7 @@ export class Scope {
   }
 
   async #placeFor(
-    { project, workdir }: { project?: string; workdir?: string },
+    { project, workdir }: PlaceRequest,
     signal: AbortSignal,
   ): Promise<Pick<RunSpec, "place" | "auto">> {
     const { runtime, base } = this;
@@ -104,4 +110,10 @@ export class Scope {
       throw new UsageError(`${project && project !== "auto" ? "project" : "workdir"}: ${messageOf(error)}`);
     }
   }
+}
+
+/** An `--add-dir` that holds a run's own directory only lets clients name that directory, and is not opened to the run. */
+function withoutEnclosingDirs(settings: RunSettings, workdirs: string[]): RunSettings {
+  const addDirs = settings.addDirs?.filter((folder) => !workdirs.some((workdir) => isInside(workdir, folder)));
+  return { ...settings, addDirs };
 }

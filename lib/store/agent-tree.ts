@@ -1,15 +1,14 @@
 import type { Host } from "../core/host.ts";
 import type { AgentRow } from "../core/protocol/outcome.ts";
 import { addUsage } from "../core/usage.ts";
-import { folderOf, notFound } from "../store/folders.ts";
-import { isLocked } from "../store/lock.ts";
-import { readState } from "../store/runs.ts";
 import { oneLine } from "../util/text.ts";
+import { readWithStatus } from "./event-log.ts";
+import { notFound } from "./folders.ts";
+import { readState } from "./runs.ts";
 
-/** A run and all below it, each parent before its children. */
+/** Lists a run and all below it, each parent before its children. */
 export function agentsOf(host: Host, run: string, depth = 0): AgentRow[] {
-  const live = isLocked(folderOf(host, "run", run));
-  const state = readState(host, run);
+  const [state, unfinished] = readWithStatus(host, "run", run, () => readState(host, run));
   if (!state && depth) return [];
   if (!state) throw notFound("run", run);
   const below = [...state.children.keys()].flatMap((child) => agentsOf(host, child, depth + 1));
@@ -19,7 +18,7 @@ export function agentsOf(host: Host, run: string, depth = 0): AgentRow[] {
     agent: state.spec.agent ?? "orchestrator",
     workdir: state.place.workdir,
     task: oneLine(state.task, 200),
-    status: state.outcome?.status ?? (live ? "running" : "interrupted"),
+    status: state.outcome?.status ?? unfinished,
     steps: state.steps,
     usage: below.filter((row) => row.depth === depth + 1).map((row) => row.usage).reduce(addUsage, state.usage),
   }, ...below];

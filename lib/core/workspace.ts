@@ -1,0 +1,35 @@
+// What an agent has to work with in its present place. lib/runtime/ builds it; the loop and the tools use it.
+import type { Project } from "./project.ts";
+import type { ProjectListing } from "./protocol/manifest.ts";
+import type { Attachment } from "./protocol/message.ts";
+import type { Shell } from "./shell.ts";
+import type { RunState } from "./state.ts";
+import type { Tool } from "./tool.ts";
+
+export interface Workspace {
+  project: Project;
+  /** The system prompt. */
+  system: string;
+  /** The tools that the model may call. */
+  tools: Tool[];
+  /** Returns those of them that it is shown. */
+  offered(state: RunState): Tool[];
+  boundary: Boundary;
+  shell: Shell;
+  /** Streams ripgrep's output, split at `separator`. Throws what it says on failure. */
+  ripgrep(args: string[], separator: string, signal: AbortSignal): AsyncIterable<string>;
+  /** Returns the nested and path-scoped rules that govern these paths. */
+  rulesFor(paths: string[]): Attachment[];
+  activateSkill(name: string, args: string): Promise<Attachment>;
+  listProjects(): ProjectListing[];
+}
+
+/** Applies a policy to paths and commands. Each method but `mayRead` throws the reason for a refusal. */
+export interface Boundary {
+  /** Returns the real path. */
+  forReading(path: string): string;
+  /** Returns the real path. */
+  forWriting(path: string): string;
+  mayRead(realPath: string): boolean;
+  checkCommand(command: string): Promise<void>;
+}

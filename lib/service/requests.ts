@@ -1,0 +1,43 @@
+// What a client may ask of the service. Adapters check their input with these schemas, and describe it with them.
+import * as z from "zod";
+import { ID_PATTERN } from "../core/format.ts";
+import { requestSettings } from "../core/request.ts";
+import { nonBlank, strict } from "../core/schema.ts";
+import { fleetFile } from "../fleet/file.ts";
+
+const newId = z.string().regex(ID_PATTERN, 'Use up to 200 letters, digits, ".", "_" and "-"');
+
+export const placeRequest = z.object({
+  project: nonBlank.describe('A registered name, or "auto"'),
+  workdir: nonBlank.describe("A directory in the server's --workdir or --add-dir"),
+}).partial();
+
+export const runRequest = strict({
+  task: nonBlank,
+  id: newId.optional(),
+  ...placeRequest.shape,
+  ...requestSettings.shape,
+});
+
+export const runChanges = strict(
+  requestSettings.pick({ maxSteps: true, maxCost: true, maxTokens: true, timeout: true }).shape,
+);
+
+const { publish: _, ...fleetKeys } = fleetFile.shape;
+
+export const fleetRequest = strict({
+  ...fleetKeys,
+  task: fleetKeys.task.unwrap(),
+  repos: fleetKeys.repos.unwrap(),
+  id: newId.optional(),
+});
+
+export const fleetChanges = strict({
+  ...z.object(fleetKeys).omit({ repos: true }).shape,
+  jobs: z.array(z.string()).optional().describe("Only these jobs"),
+});
+
+export type PlaceRequest = z.infer<typeof placeRequest>;
+export type RunRequest = z.infer<typeof runRequest>;
+export type FleetRequest = z.infer<typeof fleetRequest>;
+export type FleetChanges = z.infer<typeof fleetChanges>;

@@ -1,0 +1,39 @@
+// This folder is the one service under every front end: it starts, steers, resumes, cancels and follows runs and fleets.
+// The command line, the HTTP API and the other adapters only translate to and from it.
+import type { Runtime } from "../runtime/runtime.ts";
+import { FleetService } from "./fleets.ts";
+import { type RunLimits, RunService } from "./runs.ts";
+import type { Scope } from "./scope.ts";
+
+/** What a server offers to its clients, all within one scope. */
+export interface Service {
+  runtime: Runtime;
+  scope: Scope;
+  runs: RunService;
+  fleets: FleetService;
+  /** Fires when the process is asked to stop. */
+  stopping: AbortSignal;
+}
+
+export interface ServiceOptions extends RunLimits {
+  scope: Scope;
+  stopping: AbortSignal;
+  /** Gets the failures of background work, which no client is waiting to hear of. */
+  onError(message: string): void;
+}
+
+export function createService(runtime: Runtime, options: ServiceOptions): Service {
+  const { scope, stopping } = options;
+  return {
+    runtime,
+    scope,
+    stopping,
+    runs: new RunService(runtime, options),
+    fleets: new FleetService(runtime, options),
+  };
+}
+
+/** Resolves once the stopping service has stored the state of all its work, which can then be resumed. */
+export async function closeService({ runs, fleets }: Service): Promise<void> {
+  await Promise.all([runs.closeAll(), fleets.stopped()]);
+}
