@@ -3,10 +3,11 @@ import { strict } from "../core/schema.ts";
 import { CONTEXT_STYLES, EFFORTS } from "../core/settings.ts";
 
 const price = z.number().nonnegative();
+const httpUrl = z.string().trim().pipe(z.url({ protocol: /^https?$/, error: "Expected an http:// or https:// URL" }));
 
 const provider = strict({
   api: z.enum(["chat", "responses", "messages"]),
-  baseUrl: z.string().trim().pipe(z.url({ protocol: /^https?$/, error: "Expected an http:// or https:// URL" })),
+  baseUrl: httpUrl,
   apiKeyEnv: z.string().trim().min(1),
   headers: z.record(z.string(), z.string()),
   maxConcurrent: z.int().positive(),
@@ -21,11 +22,18 @@ const model = strict({
   price: strict({ input: price, output: price, cachedInput: price.optional(), cacheWrite: price.optional() }),
 }).partial();
 
+const forge = strict({
+  api: z.enum(["github", "gitlab", "gitea"]),
+  url: httpUrl.refine((url) => !/^[^/]*\/\/[^/]*@/.test(url), "Must not hold credentials. Name the token in tokenEnv"),
+  tokenEnv: z.string().trim().min(1),
+});
+
 export const configSchema = strict({
   model: z.string().trim().min(1),
   effort: z.enum(EFFORTS),
   providers: z.record(z.string(), provider),
   models: z.record(z.string(), model),
+  forges: z.record(z.string(), forge),
   context: strict({ style: z.enum(CONTEXT_STYLES), maxFileBytes: z.int().positive() }).partial(),
   sandbox: strict({ writable: z.array(z.string()) }).partial(),
   permissions: strict({ deny: z.array(z.string()) }).partial(),
@@ -34,3 +42,4 @@ export const configSchema = strict({
 export type Config = z.infer<typeof configSchema>;
 export type ProviderConfig = z.infer<typeof provider>;
 export type ModelConfig = z.infer<typeof model>;
+export type ForgeConfig = z.infer<typeof forge>;

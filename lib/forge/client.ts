@@ -1,0 +1,171 @@
+// What the clients of all forges do in the same way, above all making a write happen only once.
+import { ForgeError, hasStatus } from "./error.ts";
+import type * as forge from "./forge.ts";
+import { type Api, type Connection, Http, TIMING } from "./http.ts";
+
+/** Remembers what each key's lookup gave. A lookup that fails is forgotten. */
+export function memoize<T>(lookUp: (key: string) => Promise<T>): (key?: string) => Promise<T> {
+  const answers = new Map<string, Promise<T>>();
+  return (key = "") => {
+    const answer = answers.get(key) ?? lookUp(key).catch((error) => {
+      answers.delete(key);
+      throw error;
+    });
+    answers.set(key, answer);
+    return answer;
+  };
+}
+
+/** Compares logins, or labels, as forges do. */
+export function isSameName(a: string, b: string): boolean {
+  return a.toLowerCase() === b.toLowerCase();
+}
+
+/** Sorts by path, and drops repeats, which appear when a repository is made between two pages. */
+export function sortRepositories(repositories: forge.Repository[]): forge.Repository[] {
+  const byPath = new Map(repositories.map((repository) => [repository.path, repository]));
+  return [...byPath.keys()].sort().map((path) => byPath.get(path)!);
+}
+
+/**
+ * Returns a pull request's `activity`, once a further change would be sure to move its time of update.
+ * `resolutionMs` is how long after one change a second may leave that time as it is.
+ */
+export function activityOf(updatedAt: string, counts: number[], now: number, resolutionMs = 1000): string | undefined {
+  return now - Date.parse(updatedAt) > resolutionMs ? [updatedAt, ...counts].join(" ") : undefined;
+}
+
+export function blocked(message: string): forge.MergeResult {
+  return { merged: false, why: "blocked", message };
+}
+
+export abstract class Client implements forge.Forge {
+  protected readonly http: Http;
+  readonly account: () => Promise<string> = memoize(() => this.fetchAccount());
+
+  constructor(protected readonly connection: Connection, api: Api) {
+    this.http = new Http(connection, api);
+  }
+
+  abstract listRepositories(owner: string): Promise<forge.Repository[]>;
+  abstract canWrite(repo: forge.RepoPath, login: string): Promise<boolean>;
+  abstract findPullRequests(repo: forge.RepoPath, branch: string): Promise<forge.PullRequest[]>;
+  abstract getPullRequest(repo: forge.RepoPath, number: number): Promise<forge.PullRequest>;
+  abstract setBody(pull: forge.PullRequest, body: string): Promise<void>;
+  abstract close(pull: forge.PullRequest): Promise<void>;
+  abstract listChecks(pull: forge.PullRequest): Promise<forge.Check[]>;
+  abstract readLog(pull: forge.PullRequest, check: forge.Check): Promise<string | undefined>;
+  abstract listReviews(pull: forge.PullRequest): Promise<forge.Review[]>;
+  abstract listLineComments(pull: forge.PullRequest, review: forge.Review): Promise<forge.LineComment[]>;
+  abstract listComments(pull: forge.PullRequest): Promise<forge.Comment[]>;
+
+  protected abstract fetchAccount(): Promise<string>;
+  protected abstract postPullRequest(repo: forge.RepoPath, request: forge.NewPullRequest): Promise<forge.PullRequest>;
+  protected abstract postComment(pull: forge.PullRequest, body: string): Promise<void>;
+  /** Returns the labels that the pull request has afterwards. */
+  protected abstract addLabels(pull: forge.PullRequest, labels: string[]): Promise<string[]>;
+  protected abstract addReviewer(pull: forge.PullRequest, login: string): Promise<void>;
+  /** Merges a pull request that has just been read, and was open at the judged commit. */
+  protected abstract sendMerge(pull: forge.PullRequest, request: forge.MergeRequest): Promise<forge.MergeResult>;
+  /** Deletes the branch of a merged pull request, on a forge that does not do so as part of the merge. */
+  protected deleteBranch?(pull: forge.PullRequest): Promise<void>;
+
+  protected cloneUrl(repo: forge.RepoPath): string {
+    return `${this.connection.url}/${repo}.git`;
+  }
+
+  openPullRequest(repo: forge.RepoPath, request: forge.NewPullRequest): Promise<forge.PullRequest> {
+    const find = async () => (await this.findPullRequests(repo, request.branch)).find(({ state }) => state === "open");
+    const post = () =>
+      this.postPullRequest(repo, request).catch(async (error) => {
+        // These are how forges refuse a second pull request from one branch.
+        const existing = hasStatus(error, 409, 422) && await find();
+        if (existing) return existing;
+        throw error;
+      });
+    return this.#writeOnce(post, find);
+  }
+
+  async comment(pull: forge.PullRequest, body: string): Promise<void> {
+    const account = await this.account();
+    const normalize = (text: string): string => text.replaceAll("\r", "").trim();
+    const isCopy = (comment: forge.Comment): boolean =>
+      isSameName(comment.author.login, account) && normalize(comment.body) === normalize(body);
+    // An earlier comment may have the same words, so only a new one shows that this one arrived.
+    const earlier = new Set((await this.listComments(pull)).map(({ id }) => id));
+    await this.#writeOnce<unknown>(
+      () => this.postComment(pull, body),
+      async () => (await this.listComments(pull)).find((comment) => isCopy(comment) && !earlier.has(comment.id)),
+    );
+  }
+
+  async assign(pull: forge.PullRequest, wanted: { labels: string[]; reviewers: string[] }): Promise<string[]> {
+    const warnings: string[] = [];
+    if (wanted.labels.length) {
+      const present = await this.addLabels(pull, wanted.labels).catch(refusalOf);
+      const isRefused = typeof present === "string";
+      for (const label of wanted.labels.filter((label) => isRefused || !present.some((it) => isSameName(it, label)))) {
+        warnings.push(
+          `Could not add the label "${label}": ${isRefused ? present : "the repository has no such label"}`,
+        );
+      }
+    }
+    // One at a time, since a forge refuses them all for one that is wrong.
+    for (const login of wanted.reviewers) {
+      const refusal = await this.addReviewer(pull, login).catch(refusalOf);
+      if (refusal) warnings.push(`Could not ask ${login} for a review: ${refusal}`);
+    }
+    return warnings;
+  }
+
+  async merge({ repo, number }: forge.PullRequest, request: forge.MergeRequest): Promise<forge.MergeResult> {
+    let pull = await this.getPullRequest(repo, number);
+    for (let tries = 0; tries < 3 && pull.state === "open" && !pull.draft && pull.mergeability === "unknown"; tries++) {
+      await this.http.sleep(TIMING.recheckMs);
+      pull = await this.getPullRequest(repo, number);
+    }
+    const isMerged = async () =>
+      (await this.getPullRequest(repo, number)).state === "merged" ? { merged: true } as const : undefined;
+    const result = resultWithoutAsking(pull, request) ??
+      await this.#writeOnce(() => this.sendMerge(pull, request), isMerged);
+    if (!result.merged) return result;
+    const failure = await this.deleteBranch?.(pull).catch((error) => {
+      if (error instanceof ForgeError) return error.reason;
+      throw error;
+    });
+    return failure ? { merged: true, warning: `Could not delete the branch ${pull.branch}: ${failure}` } : result;
+  }
+
+  /** Makes a write that must not happen twice. After a failure that leaves it unclear, `look` tells if it happened. */
+  async #writeOnce<T>(write: () => Promise<T>, look: () => Promise<T | undefined>): Promise<T> {
+    for (let tries = 0;; tries++) {
+      try {
+        return await write();
+      } catch (error) {
+        if (!(error instanceof ForgeError && error.isTransient)) throw error;
+        const delay = TIMING.retryDelaysMs[tries];
+        await this.http.sleep(delay ?? 0);
+        const done = await look();
+        if (done !== undefined) return done;
+        if (delay === undefined) throw error;
+      }
+    }
+  }
+}
+
+function resultWithoutAsking(pull: forge.PullRequest, { commit }: forge.MergeRequest): forge.MergeResult | undefined {
+  if (pull.state === "merged") return { merged: true };
+  if (pull.state === "closed") return blocked("It is closed");
+  if (pull.head !== commit) return { merged: false, why: "moved", message: "Its branch has a newer commit" };
+  if (pull.draft) return blocked("It is a draft");
+  if (pull.mergeability === "conflicts") return blocked("It conflicts with its base");
+  if (pull.mergeability === "behind") {
+    return { merged: false, why: "behind", message: "Its branch must be up to date with its base" };
+  }
+}
+
+/** Returns the forge's words for refusing a request. Any other failure is thrown again, since a repeat may work. */
+function refusalOf(error: unknown): string {
+  if (hasStatus(error, 400, 403, 404, 409, 422)) return error.reason || error.message;
+  throw error;
+}

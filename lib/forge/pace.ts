@@ -1,0 +1,115 @@
+// Keeps the requests to one forge within its limits.
+import { formatDuration } from "../util/duration.ts";
+import { Gate, parseRetryAfter } from "../util/gate.ts";
+import { sleep } from "../util/waiting.ts";
+import { ForgeError } from "./error.ts";
+import type { ConnectOptions } from "./forge.ts";
+
+const MAX_CONCURRENT = 8;
+/** GitHub asks for at least this pause after a refusal that names none. */
+const DEFAULT_PAUSE_MS = 60_000;
+const MIN_PAUSE_MS = 1000;
+/** Published limits renew within an hour, so a longer pause is reported as a failure. */
+const MAX_PAUSE_MS = 2 * 3_600_000;
+/** A request fails once it has been refused this many times while no other request succeeded. */
+const MAX_REFUSALS = 10;
+/** A shorter wait is not worth a message. */
+const QUIET_WAIT_MS = 500;
+
+/** A published limit on the requests within any span of time. */
+export interface Quota {
+  limit: number;
+  perMs: number;
+  /** What it counts, in the plural, for messages. */
+  unit: string;
+  /** Picks the requests that count, by `METHOD path`. */
+  counts: RegExp;
+}
+
+export class RateLimitError extends ForgeError {
+  readonly pauseMs: number;
+
+  constructor(message: string, status: number, pauseMs = DEFAULT_PAUSE_MS) {
+    super(message, status);
+    this.pauseMs = Math.max(pauseMs, MIN_PAUSE_MS);
+  }
+}
+
+/** Returns how long a response asks for no more requests, if it does. */
+export function pauseOf(headers: Headers): number | undefined {
+  const retryAfter = parseRetryAfter(headers.get("retry-after"));
+  if (retryAfter !== undefined) return retryAfter;
+  const header = (name: string): string | null =>
+    headers.get(`x-ratelimit-${name}`) ?? headers.get(`ratelimit-${name}`);
+  const reset = Number(header("reset"));
+  if (header("remaining") !== "0" || !reset) return undefined;
+  return Math.max(0, reset * 1000 - serverTime(headers)) + MIN_PAUSE_MS;
+}
+
+/** Returns the forge's own time, since this machine's clock may differ from it. */
+export function serverTime(headers: Headers): number {
+  return Date.parse(headers.get("date") ?? "") || Date.now();
+}
+
+/** One is shared by all connections to a forge. */
+export class Pace {
+  readonly #gate = new Gate(MAX_CONCURRENT, (error) => ({ rateLimited: error instanceof RateLimitError }));
+  /** For each quota, the times of the requests that still count towards it. */
+  readonly #sent: Map<Quota, number[]>;
+  /** When the last wait that each listener was told of will end. */
+  readonly #announced = new WeakMap<object, number>();
+  #pausedUntil = 0;
+
+  constructor(private readonly host: string, quotas: Quota[]) {
+    this.#sent = new Map(quotas.map((quota) => [quota, []]));
+  }
+
+  /** Holds back every request to this forge. */
+  pause(ms: number): void {
+    if (ms > MAX_PAUSE_MS) return;
+    this.#pausedUntil = Math.max(this.#pausedUntil, performance.now() + ms);
+    this.#gate.pause(ms);
+  }
+
+  /** Runs `send` when the limits allow it, and again after each `RateLimitError`. `request` is `METHOD path`. */
+  async run<T>(request: string, options: ConnectOptions, send: () => Promise<T>): Promise<T> {
+    for (let refusals = 1, successes = this.#gate.successes;; refusals++) {
+      await this.#takeQuotas(request, options);
+      this.#announce(options, this.#pausedUntil, "has asked helix to slow down");
+      try {
+        return await this.#gate.run(options.signal, send);
+      } catch (error) {
+        if (!(error instanceof RateLimitError)) throw error;
+        if (successes !== this.#gate.successes) [refusals, successes] = [1, this.#gate.successes];
+        if (refusals < MAX_REFUSALS && error.pauseMs <= MAX_PAUSE_MS) continue;
+        throw new ForgeError(`${error.message} (it asks for a wait of ${formatDuration(error.pauseMs)})`, error.status);
+      }
+    }
+  }
+
+  /** Waits outside the gate, so that requests which no full quota counts go on meanwhile. */
+  async #takeQuotas(request: string, options: ConnectOptions): Promise<void> {
+    const counting = [...this.#sent].filter(([quota]) => quota.counts.test(request));
+    for (;;) {
+      const now = performance.now();
+      const [latest] = counting
+        .map(([quota, times]) => ({ quota, freeAt: (times.at(-quota.limit) ?? -Infinity) + quota.perMs }))
+        .sort((a, b) => b.freeAt - a.freeAt || 0);
+      if (!latest || latest.freeAt <= now) break;
+      const { quota: { limit, unit, perMs }, freeAt } = latest;
+      this.#announce(options, freeAt, `allows ${limit} ${unit} in ${formatDuration(perMs)}`);
+      await sleep(Math.ceil(freeAt - now), options.signal);
+    }
+    for (const [{ limit }, times] of counting) {
+      if (times.push(Math.max(performance.now(), this.#pausedUntil)) > limit) times.shift();
+    }
+  }
+
+  /** Tells of a wait once, however many requests share it. */
+  #announce({ onWait }: ConnectOptions, until: number, why: string): void {
+    const ms = until - performance.now();
+    if (!onWait || ms < QUIET_WAIT_MS || until - (this.#announced.get(onWait) ?? -Infinity) < QUIET_WAIT_MS) return;
+    this.#announced.set(onWait, until);
+    onWait(`${this.host} ${why}. Waiting ${formatDuration(Math.ceil(ms / 1000) * 1000)}.`);
+  }
+}
