@@ -276,9 +276,26 @@ scenario("the OpenAPI document has every route, with the schema that checks it",
     "/v1/projects",
     "/v1/runs",
     ...["", "/agents", "/cancel", "/events", "/messages", "/resume"].map((end) => `/v1/runs/{id}${end}`),
+    "/v1/server",
   ]);
   expect(paths["/v1/runs"].post.requestBody.content["application/json"].schema).toMatchObject({
     required: ["task"],
     additionalProperties: false,
   });
+});
+
+scenario("runs are found by text and status, and one that has not ended shows its spend", async (w) => {
+  const model = w.model(byTask({ HOLD: [call("glob", { pattern: "*" }), never()], GO: "done" }));
+  const api = await serve(w);
+  await api.post("/v1/runs?wait=true", { id: "logger-1", task: "GO" });
+  await api.post("/v1/runs?wait=true", { id: "b", task: `GO ${"on ".repeat(200)}to the new\nLogger`, verify: "false" });
+  const before = model.requests.length;
+  await api.post("/v1/runs", { id: "c", task: "HOLD" });
+  await eventually(() => model.requests.length === before + 2);
+  const found = async (query) => (await api.get(`/v1/runs?${query}`)).runs.map(({ run }) => run);
+  const queries = ["q=LOGGER", "q=new+logger", "q=logger&status=completed&limit=1", "status=running", "q=none"];
+  expect(await Promise.all(queries.map(found))).toEqual([["b", "logger-1"], ["b"], ["logger-1"], ["c"], []]);
+  expect((await api.get("/v1/runs?status=done")).error.message).toContain("status");
+  expect((await api.get("/v1/runs")).runs[0]).toMatchObject({ run: "c", steps: 1, usage: { costUsd: 0.00015 } });
+  expect((await api.post("/v1/runs/b/resume?wait=true", { verify: "true" })).status).toBe("completed");
 });

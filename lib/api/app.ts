@@ -11,6 +11,7 @@ import { dashboardFiles } from "./dashboard-files.ts";
 import { fleetRoutes } from "./routes/fleets.ts";
 import { projectRoutes } from "./routes/projects.ts";
 import { runRoutes } from "./routes/runs.ts";
+import { serverRoutes } from "./routes/server.ts";
 
 const MAX_BODY_BYTES = 10 * 1024 * 1024;
 const STATUSES = {
@@ -71,6 +72,7 @@ export function createApp(auth: ApiAuth, service: Service): OpenAPIHono {
   runRoutes(app, service);
   fleetRoutes(app, service);
   projectRoutes(app, service);
+  serverRoutes(app, service);
   app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
   app.doc31("/v1/openapi.json", { openapi: "3.1.0", info: { title: "helix", version }, security: [{ token: [] }] });
   return app;

@@ -9,10 +9,7 @@ export const waitQuery = z.object({
 export const eventHeaders = z.object({
   "last-event-id": z.string().regex(/^\d*$/, "Expected an event's seq").optional(),
 });
-export const pageQuery = z.object({
-  limit: z.coerce.number().int().min(1).max(1000).default(100),
-  cursor: z.string().optional(),
-});
+
 export const diffQuery = z.object({ job: z.string() });
 export const messageRequest = strict({ text: nonBlank });
 

@@ -69,15 +69,23 @@ export const FLEET_FLAGS: Flags = {
 
 export const SERVE_DEFAULTS = { host: "127.0.0.1", port: 7420, maxRuns: 500, maxQueued: 1000 };
 
-export const SERVE_FLAGS: Flags = {
-  "host": { value: "ADDRESS", help: `Where to listen (${SERVE_DEFAULTS.host})` },
-  "port": { value: "N", help: `0 picks one (${SERVE_DEFAULTS.port})` },
-  "allow-host": { value: "NAME", repeatable: true, help: "Admit this name in Host and Origin" },
+/** What a server lets its clients do, whichever protocol it speaks. */
+export const SERVICE_FLAGS: Flags = {
   "allow-push": { help: "Let fleets push" },
+  "allow-pr": { help: "Let fleets push, and open, sync and close pull requests" },
+  "allow-merge": { help: "Let fleets do all that, and merge pull requests" },
+  "allow-repo": { value: "PATTERN", repeatable: true, help: "Let fleets name URLs such as https://github.com/acme/*" },
   "max-runs": { value: "N", help: `Runs at work at once (${SERVE_DEFAULTS.maxRuns})` },
   "max-queued": { value: "N", help: `Runs that may wait beyond those (${SERVE_DEFAULTS.maxQueued})` },
   ...WORKSPACE_FLAGS,
   ...SETTING_FLAGS,
   "workdir": { value: "DIR", help: "Requests may name directories in it (the current directory)" },
   "add-dir": { value: "DIR", repeatable: true, help: "And in this one; runs elsewhere may write to it" },
+};
+
+export const SERVE_FLAGS: Flags = {
+  "host": { value: "ADDRESS", help: `Where to listen (${SERVE_DEFAULTS.host})` },
+  "port": { value: "N", help: `0 picks one (${SERVE_DEFAULTS.port})` },
+  "allow-host": { value: "NAME", repeatable: true, help: "Admit this name in Host and Origin" },
+  ...SERVICE_FLAGS,
 };

@@ -92,9 +92,7 @@ export class FleetService {
 
   async #requireAllowed(plan: FleetPlan): Promise<void> {
     const { scope } = this.options;
-    if (plan.push && !scope.allowPush) {
-      throw new UsageError("push: The server was not started with --allow-push.", "forbidden");
-    }
+    if (plan.push) scope.requirePermission("push", "push");
     if (plan.push && plan.publish) {
       throw new UsageError("publish: It runs unconfined, so resume this fleet from the command line.", "forbidden");
     }
@@ -102,7 +100,9 @@ export class FleetService {
     for (const { when, setup, verify } of [plan, ...plan.jobs]) await scope.requireAllowed({ when, setup, verify });
     for (const { repo, checkout } of plan.jobs) {
       if (!isUrl(repo)) scope.requireInside("repos", repo, true);
-      else if (!checkout) throw new UsageError("repos: Register a URL first, with helix project add.", "forbidden");
+      else if (!checkout && !scope.admitsRepo(repo)) {
+        throw new UsageError("repos: Admit the URL with --allow-repo, or register it as a project.", "forbidden");
+      }
     }
   }
 

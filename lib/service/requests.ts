@@ -1,6 +1,7 @@
 // What a client may ask of the service. Adapters check their input with these schemas, and describe it with them.
 import * as z from "zod";
 import { ID_PATTERN } from "../core/format.ts";
+import { runStatusSchema } from "../core/protocol/outcome.ts";
 import { requestSettings } from "../core/request.ts";
 import { nonBlank, strict } from "../core/schema.ts";
 import { fleetFile } from "../fleet/file.ts";
@@ -20,8 +21,15 @@ export const runRequest = strict({
 });
 
 export const runChanges = strict(
-  requestSettings.pick({ maxSteps: true, maxCost: true, maxTokens: true, timeout: true }).shape,
+  requestSettings.pick({ maxSteps: true, maxCost: true, maxTokens: true, timeout: true, verify: true }).shape,
 );
+
+export const runFilter = z.object({
+  q: z.string().optional().describe("Text in the id or the task, in any case"),
+  status: runStatusSchema.optional(),
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+  cursor: z.string().optional().describe("The next of the page before"),
+});
 
 const { publish: _, ...fleetKeys } = fleetFile.shape;
 
@@ -39,5 +47,6 @@ export const fleetChanges = strict({
 
 export type PlaceRequest = z.infer<typeof placeRequest>;
 export type RunRequest = z.infer<typeof runRequest>;
+export type RunFilter = Partial<z.infer<typeof runFilter>>;
 export type FleetRequest = z.infer<typeof fleetRequest>;
 export type FleetChanges = z.infer<typeof fleetChanges>;

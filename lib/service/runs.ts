@@ -10,8 +10,10 @@ import { resumeRun, type StartOptions, startRun } from "../runtime/start.ts";
 import { agentsOf } from "../store/agent-tree.ts";
 import { cancellable, cancelled, requestCancel, withCancelDeadline } from "../store/cancel.ts";
 import { folderOf, logPathOf, notFound } from "../store/folders.ts";
-import { listHeads, readHead, type RunHead, sortKey, summarise, viewRun } from "../store/runs.ts";
+import { listHeads, mentions, readHead, type RunHead, sortKey, summarise, withSpendSoFar } from "../store/run-list.ts";
+import { viewRun } from "../store/runs.ts";
 import { KeyedMutex, Semaphore } from "../util/waiting.ts";
+import type { RunFilter } from "./requests.ts";
 import type { Scope } from "./scope.ts";
 import { Feed, subscribe, type Subscription } from "./subscriptions.ts";
 
@@ -138,15 +140,19 @@ export class RunService {
   }
 
   /** Returns one page of top-level runs, newest first. `next` is the cursor of the page after it. */
-  list({ limit = Infinity, cursor }: { limit?: number; cursor?: string }): { runs: RunSummary[]; next: string | null } {
+  list({ q, status, limit = Infinity, cursor }: RunFilter): { runs: RunSummary[]; next: string | null } {
     const { host } = this.runtime;
     const heads = listHeads(host, this.#knownHeads);
     this.#knownHeads = new Map(heads.map((head) => [head.run, head]));
-    const rest = heads.filter((head) => !head.parent && (!cursor || sortKey(head) < cursor));
-    const page = rest.slice(0, limit);
+    const found = heads.values()
+      .filter((head) => !head.parent && (!cursor || sortKey(head) < cursor) && (!q || mentions(host, head, q)))
+      .map((head) => this.#withQueueStatus(summarise(host, head)))
+      .filter((summary) => !status || summary.status === status)
+      .take(limit + 1).toArray();
+    const page = found.slice(0, limit);
     return {
-      runs: page.map((head) => this.#withQueueStatus(summarise(host, head))),
-      next: rest.length > limit ? sortKey(page.at(-1)!) : null,
+      runs: page.map((summary) => withSpendSoFar(host, summary)),
+      next: found.length > limit ? sortKey(page.at(-1)!) : null,
     };
   }
 

@@ -11,6 +11,8 @@ import { readState } from "../store/runs.ts";
 import { isGranted, isInside, realPath, resolveTyped } from "../system/paths.ts";
 import { placeAround, placeHeldTo } from "../system/place.ts";
 import { attempt, messageOf } from "../util/errors.ts";
+import type { PermissionLevel, Permissions } from "./permissions.ts";
+import { coversRepo, parseRepoPattern } from "./repo-patterns.ts";
 import type { PlaceRequest } from "./requests.ts";
 
 /** How a server limits stored work that it goes on with. */
@@ -23,7 +25,24 @@ export interface ResumeLimits {
 
 /** Holds clients to what the server was started with. A request may narrow that, and never widen it. */
 export class Scope {
-  constructor(private readonly runtime: Runtime, readonly base: RunSpec, readonly allowPush: boolean) {}
+  constructor(private readonly runtime: Runtime, readonly base: RunSpec, readonly permissions: Permissions) {}
+
+  /** The directories in which clients may name a place. */
+  get folders(): string[] {
+    return [this.base.place.workdir, ...this.base.addDirs ?? []];
+  }
+
+  /** Throws unless the server was started with this level's flag or a higher one. `field` is what asked for it. */
+  requirePermission(level: PermissionLevel, field: string): void {
+    if (this.permissions[level]) return;
+    throw new UsageError(`${field}: The server was not started with --allow-${level}.`, "forbidden");
+  }
+
+  /** Whether an `--allow-repo` matches this URL, or every URL that this pattern matches. */
+  admitsRepo(urlOrPattern: string): boolean {
+    const asked = parseRepoPattern(urlOrPattern);
+    return Boolean(asked && this.permissions.repos.some((allowed) => coversRepo(parseRepoPattern(allowed)!, asked)));
+  }
 
   /** Returns the spec of the run that a client asks for. Throws if the server may not start it. */
   async specFor(request: PlaceRequest & RequestSettings, signal: AbortSignal): Promise<RunSpec> {
@@ -76,7 +95,7 @@ export class Scope {
   /** Throws unless the path is in the server's folders or, with `orRegistered`, is a registered project's. */
   requireInside(field: string, path: string, orRegistered = false): string {
     const { host } = this.runtime;
-    const folders = [this.base.place.workdir, ...this.base.addDirs ?? []];
+    const { folders } = this;
     const real = attempt(() => realPath(resolveTyped(path, folders[0]!, host.userHome))) ?? "";
     const inside = isGranted(real, folders, host.home);
     if (inside || orRegistered && listProjects(host).some((project) => project.path === real)) return real;

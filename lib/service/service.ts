@@ -13,9 +13,10 @@ export interface Service {
   fleets: FleetService;
   /** Fires when the process is asked to stop. */
   stopping: AbortSignal;
+  limits: Required<RunLimits>;
 }
 
-export interface ServiceOptions extends RunLimits {
+export interface ServiceOptions extends Required<RunLimits> {
   scope: Scope;
   stopping: AbortSignal;
   /** Gets the failures of background work, which no client is waiting to hear of. */
@@ -23,11 +24,12 @@ export interface ServiceOptions extends RunLimits {
 }
 
 export function createService(runtime: Runtime, options: ServiceOptions): Service {
-  const { scope, stopping } = options;
+  const { scope, stopping, maxRuns, maxQueued } = options;
   return {
     runtime,
     scope,
     stopping,
+    limits: { maxRuns, maxQueued },
     runs: new RunService(runtime, options),
     fleets: new FleetService(runtime, options),
   };

@@ -2,20 +2,16 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Host } from "../core/host.ts";
 import type { StoredEvent } from "../core/protocol/events.ts";
-import type { RunSummary, RunView, Usage } from "../core/protocol/outcome.ts";
+import type { RunView, Usage } from "../core/protocol/outcome.ts";
 import type { RunState } from "../core/state.ts";
 import { addUsage, NO_USAGE } from "../core/usage.ts";
 import { listFolder, writeFile } from "../system/files.ts";
 import { attempt } from "../util/errors.ts";
-import { oneLine } from "../util/text.ts";
 import { readLog, readWithStatus } from "./event-log.ts";
 import { folderOf, logPathOf, notFound } from "./folders.ts";
-import { readJsonLines, readLastEntry } from "./json-lines.ts";
+import { readJsonLines } from "./json-lines.ts";
 import { tryLock } from "./lock.ts";
 import { RUN_LOG } from "./run-log.ts";
-
-/** What the first line of a run's log says of it. */
-export type RunHead = Omit<RunSummary, "status" | "updatedAt" | "steps" | "usage">;
 
 export function readEvents(host: Host, run: string): StoredEvent[] {
   return readJsonLines<StoredEvent>(logPathOf(host, "run", run)).entries;
@@ -40,33 +36,6 @@ export function viewRun(host: Host, run: string): RunView {
   const [state, status] = readWithStatus(host, "run", run, () => readState(host, run));
   if (!state) throw notFound("run", run);
   return state.outcome ?? { run, status, text: "", steps: state.steps, usage: treeTotals(host, state).usage };
-}
-
-export function readHead(host: Host, run: string): RunHead | undefined {
-  const [first] = readJsonLines<StoredEvent>(logPathOf(host, "run", run), 0, 1024).entries;
-  if (first?.type !== "run.started") return undefined;
-  const { task, workdir, parent, spec } = first.data;
-  return { run, startedAt: first.at, task: oneLine(task, 200), workdir, parent, fleet: spec.fleet };
-}
-
-/** Lists every readable run, newest first. Only each log's first line is read, and not again if it is in `known`. */
-export function listHeads(host: Host, known = new Map<string, RunHead>()): RunHead[] {
-  const heads = listFolder(join(host.home, "runs")).flatMap(({ name }) =>
-    known.get(name) ?? attempt(() => readHead(host, name)) ?? []
-  );
-  return heads.sort((a, b) => sortKey(a) < sortKey(b) ? 1 : -1);
-}
-
-export function sortKey(head: RunHead): string {
-  return `${head.startedAt}_${head.run}`;
-}
-
-export function summarise(host: Host, head: RunHead): RunSummary {
-  const readLast = (): StoredEvent | undefined =>
-    attempt(() => readLastEntry<StoredEvent>(logPathOf(host, "run", head.run)));
-  const [last, status] = readWithStatus(host, "run", head.run, readLast);
-  if (last?.type !== "run.finished") return { ...head, status, updatedAt: last?.at ?? head.startedAt };
-  return { ...head, status: last.data.status, updatedAt: last.at, steps: last.data.steps, usage: last.data.usage };
 }
 
 /** Returns the folder where an isolated sub-agent's clone is, until its work has come back. */

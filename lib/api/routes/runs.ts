@@ -2,10 +2,10 @@ import type { OpenAPIHono } from "@hono/zod-openapi";
 import { UsageError } from "../../core/errors.ts";
 import { runViewSchema } from "../../core/protocol/outcome.ts";
 import { toSettings } from "../../core/request.ts";
-import { runChanges, runRequest } from "../../service/requests.ts";
+import { runChanges, runFilter, runRequest } from "../../service/requests.ts";
 import type { Service } from "../../service/service.ts";
 import { eventStream } from "../event-stream.ts";
-import { body, eventHeaders, idParam as params, messageRequest, pageQuery, waitQuery as query } from "../requests.ts";
+import { body, eventHeaders, idParam as params, messageRequest, waitQuery as query } from "../requests.ts";
 import { agentList, errors, events, json, runPage, runStarted } from "../responses.ts";
 
 const turnResponses = {
@@ -32,7 +32,7 @@ export function runRoutes(app: OpenAPIHono, { scope, runs, stopping }: Service):
     method: "get",
     path: "/v1/runs",
     summary: "List top-level runs, newest first",
-    request: { query: pageQuery },
+    request: { query: runFilter },
     responses: { 200: json("One page", runPage), ...errors },
   }, (c) => c.json(runs.list(c.req.valid("query")), 200));
 

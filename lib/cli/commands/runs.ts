@@ -3,7 +3,8 @@ import { UsageError } from "../../core/errors.ts";
 import { fullText, replyText } from "../../core/message.ts";
 import type { StoredEvent } from "../../core/protocol/events.ts";
 import { folderOf } from "../../store/folders.ts";
-import { deleteRun, listHeads, readEvents, summarise, viewRun } from "../../store/runs.ts";
+import { listHeads, summarise, withSpendSoFar } from "../../store/run-list.ts";
+import { deleteRun, readEvents, viewRun } from "../../store/runs.ts";
 import { isDirectory } from "../../system/paths.ts";
 import { plural } from "../../util/text.ts";
 import type { Invocation } from "../arguments.ts";
@@ -14,7 +15,7 @@ export function list(invocation: Invocation): number {
   const host = openHost(invocation.launch);
   const { out, err } = invocation.terminal;
   const heads = listHeads(host).filter((head) => !head.parent).slice(0, invocation.count("limit"));
-  const runs = heads.map((head) => summarise(host, head));
+  const runs = heads.map((head) => withSpendSoFar(host, summarise(host, head)));
   if (invocation.has("json")) out.json({ runs });
   else if (!runs.length) err.line("There are no stored runs.");
   else {

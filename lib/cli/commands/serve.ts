@@ -2,18 +2,16 @@ import { createApp } from "../../api/app.ts";
 import { ApiAuth, apiToken } from "../../api/auth.ts";
 import { openHost } from "../../config/load.ts";
 import { UsageError } from "../../core/errors.ts";
-import { checkModel, withModel } from "../../runtime/preflight.ts";
 import { preview } from "../../runtime/preview.ts";
-import { Scope } from "../../service/scope.ts";
-import { closeService, createService } from "../../service/service.ts";
+import { closeService } from "../../service/service.ts";
 import { errnoOf, messageOf } from "../../util/errors.ts";
 import { untilAborted } from "../../util/waiting.ts";
 import type { Invocation } from "../arguments.ts";
 import { cancellation } from "../cancellation.ts";
 import { SERVE_DEFAULTS } from "../flags.ts";
 import { openRuntime } from "../open-runtime.ts";
-import { specFrom } from "../settings.ts";
-import { cell, projectContextLine } from "../terminal/format.ts";
+import { openService } from "../open-service.ts";
+import { projectContextLine } from "../terminal/format.ts";
 
 const LAST_ANSWERS_MS = 1000;
 
@@ -22,26 +20,14 @@ export async function serve(invocation: Invocation): Promise<number> {
   const token = apiToken(openHost(invocation.launch));
   const runtime = openRuntime(invocation, [token]);
   const stopping = cancellation(invocation);
-  const base = await specFrom(invocation, runtime, stopping);
-  const { manifest } = await preview(runtime, base, stopping);
-  const say = (line: string): void => err.line(cell(line, 1000));
-  // Without a model it can still show stored work, and a request may name its own.
-  await checkModel(runtime, withModel(runtime, base)).catch((error) => {
-    if (base.model) throw error;
-    say(`warning: ${messageOf(error)}`);
-  });
+  const service = await openService(invocation, runtime, stopping);
+  const { manifest } = await preview(runtime, service.scope.base, stopping);
 
   const hostname = invocation.text("host") ?? SERVE_DEFAULTS.host;
   const port = invocation.count("port", 0) ?? SERVE_DEFAULTS.port;
   if (port > 65_535) throw new UsageError("--port takes a number up to 65535.");
   const auth = new ApiAuth(token, hostname, invocation.list("allow-host") ?? []);
-  const service = createService(runtime, {
-    scope: new Scope(runtime, base, invocation.has("allow-push") ?? false),
-    stopping,
-    maxRuns: invocation.count("max-runs") ?? SERVE_DEFAULTS.maxRuns,
-    maxQueued: invocation.count("max-queued", 0) ?? SERVE_DEFAULTS.maxQueued,
-    onError: say,
-  });
+
   const server = listen(hostname, port, createApp(auth, service).fetch);
 
   runtime.secrets.add(auth.signInCode);

@@ -1,0 +1,61 @@
+// Lists runs from the first and last lines of their logs, so that the cost does not grow with their length.
+import { join } from "node:path";
+import type { Host } from "../core/host.ts";
+import type { StoredEvent } from "../core/protocol/events.ts";
+import type { RunSummary } from "../core/protocol/outcome.ts";
+import { listFolder } from "../system/files.ts";
+import { attempt } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
+import { readWithStatus } from "./event-log.ts";
+import { logPathOf } from "./folders.ts";
+import { readJsonLines, readLastEntry } from "./json-lines.ts";
+import { viewRun } from "./runs.ts";
+
+/** What the first line of a run's log says of it. */
+export type RunHead = Omit<RunSummary, "status" | "updatedAt" | "steps" | "usage">;
+
+export function readHead(host: Host, run: string): RunHead | undefined {
+  const first = readStart(host, run);
+  if (!first) return undefined;
+  const { task, workdir, parent, spec } = first.data;
+  return { run, startedAt: first.at, task: oneLine(task, 200), workdir, parent, fleet: spec.fleet };
+}
+
+/** Lists every readable run, newest first. A run that is in `known` is not read again. */
+export function listHeads(host: Host, known = new Map<string, RunHead>()): RunHead[] {
+  const heads = listFolder(join(host.home, "runs")).flatMap(({ name }) =>
+    known.get(name) ?? attempt(() => readHead(host, name)) ?? []
+  );
+  return heads.sort((a, b) => sortKey(a) < sortKey(b) ? 1 : -1);
+}
+
+export function sortKey(head: RunHead): string {
+  return `${head.startedAt}_${head.run}`;
+}
+
+/** Whether the run's id or task holds `text`, in any case. A task that the head has cut short is read whole. */
+export function mentions(host: Host, head: RunHead, text: string): boolean {
+  const fold = (words: string): string => words.replace(/\s+/g, " ").trim().toLowerCase();
+  const task = head.task.endsWith("…") && attempt(() => readStart(host, head.run))?.data.task || head.task;
+  return [head.run, task].some((field) => fold(field).includes(fold(text)));
+}
+
+/** Adds what the last line says. Only a run that has ended gets its steps and usage. */
+export function summarise(host: Host, head: RunHead): RunSummary {
+  const readLast = (): StoredEvent | undefined =>
+    attempt(() => readLastEntry<StoredEvent>(logPathOf(host, "run", head.run)));
+  const [last, status] = readWithStatus(host, "run", head.run, readLast);
+  if (last?.type !== "run.finished") return { ...head, status, updatedAt: last?.at ?? head.startedAt };
+  return { ...head, status: last.data.status, updatedAt: last.at, steps: last.data.steps, usage: last.data.usage };
+}
+
+/** Adds the steps and usage of a run that has not ended. This reads its whole log, so it is for rows that are shown. */
+export function withSpendSoFar(host: Host, summary: RunSummary): RunSummary {
+  const view = summary.usage ? undefined : attempt(() => viewRun(host, summary.run));
+  return view ? { ...summary, steps: view.steps, usage: view.usage } : summary;
+}
+
+function readStart(host: Host, run: string): Extract<StoredEvent, { type: "run.started" }> | undefined {
+  const [first] = readJsonLines<StoredEvent>(logPathOf(host, "run", run), 0, 1024).entries;
+  return first?.type === "run.started" ? first : undefined;
+}
