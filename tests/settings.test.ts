@@ -1,6 +1,8 @@
 // No way of passing work on may widen a setting. Each property runs over every row of the table.
 import { expect, test } from "bun:test";
 import fc from "fast-check";
+import { resolve } from "node:path";
+import { allowsHost } from "../lib/core/host-rules.ts";
 import { childSettings, narrowSettings, narrowStored, resumeSettings } from "../lib/core/narrow-settings.ts";
 import { requestSettings, toSettings } from "../lib/core/request.ts";
 import { DEFAULTS, SANDBOX_MODES, SETTINGS } from "../lib/core/settings.ts";
@@ -25,7 +27,24 @@ const limit = (key) => ({
 const restriction = { values: fc.boolean(), within: (result, outer) => result || !outer };
 const grant = (values) => ({ values, within: (result, outer) => !result || result === outer });
 const grants = (...items) => ({ values: listOf(...items), within: isSubset });
+const strictGrants = (items, allows) => ({
+  values: listOf(...items),
+  within: (result = [], outer = [], _, { sandbox }) => sandbox !== "strict" || isSubset(allows(result), allows(outer)),
+});
+const FOLDERS = ["/a", "/a/b", "/ab", "/c"];
+const TARGETS = ["a.test", "x.a.test", "y.a.test", "b.test"].flatMap((host) =>
+  [80, 443, 81].map((port) => [host, port])
+);
 const MEANINGS = {
+  readDirs: strictGrants(
+    [...FOLDERS, "/a/../c"],
+    (list) => FOLDERS.filter((path) => list.some((folder) => `${path}/`.startsWith(`${resolve(folder)}/`))),
+  ),
+  env: strictGrants(["A", "B"], (list) => list),
+  allowNet: strictGrants(
+    ["a.test", "*.a.test", "*.a.test:443", "x.a.test", "x.a.test:81", "b.test:80"],
+    (list) => TARGETS.filter((target) => allowsHost(list, ...target)),
+  ),
   model: choice(some("a/b", "c/d")),
   effort: choice(some("low", "high")),
   agent: choice(some("prime", "worker")),
@@ -54,7 +73,7 @@ const MEANINGS = {
   sandbox: {
     values: some(...SANDBOX_MODES),
     within: (result = "auto", outer = "auto") => {
-      const weakestFirst = ["off", "auto", "on"];
+      const weakestFirst = ["off", "auto", "on", "strict"];
       return weakestFirst.indexOf(result) >= weakestFirst.indexOf(outer);
     },
   },
@@ -79,9 +98,10 @@ test("every row of the table has a meaning here", () => {
 });
 
 test("a request widens no setting of its server", () => {
-  expectNoneWider((server, { timeoutMs, ...wanted }) =>
-    narrowSettings(server, toSettings(requestSettings.parse({ ...wanted, timeout: timeoutMs })))
-  );
+  expectNoneWider((server, { timeoutMs, sandbox, ...wanted }) => {
+    const request = { ...wanted, timeout: timeoutMs, sandbox: sandbox === "strict" ? sandbox : undefined };
+    return narrowSettings(server, toSettings(requestSettings.parse(request)));
+  });
 });
 
 test("a queued job widens no setting of its worker", () => {
@@ -103,5 +123,13 @@ test("a sub-agent widens no setting of its parent", () => {
 });
 
 test("a resume never raises the tool ceiling", () => {
-  expectNoneWider(resumeSettings, ["tools", "readOnly", "deny"]);
+  const resume = (stored, { sandbox: _, ...changes }) => resumeSettings(stored, changes);
+  expectNoneWider(resume, ["tools", "readOnly", "deny"]);
+});
+
+test("a resume keeps the strict sandbox", () => {
+  for (const sandbox of [undefined, "auto", "on"]) {
+    expect(resumeSettings({ sandbox: "strict" }, { sandbox }).sandbox).toBe("strict");
+  }
+  expect(() => resumeSettings({ sandbox: "strict" }, { sandbox: "off" })).toThrow("--sandbox strict");
 });

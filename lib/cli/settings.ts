@@ -20,6 +20,7 @@ const READERS: Record<FlagType, Reader> = {
   text: (invocation, flag) => invocation.text(flag),
   choice: (invocation, flag) => invocation.text(flag),
   texts: (invocation, flag) => invocation.list(flag),
+  checkedTexts: readCheckedTexts,
   count: (invocation, flag, { schema }) => invocation.count(flag, schema.safeParse(0).success ? 0 : 1),
   amount: (invocation, flag) => invocation.amount(flag),
   duration: (invocation, flag) => invocation.duration(flag),
@@ -42,6 +43,13 @@ export function settingsFrom(invocation: Invocation): RunSettings {
     const { name, type } = row.flag;
     return [key, invocation.has(name) && (type ? READERS[type](invocation, name, row) : true)];
   })));
+}
+
+/** The error leaves the value out, since `--env NAME=value` may hold a secret. */
+function readCheckedTexts(invocation: Invocation, flag: string, { schema }: Setting<unknown>): unknown {
+  const { data, error } = schema.safeParse(invocation.list(flag));
+  if (error) throw new UsageError(`--${flag}: ${error.issues[0]!.message}.`);
+  return data;
 }
 
 function readUrl(invocation: Invocation, flag: string): string | undefined {

@@ -5,7 +5,7 @@ import { isNamed } from "./tool-names.ts";
 export type NarrowRule<Value> = (
   outer: Value | undefined,
   inner: Value | undefined,
-  outerSettings: { readOnly?: boolean },
+  outerSettings: { readOnly?: boolean; sandbox?: string },
 ) => Value | undefined;
 
 /** For a choice that grants nothing. The outer value is only a default. */
@@ -35,6 +35,23 @@ export function union(outer: string[] = [], inner: string[] = []): string[] {
 /** For a list of grants. A request that names none gets all that are allowed. */
 export function subset(outer: string[] | undefined, inner: string[] | undefined): string[] | undefined {
   return inner?.filter((item) => outer?.includes(item)) ?? outer;
+}
+
+/**
+ * For a list of exceptions to the strict sandbox. `common` gives what two lists both allow. An outer side that is not
+ * strict allows everything, so its list is only a default.
+ */
+export function strictGrants(
+  common: (outer: string[], inner: string[]) => string[] | undefined,
+): NarrowRule<string[]> {
+  return (outer, inner, { sandbox }) => inner && sandbox === "strict" ? common(outer ?? [], inner) : inner ?? outer;
+}
+
+/** Returns the folders that lie inside one of each list. */
+export function commonFolders(outer: string[], inner: string[]): string[] {
+  const within = (folders: string[]) => (path: string): boolean =>
+    !path.split("/").includes("..") && folders.some((folder) => `${path}/`.startsWith(folder.replace(/\/?$/, "/")));
+  return union(inner.filter(within(outer)), outer.filter(within(inner)));
 }
 
 /** For patterns of tool names, where no list means every tool. */

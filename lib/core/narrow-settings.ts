@@ -1,5 +1,7 @@
 // Applies the settings table wherever work passes from one party to another. Every function here visits every row.
-import { innerChoice, subset } from "./narrow-rules.ts";
+import { UsageError } from "./errors.ts";
+import { innerChoice } from "./narrow-rules.ts";
+import type { JobSettings } from "./protocol/spec.ts";
 import { type RunSettings, type Setting, SETTING_ROWS, type SettingKey } from "./settings.ts";
 
 /** Returns the settings of a request or a queued job: its own choices, within the limits of the process that runs it. */
@@ -10,23 +12,27 @@ export function narrowSettings(outer: RunSettings, inner: RunSettings): RunSetti
 /** Returns the settings under which a server goes on with stored work, which may have been started with wider ones. */
 export function narrowStored(outer: RunSettings, stored: RunSettings): RunSettings {
   // A stored run without a list of grants was given none, whereas a request without one takes the server's.
-  const explicit = mapRows((key, row) => stored[key] ?? (row.narrow === subset ? [] : undefined));
+  const explicit = mapRows((key, row) => stored[key] ?? (row.listsGrants ? [] : undefined));
   // The stored model's name means nothing at any other address.
   return { ...narrowSettings(outer, explicit), baseUrl: stored.baseUrl };
 }
 
 /** Returns what a stored run or fleet has after a resume with `changes`. */
 export function resumeSettings(stored: RunSettings, changes: RunSettings): RunSettings {
+  if (stored.sandbox === "strict" && changes.sandbox === "off") {
+    throw new UsageError("--sandbox off cannot apply: this was started with --sandbox strict, which a resume keeps.");
+  }
   return mapRows((key, { resume = innerChoice }) => resume(stored[key], changes[key], stored));
 }
 
 /** Returns a sub-agent's settings. They are worked out at each launch, so that a resume's flags reach the whole tree. */
-export function childSettings(parent: RunSettings, own: RunSettings): RunSettings {
-  return mapRows((key, { inherit, narrow }) => {
+export function childSettings(parent: JobSettings, own: RunSettings): JobSettings {
+  const settings = mapRows((key, { inherit, narrow }) => {
     if (inherit === "always") return parent[key];
     if (inherit === "never" || inherit === "ifPassed" && own[key] === undefined) return own[key];
     return narrow(parent[key], own[key], parent);
   });
+  return { ...settings, job: parent.job };
 }
 
 /** Drops the settings that name a file or a server, which mean nothing on another machine. */

@@ -3,8 +3,8 @@
 import type { Env } from "./host.ts";
 import { union } from "./narrow-rules.ts";
 import type { McpServer } from "./project.ts";
-import type { Place } from "./protocol/spec.ts";
-import type { RunSettings, SandboxMode } from "./settings.ts";
+import type { JobSettings, Place } from "./protocol/spec.ts";
+import type { SandboxMode } from "./settings.ts";
 import type { ToolLimit } from "./tool-limits.ts";
 import { deniedTools } from "./tool-names.ts";
 import type { Tool } from "./tool.ts";
@@ -20,6 +20,14 @@ export interface Policy {
     caches: string[];
     /** Other agents' roots, which no shared folder may open up. */
     neighbours: string[];
+  };
+  /** What the strict sandbox allows besides its defaults. The other modes do not limit these. */
+  strict: {
+    readDirs: string[];
+    /** Names of variables. */
+    variables: string[];
+    /** Rules of `--allow-net`. */
+    hosts: string[];
   };
   /** Whether commands may use TCP. */
   network: boolean;
@@ -48,16 +56,22 @@ export interface MachinePolicy {
 
 export function resolvePolicy(
   place: Place,
-  settings: RunSettings,
+  settings: JobSettings,
   machine: MachinePolicy,
   inherited?: Partial<InheritedLimits>,
 ): Policy {
+  const { job } = settings;
   const policy: Policy = {
     place,
     sandbox: settings.sandbox ?? "auto",
     write: { folders: settings.addDirs ?? [], caches: machine.caches ?? [], neighbours: inherited?.roots ?? [] },
+    strict: {
+      readDirs: union(settings.readDirs, job?.readDirs),
+      variables: union(settings.env, Object.keys(job?.env ?? {})),
+      hosts: settings.allowNet ?? [],
+    },
     network: !settings.noNetwork,
-    env: machine.env,
+    env: job ? { ...machine.env, ...job.env } : machine.env,
     tools: [{ only: settings.tools, readOnly: settings.readOnly, ceiling: inherited?.tools }],
     deny: [],
   };

@@ -1,12 +1,15 @@
 // The one table of a run's settings. Flags, help, request schemas, narrowing and inheritance all derive from it.
 import * as z from "zod";
+import { commonHosts, HOST_RULE_HINT, parseHostRule } from "./host-rules.ts";
 import {
+  commonFolders,
   commonTools,
   eitherRestricts,
   innerChoice,
   lowest,
   type NarrowRule,
   outerOnly,
+  strictGrants,
   subset,
   union,
 } from "./narrow-rules.ts";
@@ -14,7 +17,7 @@ import { duration, nonBlank } from "./schema.ts";
 
 export const EFFORTS = ["low", "medium", "high"] as const;
 export const CONTEXT_STYLES = ["helix", "mewbo", "werbos"] as const;
-export const SANDBOX_MODES = ["auto", "on", "off"] as const;
+export const SANDBOX_MODES = ["auto", "on", "strict", "off"] as const;
 export const DEFAULTS = { maxSteps: 200, maxAgents: 100, maxDepth: 2, concurrency: 16 };
 
 export type Effort = typeof EFFORTS[number];
@@ -25,6 +28,7 @@ export type SandboxMode = typeof SANDBOX_MODES[number];
 export type FlagType =
   | "text"
   | "texts"
+  | "checkedTexts"
   | "choice"
   | "count"
   | "amount"
@@ -57,6 +61,8 @@ export interface Setting<Value> {
   inherit: "always" | "narrowed" | "ifPassed" | "never";
   /** Gives the value when a stored run is resumed with `given`. By default that replaces the stored one. */
   resume?: NarrowRule<NoInfer<Value>>;
+  /** Marks a list of things that are allowed. Stored work that has no such list was allowed none. */
+  listsGrants?: true;
 }
 
 /** Only checks a row's types against its schema. */
@@ -287,6 +293,7 @@ export const SETTINGS = {
     setBy: "operator",
     narrow: subset,
     inherit: "ifPassed",
+    listsGrants: true,
   }),
   sandbox: setting({
     schema: z.enum(SANDBOX_MODES),
@@ -295,11 +302,52 @@ export const SETTINGS = {
       name: "sandbox",
       type: "choice",
       value: "MODE",
-      help: "Confine writes: where possible, or else fail, or not at all",
+      help: "Confine writes (on: or fail); strict also confines reads, variables and the network",
     },
-    setBy: "job",
-    narrow: (outer, inner) => inner === "on" ? inner : outer,
+    setBy: "request",
+    request: {
+      key: "sandbox",
+      schema: z.literal("strict", 'Only "strict" is allowed here').describe(
+        "Also confine reads, variables and the network",
+      ),
+    },
+    narrow: (outer, inner) => outer !== "strict" && (inner === "on" || inner === "strict") ? inner : outer,
     inherit: "always",
+    resume: (stored, given) => stored === "strict" ? stored : given ?? stored,
+  }),
+  readDirs: setting({
+    schema: z.array(nonBlank).describe("Folders that the strict sandbox may read too"),
+    group: "boundary",
+    flag: { name: "read-dir", type: "folders", value: "DIR", help: "Under strict, allow reads there too" },
+    setBy: "request",
+    narrow: strictGrants(commonFolders),
+    inherit: "always",
+    listsGrants: true,
+  }),
+  env: setting({
+    schema: z.array(z.string().trim().regex(/^[A-Za-z_][\w.-]*$/, "Expected a variable's name, without a value"))
+      .describe("Names of variables that the strict sandbox passes on too"),
+    group: "boundary",
+    flag: { name: "env", type: "checkedTexts", value: "NAME", help: "Under strict, pass this variable to commands" },
+    setBy: "request",
+    narrow: strictGrants(subset),
+    inherit: "always",
+    listsGrants: true,
+  }),
+  allowNet: setting({
+    schema: z.array(z.string().trim().refine(parseHostRule, `Expected ${HOST_RULE_HINT}`))
+      .describe("Hosts that the strict sandbox may reach, as HOST[:PORT]"),
+    group: "boundary",
+    flag: {
+      name: "allow-net",
+      type: "checkedTexts",
+      value: "HOST[:PORT]",
+      help: "Under strict, let commands reach this host; *.example.com works too",
+    },
+    setBy: "request",
+    narrow: strictGrants(commonHosts),
+    inherit: "always",
+    listsGrants: true,
   }),
   noNetwork: setting({
     schema: z.boolean(),

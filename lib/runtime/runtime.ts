@@ -1,9 +1,8 @@
 import type { Config } from "../config/config.ts";
 import type { Env, Host } from "../core/host.ts";
 import { type InheritedLimits, type Policy, resolvePolicy } from "../core/policy.ts";
-import type { Place } from "../core/protocol/spec.ts";
+import type { JobSettings, Place } from "../core/protocol/spec.ts";
 import { Secrets } from "../core/secrets.ts";
-import type { RunSettings } from "../core/settings.ts";
 import { Git } from "../git/git.ts";
 import { McpPool } from "../mcp/pool.ts";
 import { Models } from "../models/models.ts";
@@ -56,7 +55,7 @@ export class Runtime {
     });
   }
 
-  policyFor(place: Place, settings: RunSettings, inherited?: Partial<InheritedLimits>): Policy {
+  policyFor(place: Place, settings: JobSettings, inherited?: Partial<InheritedLimits>): Policy {
     const { sandbox, permissions } = this.config;
     const machine = { env: this.commandEnv(settings.model), caches: sandbox?.writable, deny: permissions?.deny };
     return resolvePolicy(place, settings, machine, inherited);

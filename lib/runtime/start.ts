@@ -2,7 +2,7 @@
 import { UsageError } from "../core/errors.ts";
 import { resumeSettings } from "../core/narrow-settings.ts";
 import type { Project } from "../core/project.ts";
-import type { RunSpec } from "../core/protocol/spec.ts";
+import type { JobSettings, RunSpec } from "../core/protocol/spec.ts";
 import type { RunSettings } from "../core/settings.ts";
 import { newId } from "../store/folders.ts";
 import { RunLog } from "../store/run-log.ts";
@@ -43,7 +43,7 @@ export async function startRun(
 export async function resumeRun(
   runtime: Runtime,
   id: string,
-  changes: RunSettings,
+  changes: JobSettings,
   options: ResumeOptions = {},
 ): Promise<Run> {
   const log = RunLog.open(runtime, id);
@@ -55,7 +55,7 @@ export async function resumeRun(
     if (stored.fleet && !options.budget) {
       throw new UsageError(`${id} is a fleet's job. Run: helix fleet resume ${stored.fleet}`, "conflict");
     }
-    const specToStore = { ...stored, ...resumeSettings(stored, changes) };
+    const specToStore = { ...stored, ...resumeSettings(stored, changes), job: changes.job ?? stored.job };
     const spec = { ...specToStore, ...options.limit?.(specToStore) };
     realDirectory(log.state.place.workdir);
     const project = options.project ?? await projectAt(runtime, spec.place, spec);

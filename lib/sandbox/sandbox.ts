@@ -19,6 +19,7 @@ const REFUSED =
 
 /** Throws if a guarantee that the user asked for by name cannot be given here. */
 export function requireSandbox(host: Host, { sandbox, noNetwork }: RunSettings): void {
+  if (sandbox === "strict") throw new UsageError("--sandbox strict is not available in this build.");
   if (sandbox === "on" && !launcherOf(host).landlock) {
     throw new UsageError("--sandbox on needs Landlock (Linux 5.13 or later), which is not available here.");
   }

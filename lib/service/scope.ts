@@ -53,7 +53,11 @@ export class Scope {
   }
 
   settingsFor(wanted: RunSettings, workdirs: string[]): RunSettings {
-    return withoutEnclosingDirs(narrowSettings(this.base, wanted), workdirs);
+    // Links are followed first, so that one inside an allowed folder cannot lead out of it.
+    const readDirs = wanted.readDirs?.map((folder) =>
+      realPath(resolveTyped(folder, this.base.place.workdir, this.runtime.host.userHome))
+    );
+    return withoutEnclosingDirs(narrowSettings(this.base, { ...wanted, readDirs }), workdirs);
   }
 
   limitsForResume(changes: RunSettings, workdirs: string[]): ResumeLimits {

@@ -15,11 +15,20 @@ export const placeSchema = z.object({
 /** Where an agent is pinned. All paths are real. */
 export type Place = z.infer<typeof placeSchema>;
 
+const jobSchema = z.object({
+  env: z.record(z.string(), z.string()).describe("Variables for its commands"),
+  readDirs: z.array(z.string()).describe("Folders that it may read under the strict sandbox"),
+});
+
+/** A run's settings, with what its fleet job adds to them. Only helix sets `job`, and sub-agents inherit it. */
+export type JobSettings = RunSettings & { job?: z.infer<typeof jobSchema> };
+
 const placement = z.object({
   place: placeSchema,
   auto: z.boolean().optional().describe("The agent may switch projects"),
   parent: z.string().optional(),
   fleet: z.string().optional(),
+  job: jobSchema.optional().describe("What a fleet gives to its job"),
   isolated: z.object({ repository: z.string(), base: z.string() }).optional()
     .describe("For an isolated sub-agent: the repository that gets its branch, and the commit that it starts from"),
 });
