@@ -34,6 +34,21 @@ describe.concurrent("limits", () => {
     expect((await w.helix(["resume", "top", "more", "--json"])).json().usage.inputTokens).toBe(first + 100);
   });
 
+  scenario("a first wave of the longest replies passes the cap by one request at most", async (w) => {
+    const longest = ({ body }) => ({ text: "done", usage: [100, body.max_tokens] });
+    w.model(byTask({ PARENT: [children(12), "done"], CHILD: longest }));
+    const { usage } = (await w.helix([...RUN, "--max-cost", "0.5", "--concurrency", "12"], { exit: 3 })).json();
+    expect(usage.costUsd).toBeWithin(0.5, 0.5 + 0.1601);
+  });
+
+  scenario("a request is paid for if it was accepted, though it was cancelled before any text", async (w) => {
+    for (const [reply, isPaid] of [[{ fault: "stall" }, true], [never(), false]]) {
+      w.model(reply);
+      const { usage } = (await w.helix(["run", "go", "--json", "--timeout", "2s"], { exit: 3 })).json();
+      expect(usage.costUsd > 0).toBe(isPaid);
+    }
+  });
+
   scenario("counts that a server gives as 0 or -1 are estimated", async (w) => {
     for (const counts of [[1500, 0], [-1, -1]]) {
       w.model({ text: "word ".repeat(2000), usage: counts });

@@ -1,4 +1,5 @@
 import { expect } from "bun:test";
+import { isAccountError } from "../lib/core/model.ts";
 import { call, calls, httpError, scenario } from "./support/world.ts";
 
 const RUN = ["run", "THE-EXACT-TASK", "--id", "top", "--agent", "prime", "--json"];
@@ -61,6 +62,19 @@ scenario("the provider's overflow error brings compaction when the window was ov
   windowed(w, 6000, (step) => step < 12 ? ponder(step) : "done", { declared: 200_000 });
   expect((await w.helix(RUN)).json().text).toBe("done");
   expect(compactions(w).length).toBeGreaterThan(1);
+});
+
+scenario("a refused size is remembered, across a resume too", async (w) => {
+  windowed(w, 9000, (step) => step < 40 ? ponder(step) : "done", { declared: 200_000 });
+  await w.helix([...RUN, "--max-steps", "15"], { exit: 3 });
+  await w.helix(["resume", "top", "--max-steps", "30"]);
+  expect(compactions(w).length).toBeGreaterThan(4);
+  expect(compactions(w).filter(({ data }) => data.refusedTokens)).toHaveLength(1);
+});
+
+scenario("lack of credit shows in the outcome when it is the summary that fails", async (w) => {
+  windowed(w, 8000, ponder, { summary: httpError(402, "Top up") });
+  expect(isAccountError((await w.helix(RUN, { exit: 1 })).json().error)).toBe(true);
 });
 
 scenario("dense instructions that fill most of the window do not bring a summary at every step", async (w) => {

@@ -15,8 +15,8 @@ function runAt(name, baseUrl, options) {
 
 test.each([
   ["anthropic", "ANTHROPIC_API_KEY", "messages", "x-api-key", "claude-sonnet-5-5"],
-  ["openai", "OPENAI_API_KEY", "responses", "authorization", "gpt-5.5"],
-  ["azure", "AZURE_API_KEY", "responses", "api-key", "gpt-5.5"],
+  ["openai", "OPENAI_API_KEY", "responses", "authorization", "gpt-6.2-sol"],
+  ["azure", "AZURE_API_KEY", "responses", "api-key", "gpt-6.2-sol"],
   ["openrouter", "OPENROUTER_API_KEY", "chat", "authorization", "anthropic/claude-sonnet-5.5"],
 ])("%s: %s alone picks a default model that has a price", async (name, variable, api, header, id) => {
   using model = serve(readThenAnswer);
@@ -49,6 +49,17 @@ test.each([
   const { exitCode, stderr } = await runOnce({ flags, env });
   expect(exitCode).toBe(2);
   expect(stderr).toMatch(remedy);
+});
+
+test.each([
+  ["anthropic", "claude-fable-5-2", 100_000, 0.84],
+  ["openrouter", "anthropic/claude-fable-5.2", 100_000, 0.84],
+  ["openai", "gpt-6.2-sol", 100_000, 0.21],
+  ["openai", "gpt-6.2-sol", 300_000, 1.215],
+])("%s: %s has its list price for %i tokens", async (name, id, input, cost) => {
+  using model = serve({ text: "Done", usage: [input, 1000] });
+  const { outcome } = await runAt(name, model.url, { flags: ["--model", `${name}/${id}`] });
+  expect(outcome.usage.costUsd).toBeCloseTo(cost, 6);
 });
 
 test("openai: a model that cannot reason is sent no reasoning options", async () => {
@@ -127,7 +138,7 @@ describe("google", () => {
     expect(outcome).toMatchObject({ text: "Done", usage: { inputTokens: 4000, cachedTokens: 1000 } });
     expect(outcome.usage.costUsd).toBeGreaterThan(0);
     const { url, headers, body } = server.requests[1];
-    expect(url).toBe("/models/gemini-3.5-flash:streamGenerateContent?alt=sse");
+    expect(url).toBe("/models/gemini-4-hydrogen:streamGenerateContent?alt=sse");
     expect(headers["x-goog-api-key"]).toBe(KEY);
     expect(body.generationConfig.thinkingConfig.thinkingLevel).toBe("low");
     expect(body.contents[1].parts).toMatchObject([read]);

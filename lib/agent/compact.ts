@@ -10,10 +10,11 @@ import { clip } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
 import { callModel } from "./model-call.ts";
 
-/** Shares of the window: where compaction starts, and the least that it must be able to free. */
+/** Compaction starts when a request reaches this share of the window. */
 const NEAR = 0.8;
+/** A request that fits is compacted only if that can free this share of the window. */
 const WORTHWHILE = 0.2;
-// Shares of the room that the instructions and the task leave.
+// The next three are shares of the room in the window beside the instructions and the task.
 /** The most that compaction may leave without paying for a summary. */
 const ENOUGH = 0.55;
 /** What the latest steps may keep whole. */
@@ -25,16 +26,21 @@ const MAX_SUMMARY_TRIES = 3;
 /** No window is smaller, so a request below this need not wait to learn the model's. */
 const SMALLEST_WINDOW = 2048;
 
+/** Compacts the history if the next request is near the model's window, or near a size that the provider has refused. */
 export async function compactIfNear(agent: Agent, fixed: number): Promise<void> {
   const { state } = agent;
   if (!state.steps) return;
   const size = requestTokens(state, fixed);
-  const window = size > SMALLEST_WINDOW * NEAR ? await agent.model.contextWindow() : undefined;
-  if (!window || size < window * NEAR) return;
+  if (size <= SMALLEST_WINDOW * NEAR) return;
+  const modelWindow = await agent.model.contextWindow() ?? Infinity;
+  const window = Math.min(modelWindow, refusedLimit(state, fixed));
+  if (size < window * NEAR) return;
   // What must stay may itself fill most of the window. Then only a request that cannot fit is worth a summary.
   const removable = 1 - floorOf(state, fixed) / (fixed + state.tokens);
   if (size < window && size * removable < window * WORTHWHILE) return;
-  if (await shrink(agent, fixed, window, false) && fixed + state.tokens < window) return;
+  if (await shrink(agent, fixed, window) && fixed + state.tokens < window) return;
+  // A refused size is only an estimate of the limit, so the provider gets to judge this request.
+  if (window < modelWindow) return;
   throw new Stop(
     "failed",
     "context_overflow",
@@ -42,26 +48,42 @@ export async function compactIfNear(agent: Agent, fixed: number): Promise<void> 
   );
 }
 
-/** After the provider said that the request is too long. False if the history cannot be made smaller. */
-export async function compact(agent: Agent, fixed: number, again: boolean): Promise<boolean> {
+/** Compacts the history after the provider refused a request as too long. Returns false if it cannot be made smaller. */
+export async function compactAfterOverflow(agent: Agent, fixed: number, summariseAll: boolean): Promise<boolean> {
   if (!agent.state.steps) return false;
   // The refused request bounds the window, whatever the catalogue says.
-  const window = Math.min(await agent.model.contextWindow() ?? Infinity, requestTokens(agent.state, fixed));
-  return shrink(agent, fixed, window, again);
+  const refusedTokens = requestTokens(agent.state, fixed);
+  const window = Math.min(await agent.model.contextWindow() ?? Infinity, refusedTokens);
+  return shrink(agent, fixed, window, { summariseAll, refusedTokens });
 }
 
-/** The estimate, corrected by the server's last count where that was higher. */
-function requestTokens({ tokens, measured }: RunState, fixed: number): number {
+/** Estimates the tokens of the next request, corrected by the server's last count where that was higher. */
+export function requestTokens({ tokens, measured }: RunState, fixed: number): number {
   return Math.max(fixed + tokens, measured ? measured.inputTokens + tokens - measured.tokens : 0);
 }
 
-/** The size of what no compaction removes. */
+/** Returns the size that the provider has refused, unless keeping below it would take a summary at almost every step. */
+function refusedLimit(state: RunState, fixed: number): number {
+  if (!state.refusedTokens) return Infinity;
+  const floor = floorOf(state, fixed) * requestTokens(state, fixed) / (fixed + state.tokens);
+  return floor < state.refusedTokens * NEAR ? state.refusedTokens : Infinity;
+}
+
+/** Estimates the tokens that no compaction removes. */
 function floorOf(state: RunState, fixed: number): number {
   return fixed + historyTokens(compacted(state, { upTo: state.messages.length, summary: "" }));
 }
 
-/** Takes the cheapest way that frees enough. False if none makes the request smaller. */
-async function shrink(agent: Agent, fixed: number, realWindow: number, summariseAll: boolean): Promise<boolean> {
+/**
+ * Compacts in the cheapest way that frees enough: by dropping old output, then by clipping recent output, and then with
+ * a summary. Returns false if none of them makes the request smaller.
+ */
+async function shrink(
+  agent: Agent,
+  fixed: number,
+  realWindow: number,
+  { summariseAll, refusedTokens }: { summariseAll?: boolean; refusedTokens?: number } = {},
+): Promise<boolean> {
   const { state } = agent;
   const { messages } = state;
   const tokensBefore = fixed + state.tokens;
@@ -73,13 +95,15 @@ async function shrink(agent: Agent, fixed: number, realWindow: number, summarise
   const sizeAfter = (compaction: Compaction): number => fixed + historyTokens(compacted(state, compaction));
   const apply = (compaction: Compaction, below: number): boolean => {
     const tokensAfter = sizeAfter(compaction);
-    if (tokensAfter < below) agent.record("history.compacted", { ...compaction, tokensBefore, tokensAfter });
+    if (tokensAfter < below) {
+      agent.record("history.compacted", { ...compaction, tokensBefore, tokensAfter, refusedTokens });
+    }
     return tokensAfter < below;
   };
 
   let cut: Compaction = { upTo: messages.length };
   if (!summariseAll) {
-    // The model has yet to read the last results. If they went, it would ask for them again, and so on for ever.
+    // The last results stay, because the model has not read them and would only ask for them again.
     const lastReply = Math.max(0, messages.findLastIndex((message) => message.role === "assistant"));
     const upTo = Math.min(lastReply, startOfRecent(messages, room * RECENT));
     const clipped = { upTo, clipTo: clipLength(messages.slice(upTo), room * LAST_STEP) };
@@ -91,7 +115,7 @@ async function shrink(agent: Agent, fixed: number, realWindow: number, summarise
   return apply({ ...cut, summary }, tokensBefore);
 }
 
-/** The length to which results must be cut for these messages to fit in `room`. Short ones leave more for the rest. */
+/** Returns the length to which results must be cut for these messages to fit in `room`. Short ones leave more for the rest. */
 function clipLength(messages: Message[], room: number): number | undefined {
   const lengths = messages.flatMap((message) => message.role === "tool" ? message.text.length : []);
   let chars = 4 * (room - historyTokens(messages)) + lengths.reduce((sum, length) => sum + length, 0);
@@ -102,7 +126,7 @@ function clipLength(messages: Message[], room: number): number | undefined {
   }
 }
 
-/** The earliest reply from which the history fits in `room`. A cut there parts no call from its result. */
+/** Finds the earliest reply from which the history fits in `room`. A cut at a reply keeps calls with their results. */
 function startOfRecent(messages: Message[], room: number): number {
   let start = messages.length;
   for (let at = start - 1; at > 0 && (room -= messageTokens(messages[at]!)) >= 0; at--) {
@@ -116,9 +140,9 @@ async function summarise(agent: Agent, messages: Message[], window: number): Pro
   for (let tries = 1, room = Math.floor(window * 1.5);; tries++, room = Math.floor(room / 3)) {
     const text = transcript(messages, room);
     const size = estimateTokens(PROMPTS.summary + text);
-    const question = { system: PROMPTS.summary, messages: [{ role: "user" as const, text }], tools: [], size };
+    const prompt = { system: PROMPTS.summary, messages: [{ role: "user" as const, text }], tools: [], size };
     try {
-      return await callModel(agent, question, (reply, usage) => {
+      return await callModel(agent, prompt, (reply, usage) => {
         agent.record("usage.recorded", { usage, summary: replyText(reply.parts) });
         return agent.state.summary!;
       });
@@ -131,7 +155,7 @@ async function summarise(agent: Agent, messages: Message[], window: number): Pro
   }
 }
 
-/** The first message holds the task and the last summary, so it gets more room than the others. */
+/** Writes messages out in at most `chars`. The first holds the task and the last summary, so it gets more room. */
 function transcript(messages: Message[], chars: number): string {
   const share = Math.max(1000, Math.floor(chars / messages.length));
   const entries = messages.map((message, at) => clip(describe(message), at ? share : Math.max(share, chars / 3)));

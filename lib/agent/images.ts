@@ -2,13 +2,14 @@ import type { Message } from "../core/message.ts";
 import type { ModelError } from "../core/model.ts";
 import type { Agent } from "./agent.ts";
 
-// A damaged image, or any image for a model that reads only text, would otherwise fail every later request.
-
-/** No provider has a code for it. llama.cpp answers 500. */
+/** No provider has an error code for a refused image, and llama.cpp answers 500, so the message must tell. */
 const ABOUT_IMAGES = /image|vision|multi-?modal/i;
 const NOT_SHOWN = "[The provider refused a request with this image, so it is not shown. Use a command to inspect it.]";
 
-/** Takes note if the error may be about the history's images. True if the next request will leave more of them out. */
+/**
+ * Marks the history's images as refused if the error may be about them, and returns whether any were newly marked.
+ * A damaged image, or any image for a model that reads only text, would otherwise fail every later request.
+ */
 export function noteRefusedImages(agent: Agent, { code, message }: ModelError): boolean {
   if (code !== "rejected" && code !== "unavailable" || !ABOUT_IMAGES.test(message)) return false;
   const { state, refusedImages } = agent;
@@ -19,6 +20,7 @@ export function noteRefusedImages(agent: Agent, { code, message }: ModelError): 
   return true;
 }
 
+/** Returns the history with a note in place of each refused image. */
 export function withoutRefusedImages({ state, refusedImages }: Agent): Message[] {
   if (!refusedImages.size) return state.messages;
   return state.messages.map((message) => {

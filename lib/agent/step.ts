@@ -3,15 +3,15 @@ import { ModelError } from "../core/model.ts";
 import type { ReplyPart } from "../core/protocol/message.ts";
 import type { RunState } from "../core/state.ts";
 import type { Agent } from "./agent.ts";
-import { compact, compactIfNear } from "./compact.ts";
+import { compactAfterOverflow, compactIfNear, requestTokens } from "./compact.ts";
 import { noteRefusedImages, withoutRefusedImages } from "./images.ts";
 import { callModel, fixedTokens } from "./model-call.ts";
 
 const MAX_OVERFLOWS = 2;
-const SHORTENED = "The server counted far fewer input tokens than were sent, so it may be cutting the prompt. " +
+const PROMPT_WAS_CUT = "The server counted far fewer input tokens than were sent, so it may be cutting the prompt. " +
   "Raise its context length (for Ollama, OLLAMA_CONTEXT_LENGTH), or set the model's contextWindow in config.json.";
 
-/** One model call, with the history made to fit first. */
+/** Makes one model call and stores the reply. The history is compacted first if it needs to be. */
 export async function step(agent: Agent): Promise<void> {
   const { state, workspace } = agent;
   const tools = workspace.offered(state);
@@ -19,19 +19,20 @@ export async function step(agent: Agent): Promise<void> {
   await compactIfNear(agent, fixed);
   for (let overflows = 0;;) {
     try {
-      const size = fixed + state.tokens;
+      const estimate = fixed + state.tokens;
+      const size = requestTokens(state, fixed);
       const onText = (text: string): void => agent.announce("text.delta", { text });
-      const question = { system: workspace.system, messages: withoutRefusedImages(agent), tools, size, onText };
-      return await callModel(agent, question, ({ parts, finish }, usage) => {
+      const prompt = { system: workspace.system, messages: withoutRefusedImages(agent), tools, size, onText };
+      return await callModel(agent, prompt, ({ parts, finish }, usage) => {
         agent.record("model.replied", { parts: withUniqueIds(parts, state), finish, usage });
-        if (isFarFewer(usage.inputTokens, size)) agent.warn(SHORTENED);
+        if (isFarFewer(usage.inputTokens, estimate)) agent.warn(PROMPT_WAS_CUT);
       });
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
-      const mended = error.code === "context_overflow"
-        ? ++overflows <= MAX_OVERFLOWS && await compact(agent, fixed, overflows > 1)
+      const canRetry = error.code === "context_overflow"
+        ? ++overflows <= MAX_OVERFLOWS && await compactAfterOverflow(agent, fixed, overflows > 1)
         : noteRefusedImages(agent, error);
-      if (!mended) throw new Stop("failed", error.code, error.message);
+      if (!canRetry) throw new Stop("failed", error.code, error.message);
     }
   }
 }

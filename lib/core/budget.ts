@@ -8,9 +8,12 @@ import { addUsage, formatCost, totalTokens } from "./usage.ts";
 export type Settle = (used: Usage) => void | Promise<void>;
 
 export interface Budget {
-  /** Whether reservations matter. If not, nobody need look up a price before a request. */
+  /** Whether any cap applies. Without one, a request needs no estimate and no limit on its reply. */
   readonly capped: boolean;
-  /** Waits until the request may start. Throws a `Stop` once a cap is reached. */
+  /**
+   * Reserves the most that a request can use, once the spend and the other reservations are below every cap.
+   * A cap is therefore passed by one request at most. Throws a `Stop` if the spend has reached a cap.
+   */
   reserve(estimate: Usage, signal: AbortSignal): Promise<Settle>;
 }
 
@@ -18,6 +21,7 @@ function isCapped(caps: Caps): boolean {
   return caps.maxCost !== undefined || caps.maxTokens !== undefined;
 }
 
+/** Returns the `Stop` for the first cap that this spend has reached, if it has reached any. */
 export function capReached(caps: Caps, cost: number, tokens: number): Stop | undefined {
   if (cost >= (caps.maxCost ?? Infinity)) {
     return new Stop("limit", "max_cost", `Spent ${formatCost(cost)} of the $${caps.maxCost} that --max-cost allows.`);
@@ -27,22 +31,22 @@ export function capReached(caps: Caps, cost: number, tokens: number): Stop | und
   }
 }
 
-/** Counts the spend of an agent and all below it, holds it to its caps, and passes it on to the budget above. */
+/** Counts the spend of an agent and its sub-agents, enforces its caps, and passes the spend on to the parent budget. */
 export class BudgetMeter implements Budget {
   readonly #reserved = new Set<{ cost: number; tokens: number }>();
   readonly #settled = new Notifier();
-  /** Estimates can be wrong, so no reservation is smaller than the dearest request yet. */
-  readonly #dearest = { cost: 0, tokens: 0 };
+  /** The most that one request has used. Estimates can be too low, so no reservation counts for less than this. */
+  readonly #largest = { cost: 0, tokens: 0 };
 
-  /** One request with no price makes the total unknown, and must not lift the cap. */
+  /** The cost of the requests that had a price. One without makes the total unknown, which must not lift the cap. */
   #knownCost: number;
 
-  constructor(public spent: Usage, private readonly caps: Caps, private readonly above?: Budget) {
+  constructor(public spent: Usage, private readonly caps: Caps, private readonly parent?: Budget) {
     this.#knownCost = spent.costUsd ?? 0;
   }
 
   get capped(): boolean {
-    return isCapped(this.caps) || (this.above?.capped ?? false);
+    return isCapped(this.caps) || (this.parent?.capped ?? false);
   }
 
   async reserve(estimate: Usage, signal: AbortSignal): Promise<Settle> {
@@ -54,21 +58,21 @@ export class BudgetMeter implements Budget {
       this.#reserved.delete(reservation);
       this.#settled.notify();
     };
-    const settleAbove = await this.above?.reserve(estimate, signal).catch((error) => {
+    const settleParent = await this.parent?.reserve(estimate, signal).catch((error) => {
       release();
       throw error;
     });
     return (used) => {
       this.spent = addUsage(this.spent, used);
       this.#knownCost = this.spent.costUsd ?? this.#knownCost + (used.costUsd ?? 0);
-      this.#dearest.cost = Math.max(this.#dearest.cost, used.costUsd ?? 0);
-      this.#dearest.tokens = Math.max(this.#dearest.tokens, totalTokens(used));
+      this.#largest.cost = Math.max(this.#largest.cost, used.costUsd ?? 0);
+      this.#largest.tokens = Math.max(this.#largest.tokens, totalTokens(used));
       release();
-      return settleAbove?.(used);
+      return settleParent?.(used);
     };
   }
 
-  /** True while the requests in flight might use up what is left. */
+  /** Returns true while the requests in flight might use up what is left. */
   #mustWait(): boolean {
     if (!isCapped(this.caps)) return false;
     let cost = this.spent.costUsd ?? this.#knownCost;
@@ -76,8 +80,8 @@ export class BudgetMeter implements Budget {
     const stop = capReached(this.caps, cost, tokens);
     if (stop) throw stop;
     for (const reservation of this.#reserved) {
-      cost += Math.max(reservation.cost, this.#dearest.cost);
-      tokens += Math.max(reservation.tokens, this.#dearest.tokens);
+      cost += Math.max(reservation.cost, this.#largest.cost);
+      tokens += Math.max(reservation.tokens, this.#largest.tokens);
     }
     return capReached(this.caps, cost, tokens) !== undefined;
   }

@@ -23,12 +23,12 @@ export function replyText(parts: ReplyPart[]): string {
   return parts.map((part) => part.type === "text" ? part.text : "").join("");
 }
 
-/** A message's text as the model reads it. */
+/** Returns a message's text with its attachments, as the model reads it. */
 export function fullText({ text, attachments = [] }: UserMessage | ToolMessage): string {
   return [text, ...attachments.map((attachment) => attachment.text)].join("\n\n");
 }
 
-/** A call's arguments, or nothing if they are not a JSON object. */
+/** Parses a call's arguments. Returns undefined if they are not a JSON object. */
 export function inputOf(call: Call): Record<string, unknown> | undefined {
   try {
     const text = call.arguments.trim() || "{}";

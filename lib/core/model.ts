@@ -28,10 +28,17 @@ export interface Reply {
   finish: Finish;
   /** Absent when the server reports none. */
   tokens?: Tokens;
+  /** Something doubtful about the reply, to tell the user. */
+  warning?: string;
 }
 
-/** Told of output as it streams. `text` is the answer; `other` is reasoning or a call's arguments. */
-export type OnOutput = (kind: "text" | "other", delta: string) => void;
+/** Follows one attempt at a reply. */
+export interface ReplyListener {
+  /** Called when the provider answers 200, from which point it may bill the request. */
+  onAccepted(): void;
+  /** Called with output as it streams. `text` is the answer; `other` is reasoning or a call's arguments. */
+  onOutput(kind: "text" | "other", delta: string): void;
+}
 
 export interface Model {
   name: string;
@@ -45,8 +52,10 @@ export interface Model {
   /** Sends one tiny request, without retries, to learn whether the provider answers. Throws as `reply` does. */
   probe(signal: AbortSignal): Promise<void>;
   /** Makes one attempt. Throws a `ModelError`, or the signal's reason. */
-  reply(request: ModelRequest, signal: AbortSignal, onOutput: OnOutput): Promise<Reply>;
-  /** In USD; null where the price is unknown. */
+  reply(request: ModelRequest, signal: AbortSignal, listener: ReplyListener): Promise<Reply>;
+  /** Returns the limit to put on the reply to a request of this size, where its cost must have a bound. */
+  outputLimit(inputTokens: number): Promise<number>;
+  /** Returns the cost in USD, or null if the model's price is unknown. */
   cost(tokens: Tokens): Promise<number | null>;
   contextWindow(): Promise<number | undefined>;
 }

@@ -1,18 +1,53 @@
 import type { ModelConfig } from "../config/config.ts";
 import type { Tokens } from "../core/model.ts";
 
-export function configuredCost(price: NonNullable<ModelConfig["price"]>, tokens: Tokens): number {
+type Price = NonNullable<ModelConfig["price"]>;
+
+interface Entry {
+  cost: number;
+  contextWindow?: number;
+}
+
+/** List prices of the models that the SDK knows and `@pydantic/genai-prices` does not, by their makers' ids. */
+const RECENT_MODELS = new Map<string, Price>([
+  ["claude-fable-5-2", { input: 8, output: 40, cachedInput: 0.2, cacheWrite: 10 }],
+  ["gpt-6.1-terra", { input: 1, output: 5, cachedInput: 0.05, cacheWrite: 1.25 }],
+  ["gpt-6.2-sol", { input: 2, output: 10, cachedInput: 0.1, cacheWrite: 2.5 }],
+  ["gpt-6.2-astra", { input: 8, output: 40, cachedInput: 0.4, cacheWrite: 10 }],
+  ["gemini-4-hydrogen", { input: 1.5, output: 7.5, cachedInput: 0.075 }],
+  // With no price for cached input, it is counted at the full price.
+  ["gemini-4-neon", { input: 3, output: 15 }],
+  ["gemini-4-carbon", { input: 4, output: 20, cachedInput: 0.2 }],
+]);
+/** Each of those has a window of at least this many tokens. */
+const RECENT_WINDOW = 1_000_000;
+/** Above this many input tokens, OpenAI charges double for a request's input, and half as much again for its output. */
+const OPENAI_LONG_INPUT = 272_000;
+
+/** Returns the cost in USD of these tokens at a price per million. */
+export function costAt(price: Price, tokens: Tokens): number {
   const fresh = Math.max(0, tokens.input - tokens.cached - tokens.cacheWritten);
   return (fresh * price.input + tokens.cached * (price.cachedInput ?? price.input) +
     tokens.cacheWritten * (price.cacheWrite ?? price.input) + tokens.output * price.output) / 1e6;
 }
 
-/** The catalogue is large, so it loads only when a run needs what the configuration does not say. */
-export async function lookUp(
-  providerId: string,
-  id: string,
-  tokens: Tokens,
-): Promise<{ cost: number; contextWindow?: number } | undefined> {
+/** Returns what these tokens cost on a hosted model, and its window. Returns undefined for an unknown model. */
+export async function lookUp(providerId: string, id: string, tokens: Tokens): Promise<Entry | undefined> {
+  return lookUpRecent(id, tokens) ?? await lookUpInPackage(providerId, id, tokens);
+}
+
+function lookUpRecent(id: string, tokens: Tokens): Entry | undefined {
+  // OpenRouter and Bedrock's global endpoints charge the maker's price, under an id with a prefix.
+  const bare = id.replace(/^(anthropic|openai|google)\/|^global\.anthropic\./, "");
+  const price = RECENT_MODELS.get(bare.startsWith("claude") ? bare.replace(".", "-") : bare);
+  if (!price) return undefined;
+  const isLong = bare.startsWith("gpt") && tokens.input > OPENAI_LONG_INPUT;
+  const cost = isLong ? 2 * costAt({ ...price, output: price.output * 0.75 }, tokens) : costAt(price, tokens);
+  return { cost, contextWindow: RECENT_WINDOW };
+}
+
+/** The package is large, so it loads only when it is needed. */
+async function lookUpInPackage(providerId: string, id: string, tokens: Tokens): Promise<Entry | undefined> {
   const { calcPrice } = await import("@pydantic/genai-prices");
   const usage = {
     input_tokens: tokens.input,

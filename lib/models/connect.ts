@@ -1,27 +1,40 @@
 import type { LanguageModelV4 } from "@ai-sdk/provider";
 import type { Env } from "../core/host.ts";
-import { patientFetch } from "../system/fetch.ts";
-import { withMissingFields, withTypedReplies } from "./loose-responses.ts";
+import { type Fetch, withLooseResponses } from "./loose-responses.ts";
 import { OPENAI_URL, type Provider } from "./providers.ts";
+import type { Quirks } from "./quirks.ts";
 
-/** Loads only the package that this provider needs. */
-export async function connect(provider: Provider, id: string, env: Env): Promise<LanguageModelV4> {
+/** Creates the SDK's client for a model, which sends through `send`. Only the package that it needs is loaded. */
+export async function connect(
+  provider: Provider,
+  id: string,
+  { env, quirks, send }: { env: Env; quirks: Quirks; send: Fetch },
+): Promise<LanguageModelV4> {
   const settings = {
     baseURL: provider.baseUrl,
-    // Always a string: given none, a package would send the key of its own maker from the environment.
+    // Given no key, a package would send its own maker's key from the environment.
     apiKey: provider.key ?? "",
     headers: provider.headers,
-    fetch: patientFetch as typeof fetch,
+    fetch: send as typeof fetch,
   };
   switch (provider.api) {
     case "chat": {
       const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-      return createOpenAICompatible({ ...settings, name: "chat", baseURL: provider.baseUrl!, includeUsage: true })(id);
+      return createOpenAICompatible({
+        ...settings,
+        name: "chat",
+        baseURL: provider.baseUrl!,
+        includeUsage: !quirks.refusesStreamOptions,
+        transformRequestBody: ({ max_tokens, ...body }) => (
+          { ...body, [quirks.renamesMaxTokens ? "max_completion_tokens" : "max_tokens"]: max_tokens }
+        ),
+      })(id);
     }
     case "responses": {
       const { createOpenAI } = await import("@ai-sdk/openai");
       const isOpenAi = provider.baseUrl === OPENAI_URL;
-      return createOpenAI(isOpenAi ? settings : { ...settings, fetch: looseFetch as typeof fetch }).responses(id);
+      return createOpenAI(isOpenAi ? settings : { ...settings, fetch: withLooseResponses(send) as typeof fetch })
+        .responses(id);
     }
     case "messages":
       return (await import("@ai-sdk/anthropic")).createAnthropic(settings)(id);
@@ -40,8 +53,4 @@ export async function connect(provider: Provider, id: string, env: Env): Promise
       })(id);
     }
   }
-}
-
-async function looseFetch(url: string, init: RequestInit): Promise<Response> {
-  return withMissingFields(await patientFetch(url, { ...init, body: withTypedReplies(init.body as string) }));
 }

@@ -1,5 +1,7 @@
-import type { LanguageModelV4CallOptions, SharedV4ProviderOptions } from "@ai-sdk/provider";
+import type { JSONObject, LanguageModelV4CallOptions, SharedV4ProviderOptions } from "@ai-sdk/provider";
 import type { ModelRequest } from "../core/model.ts";
+import type { Effort } from "../core/settings.ts";
+import { claudeVersion } from "./claude.ts";
 import type { Provider } from "./providers.ts";
 
 /** What one kind of server must be told beyond the conversation itself. */
@@ -11,14 +13,36 @@ export interface Dialect
 
 /** OpenAI's models that refuse every reasoning option. */
 const CANNOT_REASON = /gpt-[34]|gpt-.*chat|chatgpt/;
-const CLAUDE_4_OR_LATER = /claude-[a-z]+-\d/;
-/** Up to 4.5, effort is a budget of tokens, which the SDK adds to the output limit. */
-const CLAUDE_WITH_BUDGET = /claude-[a-z]+-4-([0-5]\b|2025)/;
+/** Claude 5 thinks unasked and by default streams none of it, which looks like a stall on a route without pings. */
+const VISIBLE_THINKING = { type: "adaptive", display: "summarized" };
+const THINKING_SHARE: Record<Effort, number> = { low: 0.1, medium: 0.3, high: 0.6 };
+const MIN_THINKING_BUDGET = 1024;
 
-export function dialectOf({ api, name }: Provider, id: string, { effort, cacheKey }: ModelRequest): Dialect {
+/** Returns the options for one request. `limit` bounds the reply with its reasoning, and replaces any default. */
+export function dialectOf(provider: Provider, id: string, request: ModelRequest, limit?: number): Dialect {
+  const dialect = defaultDialect(provider, id, request);
+  if (!limit) return dialect;
+  const takesBudget = claudeVersion(id) <= 4.5 || provider.api === "messages" && !id.includes("claude-");
+  if (!request.effort || !takesBudget || provider.api !== "messages" && provider.api !== "bedrock") {
+    return { ...dialect, maxOutputTokens: limit };
+  }
+  // For these models effort is a budget of tokens, which the SDK adds to the limit. So it is taken out of it first.
+  const budgetTokens = Math.max(MIN_THINKING_BUDGET, Math.round(limit * THINKING_SHARE[request.effort]));
+  if (budgetTokens >= limit) return { ...dialect, reasoning: undefined, maxOutputTokens: limit };
+  const providerOptions = withThinking({ type: "enabled", budgetTokens });
+  return { ...dialect, reasoning: undefined, providerOptions, maxOutputTokens: limit - budgetTokens };
+}
+
+function withThinking(thinking: JSONObject): SharedV4ProviderOptions {
+  return { anthropic: { thinking }, bedrock: { reasoningConfig: thinking } };
+}
+
+function defaultDialect({ api, name }: Provider, id: string, { effort, cacheKey }: ModelRequest): Dialect {
+  const claude = claudeVersion(id);
+  const thinking = claude >= 5 || effort && claude > 4.5 ? withThinking(VISIBLE_THINKING) : undefined;
   switch (api) {
     case "chat": {
-      // Only raw chunks hold `reasoning_details`.
+      // Only raw chunks hold `reasoning_details`, and the name of the field that reasoning came in.
       if (name !== "openrouter") return { reasoning: effort, includeRawChunks: true };
       const chat = {
         reasoning: effort && { effort },
@@ -45,18 +69,20 @@ export function dialectOf({ api, name }: Provider, id: string, { effort, cacheKe
     case "messages":
       return {
         reasoning: effort,
+        providerOptions: thinking,
         breakpoint: { anthropic: { cacheControl: { type: "ephemeral" } } },
         // The SDK knows Claude's limits. It gives other models 4,096 tokens, too few to write a long file.
         maxOutputTokens: id.includes("claude") ? undefined : 16_384,
       };
     case "bedrock":
       // Most other models there refuse a cache point.
-      if (!CLAUDE_4_OR_LATER.test(id)) return { reasoning: effort };
+      if (!(claude >= 4)) return { reasoning: effort };
       return {
         reasoning: effort,
+        providerOptions: thinking,
         breakpoint: { bedrock: { cachePoint: { type: "default" } } },
-        // Given no limit, Bedrock stops Claude at 4,096 tokens.
-        maxOutputTokens: effort && CLAUDE_WITH_BUDGET.test(id) ? 12_000 : 32_000,
+        // Given no limit, Bedrock stops Claude at 4,096 tokens. Up to 4.5, the SDK adds a thinking budget to this.
+        maxOutputTokens: effort && claude <= 4.5 ? 12_000 : 32_000,
       };
     case "google":
       return { reasoning: effort };

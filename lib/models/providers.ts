@@ -8,9 +8,9 @@ export type Api = NonNullable<ProviderConfig["api"]> | "google" | "bedrock" | "a
 
 interface BuiltIn {
   api: Api;
-  /** Where there is none, the SDK knows the address. */
+  /** Without this, the SDK's own address is used. */
   baseUrl?: (env: Env) => string | undefined;
-  /** The first that is set is the key. */
+  /** The variables that may hold the key. The first that is set wins. */
   keyEnvs: string[];
   defaultModel?: string;
   /** Its name in the price catalogue. */
@@ -19,7 +19,7 @@ interface BuiltIn {
 
 export const OPENAI_URL = "https://api.openai.com/v1";
 
-/** In the order in which a set key picks the default model. */
+/** When no model is named, the first of these whose key is set supplies its default. */
 const BUILT_IN: Record<string, BuiltIn> = {
   anthropic: {
     api: "messages",
@@ -32,13 +32,13 @@ const BUILT_IN: Record<string, BuiltIn> = {
     api: "responses",
     baseUrl: (env) => env.OPENAI_BASE_URL || OPENAI_URL,
     keyEnvs: ["OPENAI_API_KEY"],
-    defaultModel: "gpt-5.5",
+    defaultModel: "gpt-6.2-sol",
     catalogue: "openai",
   },
   google: {
     api: "google",
     keyEnvs: ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "GOOGLE_API_KEY"],
-    defaultModel: "gemini-3.5-flash",
+    defaultModel: "gemini-4-hydrogen",
     catalogue: "google",
   },
   openrouter: {
@@ -52,7 +52,7 @@ const BUILT_IN: Record<string, BuiltIn> = {
     api: "azure",
     baseUrl: azureUrl,
     keyEnvs: ["AZURE_API_KEY", "AZURE_OPENAI_API_KEY"],
-    defaultModel: "gpt-5.5",
+    defaultModel: "gpt-6.2-sol",
     catalogue: "azure",
   },
   bedrock: {
@@ -64,7 +64,7 @@ const BUILT_IN: Record<string, BuiltIn> = {
   ollama: { api: "chat", baseUrl: ollamaUrl, keyEnvs: ["OLLAMA_API_KEY"] },
 };
 
-/** Makers' own tools take an address without the API's path, and people set these variables both ways. */
+/** Appends the API's path to an address that lacks it. People set these variables both with and without it. */
 function endingIn(path: string, url: string): string {
   const trimmed = url.replace(/\/+$/, "");
   return trimmed.endsWith(path) ? trimmed : trimmed + path;
@@ -75,7 +75,7 @@ function azureUrl({ AZURE_OPENAI_ENDPOINT: endpoint, AZURE_RESOURCE_NAME: resour
   return resource ? `https://${resource}.openai.azure.com/openai/v1` : undefined;
 }
 
-/** As Ollama reads it: a URL, or a host with or without a port. */
+/** Reads `OLLAMA_HOST` as Ollama does: it is a URL, or a host with or without a port. */
 function ollamaUrl(env: Env): string {
   const host = env.OLLAMA_HOST || "127.0.0.1";
   return endingIn("/v1", host.includes("://") ? host : `http://${host}${/:\d+$/.test(host) ? "" : ":11434"}`);
@@ -83,7 +83,7 @@ function ollamaUrl(env: Env): string {
 
 const AWS_SIGNING_ENVS = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 
-/** The key that goes to a `--base-url` server. No other provider's key ever does. */
+/** Holds the key for a `--base-url` server, which never gets another provider's key. */
 const BASE_URL_KEY_ENV = "HELIX_API_KEY";
 
 export interface Provider {
@@ -129,7 +129,7 @@ export function keyVariables(config: Config, model: string | undefined): string[
   ];
 }
 
-/** Whether this model's requests are signed with AWS credentials, for want of a key of Bedrock's own. */
+/** Whether this model's requests are signed with AWS credentials, as they are when Bedrock has no key of its own. */
 export function signsWithAws(choice: ModelChoice, config: Config, env: Env): boolean {
   const { provider } = resolveModel(choice, config, env);
   return provider.api === "bedrock" && !provider.key;

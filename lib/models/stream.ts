@@ -1,15 +1,27 @@
-import type { LanguageModelV4FinishReason, LanguageModelV4StreamPart, LanguageModelV4Usage } from "@ai-sdk/provider";
-import { ModelError, type OnOutput, type Reply, type Tokens } from "../core/model.ts";
+import type { LanguageModelV4StreamPart, LanguageModelV4Usage } from "@ai-sdk/provider";
+import type { Reply, ReplyListener, Tokens } from "../core/model.ts";
 import type { ReplyPart } from "../core/protocol/message.ts";
-import { type Detail, detailsToPart, gatherDetails } from "./reasoning-details.ts";
+import { messageOf } from "../util/errors.ts";
+import { ChatExtras } from "./chat-extras.ts";
+import { cutOff, readFinish } from "./finish.ts";
 
 type TextPart = Extract<ReplyPart, { text: string }>;
 
-/** Gathers a stream into a whole reply, or throws: a stream that stops without its end marker is not a reply. */
-export async function readReply(stream: AsyncIterable<LanguageModelV4StreamPart>, onOutput: OnOutput): Promise<Reply> {
+export interface StreamWatcher extends Pick<ReplyListener, "onOutput"> {
+  /** Called when a block of reasoning opens or closes. */
+  onThinking(isOpen: boolean): void;
+  /** Whether the stream has carried `[DONE]`, which the SDK does not pass on. */
+  readonly sawDone: boolean;
+}
+
+/** Gathers a stream into a whole reply. Throws if the stream fails, or stops without an end marker. */
+export async function readReply(
+  stream: AsyncIterable<LanguageModelV4StreamPart>,
+  watcher: StreamWatcher,
+): Promise<Reply> {
   const parts: ReplyPart[] = [];
   const open = new Map<string, TextPart>();
-  const details: Detail[] = [];
+  const extras = new ChatExtras();
   for await (const event of stream) {
     switch (event.type) {
       case "text-start":
@@ -29,15 +41,13 @@ export async function readReply(stream: AsyncIterable<LanguageModelV4StreamPart>
         }
         if ("delta" in event && event.delta) {
           part.text += event.delta;
-          onOutput(type === "text" ? "text" : "other", event.delta);
-        } else if (event.type === "reasoning-end") {
-          // A model that hides its reasoning gives no other sign of life.
-          onOutput("other", "");
+          watcher.onOutput(type === "text" ? "text" : "other", event.delta);
         }
+        if (type === "reasoning" && !("delta" in event)) watcher.onThinking(event.type === "reasoning-start");
         break;
       }
       case "tool-input-delta":
-        if (event.delta) onOutput("other", event.delta);
+        if (event.delta) watcher.onOutput("other", event.delta);
         break;
       case "tool-call": {
         const { toolCallId: id, toolName: name, input, providerMetadata: provider } = event;
@@ -45,33 +55,25 @@ export async function readReply(stream: AsyncIterable<LanguageModelV4StreamPart>
         break;
       }
       case "raw":
-        gatherDetails(details, event.rawValue);
+        extras.read(event.rawValue);
         break;
       case "error":
+        // The SDK reports a chat stream with no finish reason as an error, and then finishes it.
+        if (watcher.sawDone && /without a finish reason/.test(messageOf(event.error))) break;
         throw event.error;
       case "finish": {
-        const finish = toFinish(event.finishReason);
-        if (details.length) parts.push(detailsToPart(details));
+        const endedByDone = watcher.sawDone && extras.isChat && !event.finishReason.raw;
+        const ending = readFinish(
+          endedByDone ? { unified: "stop", raw: undefined } : event.finishReason,
+          extras.upstreamFinish,
+        );
         // Providers refuse a history that holds a blank text block.
         const kept = parts.filter((part) => part.type !== "text" || part.text.trim());
-        return { parts: kept, finish, tokens: toTokens(event.usage) };
+        return { parts: extras.addTo(kept), ...ending, tokens: toTokens(event.usage) };
       }
     }
   }
   throw cutOff();
-}
-
-function toFinish({ unified, raw }: LanguageModelV4FinishReason): Reply["finish"] {
-  if (unified === "length" || raw === "model_context_window_exceeded") return "length";
-  if (unified === "content-filter") return "refused";
-  if (unified === "stop" || unified === "tool-calls") return "stop";
-  // Servers have their own words for a normal end, such as "eos".
-  if (unified === "other" && raw && !/error|malformed/.test(raw)) return "stop";
-  throw cutOff(raw);
-}
-
-function cutOff(reason?: string): ModelError {
-  return new ModelError("unavailable", `The reply was cut off before its end${reason ? ` (${reason})` : ""}.`);
 }
 
 function toTokens({ inputTokens, outputTokens }: LanguageModelV4Usage): Tokens | undefined {

@@ -46,6 +46,11 @@ export class Gate {
     return this.#successes;
   }
 
+  /** How long the current pause has left to run, or 0. */
+  get pauseLeftMs(): number {
+    return Math.max(0, this.#pausedUntil - performance.now());
+  }
+
   /** Runs `request` once there is a free slot and no pause. */
   run<T>(signal: AbortSignal, request: () => Promise<T>): Promise<T> {
     return this.#slots.use(signal, async () => {
@@ -77,7 +82,7 @@ export class Gate {
 
   /** Waits out a pause that began after `run` let a request in, for one that has waited for something else since. */
   async waitOutPause(signal: AbortSignal): Promise<void> {
-    if (performance.now() < this.#pausedUntil) await this.#starts.use(signal, () => this.#waitToStart(signal));
+    if (this.pauseLeftMs) await this.#starts.use(signal, () => this.#waitToStart(signal));
   }
 
   /** Waits until one of the requests now open succeeds, or all of them have failed. */

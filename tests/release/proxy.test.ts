@@ -17,12 +17,12 @@ function splice(socket, port) {
 }
 
 scenario(
-  "helix goes through HTTPS_PROXY, trusts the system's authorities and no others, and honours NO_PROXY",
+  "helix goes through HTTPS_PROXY, trusts the system's authorities and no others, and skips it for NO_PROXY and loopback",
   async (w) => {
     const openssl = (line) => execFileSync("openssl", line.split(" "), { cwd: w.dir, env: w.env, stdio: "pipe" });
     openssl("req -x509 -newkey rsa:2048 -nodes -subj /CN=Private -keyout ca.key -out ca.pem");
     openssl(
-      "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE -CA ca.pem -CAkey ca.key -keyout site.key -out site.pem",
+      "req -x509 -newkey rsa:2048 -nodes -subj /CN=model.invalid -addext subjectAltName=DNS:model.invalid,DNS:localhost -addext basicConstraints=CA:FALSE -CA ca.pem -CAkey ca.key -keyout site.key -out site.pem",
     );
     const model = w.model("Through.");
     const site = await listening(
@@ -41,23 +41,27 @@ scenario(
         splice(socket, site);
       }),
     );
-    w.write({
-      "home/.helix/config.json": {
-        model: "lab/m",
-        providers: { lab: { api: "chat", baseUrl: `https://localhost:${site}/v1`, maxRetries: 0 } },
-      },
-    });
+    const useHost = (host) =>
+      w.write({
+        "home/.helix/config.json": {
+          model: "lab/m",
+          providers: { lab: { api: "chat", baseUrl: `https://${host}:${site}/v1`, maxRetries: 0 } },
+        },
+      });
+    useHost("model.invalid");
     const run = (env, exit) =>
       w.helix(["run", "go"], { exit, env: { HTTPS_PROXY: `http://127.0.0.1:${proxy}`, ...env } });
 
-    expect((await run({}, 1)).err).toContain("certificate");
+    expect((await run({}, 1)).err).toMatch(/certificate.*set by HTTPS_PROXY/);
     for (const variable of ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"]) {
       expect(
         (await run({ [variable]: w.path("ca.pem") })).out,
       ).toBe("Through.\n");
     }
-    expect(new Set(tunnels.splice(0))).toEqual(new Set([`localhost:${site}`]));
-    await run({ SSL_CERT_FILE: w.path("ca.pem"), NO_PROXY: "localhost" });
+    expect(new Set(tunnels.splice(0))).toEqual(new Set([`model.invalid:${site}`]));
+    expect((await run({ NO_PROXY: "model.invalid" }, 1)).err).not.toContain("HTTPS_PROXY");
+    useHost("localhost");
+    await run({ SSL_CERT_FILE: w.path("ca.pem") });
     expect(tunnels).toEqual([]);
   },
   { skip: (process.platform !== "linux" || !Bun.which("openssl")) && "it needs Linux and openssl" },

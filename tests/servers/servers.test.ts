@@ -23,8 +23,14 @@ describe.skipIf(!installed).each(SERVERS)("%s", (_, start) => {
   beforeAll(async () => server = await start(FIVE_STEPS, 32_768));
   afterAll(() => server?.stop());
 
-  test.each(APIS)("a five-step tool loop over %s", async (api) => {
-    const { outcome, events } = await runOnce({ config: configFor(api, server), files: { "greeting.txt": "helo\n" } });
+  // Under a cap helix sends a limit on each reply, which must suit the server.
+  const cases = APIS.flatMap((api) => [[api, []], [api, ["--max-tokens", "1000000"]]]);
+  test.each(cases)("a five-step tool loop over %s, with flags %j", async (api, flags) => {
+    const { outcome, events } = await runOnce({
+      config: configFor(api, server),
+      files: { "greeting.txt": "helo\n" },
+      flags,
+    });
     expect(outcome).toMatchObject({ status: "completed", text: "The greeting is mended", steps: 5 });
     const results = dataOf(events, "tool.finished");
     expect(results.map((result) => result.isError)).toEqual([false, false, false, false, false]);

@@ -10,7 +10,7 @@ const calling = (id, input = "{}") => ({
   tool_calls: [{ id, function: { name: "bash", arguments: input } }],
 });
 const tool = (name, parameters = { type: "object" }) => ({ function: { name, parameters } });
-const thinking = { type: "thinking", thinking: "Hm", signature: "forged" };
+const said = { role: "assistant", content: "Hi" };
 const breakpoint = { type: "text", text: "a", cache_control: { type: "ephemeral" } };
 
 function send(model, path, body) {
@@ -34,12 +34,44 @@ test.each([
   ["top-level anyOf", "chat/completions", { tools: [tool("a", { type: "object", anyOf: [] })] }],
   ["not stored", "responses", { input: [user, { type: "item_reference", id: "rs_1" }, user] }],
   ["cache breakpoints", "messages", { system: Array(5).fill(breakpoint) }],
-  ["altered reasoning", "messages", { messages: [user, { role: "assistant", content: [thinking, breakpoint] }, user] }],
+  ["altered reasoning", "responses", { input: [user, { type: "reasoning", encrypted_content: "forged" }, said, user] }],
+  ["thinking budget", "messages", { thinking: { type: "enabled", budget_tokens: 2000 } }],
 ])("the fake model refuses: %s", async (violation, path, body) => {
   const model = startModel("Hi");
   const status = await send(model, path, body).finally(model.close);
   expect(status).toBe(400);
   expect(model.violations.join()).toContain(violation);
+});
+
+test.each([
+  ["after role 'tool'", [user, calling("abcdefghi"), result("abcdefghi"), user]],
+  ["must alternate", [user, user]],
+  ["length of 9", [user, calling("a"), result("a")]],
+])("as a model of Mistral's, the fake refuses: %s", async (words, messages) => {
+  const model = startModel("Hi");
+  expect(await send(model, "chat/completions", { model: "devstral", messages }).finally(model.close)).toBe(400);
+  expect(model.refusals.join()).toContain(words);
+});
+
+test("over Messages, thinking must come back while it holds, and is refused once it does not", async () => {
+  const model = startModel({ reasoning: "Hm", calls: [["bash"]] });
+  const headers = { "anthropic-version": "2023-06-01" };
+  const body = JSON.stringify({ model: "m", stream: true, max_tokens: 99, messages: [user] });
+  const stream = await (await fetch(`${model.url}/messages`, { method: "POST", headers, body })).text();
+  const thinking = { type: "thinking", thinking: "Hm", signature: stream.match(/"signature":"(.+?)"/)[1] };
+  const use = { type: "tool_use", id: stream.match(/call_\w+/)[0], name: "bash", input: {} };
+  const answered = { role: "user", content: [{ type: "tool_result", tool_use_id: use.id, content: "done" }] };
+  const goOn = (content, system) =>
+    send(model, "messages", { system, messages: [user, { role: "assistant", content }, answered] });
+
+  const statuses = [];
+  for (const system of [undefined, "Changed"]) {
+    statuses.push(await goOn([use], system), await goOn([thinking, use], system));
+  }
+  model.close();
+  expect(statuses).toEqual([400, 200, 200, 400]);
+  expect(model.violations.join()).toContain("dropped reasoning");
+  expect(model.refusals.join()).toContain("bound to a different conversation");
 });
 
 test("the fake model holds 600 requests open", async () => {

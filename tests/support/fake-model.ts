@@ -1,12 +1,13 @@
 // A scripted model server on loopback. It speaks chat completions, Responses and Messages, and is as strict as the
-// hosted providers: what they would refuse gets a 400 and a line in `violations`.
+// hosted providers: what they would refuse gets a 400 and a line in `violations`, which fails the test.
+// A rule that a client can only learn from a refusal gets the provider's own 400, and a line in `refusals`.
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { chat } from "./fake-model/chat.ts";
 import { messages } from "./fake-model/messages.ts";
-import { describeRequest } from "./fake-model/request.ts";
+import { describeRequest, sign } from "./fake-model/request.ts";
 import { responses } from "./fake-model/responses.ts";
-import { findViolations, sign } from "./fake-model/rules.ts";
+import { findViolations } from "./fake-model/rules.ts";
 
 export * from "./fake-model/replies.ts";
 
@@ -38,6 +39,13 @@ export function startModel(answer) {
     const body = await json(incoming);
     const conversation = protocol.read(body);
     const request = describeRequest(protocol.api, incoming, body, conversation);
+    const refusal = protocol.refusal?.(body);
+    if (refusal) {
+      model.refusals.push(refusal);
+      // After a refused signature, a client may leave out any reasoning.
+      if (refusal.includes("signature")) reasoningByCallId.clear();
+      return sendError(response, protocol, { status: 400, message: refusal });
+    }
     model.requests.push(request);
 
     const violations = [...findViolations(body, conversation, reasoningByCallId), ...protocol.violations(request)];
@@ -52,7 +60,11 @@ export function startModel(answer) {
     if (scripted.fault === "reset") return incoming.socket.destroy();
 
     const reply = withDefaults(scripted);
-    if (reply.reasoning) reply.calls.forEach(({ id }) => reasoningByCallId.set(id, reply.reasoning));
+    if (reply.reasoning) {
+      reply.signature = sign(reply.reasoning, conversation.prefix);
+      const sent = { text: reply.reasoning, field: reply.reasoningField, prefix: conversation.prefix };
+      for (const { id } of reply.calls) reasoningByCallId.set(id, sent);
+    }
     sendStream(response, protocol, reply, body);
   }
 
@@ -61,6 +73,7 @@ export function startModel(answer) {
     url: `http://127.0.0.1:${server.address().port}/v1`,
     requests: [],
     violations: [],
+    refusals: [],
     mostOpen: 0,
     close() {
       server.closeAllConnections();
@@ -77,9 +90,9 @@ function withDefaults(scripted) {
   return {
     usage: [100, 10],
     cached: 0,
+    reasoningField: "reasoning_content",
     ...reply,
     id: newId(),
-    signature: reply.reasoning && sign(reply.reasoning),
     calls: (reply.calls ?? []).map(([name, input = {}]) => ({
       id: `call_${newId()}`,
       name,

@@ -14,7 +14,13 @@ const callSchema = z.object({
 
 export const replyPartSchema = z.union([
   callSchema,
-  z.object({ type: z.enum(["text", "reasoning"]), text: z.string(), provider }),
+  z.object({
+    type: z.enum(["text", "reasoning"]),
+    text: z.string(),
+    provider,
+    field: z.string().optional().describe("The field of a chat message that this reasoning came in, and goes back in"),
+    binding: z.string().optional().describe("A digest of this signed reasoning and of the request that produced it"),
+  }),
 ]).meta({ id: "ReplyPart" });
 
 export const finishSchema = z.enum(["stop", "length", "refused"]);

@@ -19,10 +19,14 @@ export function startCanned(...responses) {
 
 export const jsonError = (status, body) => () => Response.json(body, { status });
 
+/** Each event is an object, a string to send as its data, or a number of milliseconds to wait. */
 export const eventStream = (...events) => () =>
-  new Response(events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join(""), {
-    headers: { "content-type": "text/event-stream" },
-  });
+  new Response(async function* () {
+    for (const event of events) {
+      if (typeof event === "number") await Bun.sleep(event);
+      else yield `data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`;
+    }
+  }, { headers: { "content-type": "text/event-stream" } });
 
 /** Bedrock's binary framing, of `[type, payload]` pairs. */
 export const awsEventStream = (...events) => () =>

@@ -1,4 +1,5 @@
-// OpenAI's chat completions. Reasoning travels as `reasoning_content`, and is signed on the first call as Gemini does.
+// OpenAI's chat completions. Reasoning travels in the reply's `reasoningField`, and is signed on the first call as
+// Gemini does. A model with a name of Mistral's gets Mistral's rules.
 import { blocksOf, halves, ofType, textOf } from "./request.ts";
 
 const isSystem = (message) => message.role === "system" || message.role === "developer";
@@ -16,7 +17,8 @@ function readTurn(message) {
     role: "assistant",
     text,
     calls: calls.map((call) => ({ id: call.id, ...call.function })),
-    reasoning: message.reasoning_content ? [{ text: message.reasoning_content, ...signed }] : [],
+    reasoning: ["reasoning_content", "reasoning"].filter((field) => message[field])
+      .map((field) => ({ text: message[field], field, ...signed })),
   };
 }
 
@@ -39,6 +41,15 @@ export const chat = {
     turns: body.messages.filter((message) => !isSystem(message)).map(readTurn),
   }),
 
+  refusal({ model, messages }) {
+    if (!/stral/.test(model)) return undefined;
+    const roles = messages.map((message) => message.role).join();
+    if (roles.includes("tool,user")) return "Unexpected role 'user' after role 'tool'";
+    if (roles.includes("user,user")) return "Conversation roles must alternate user and assistant roles.";
+    const id = messages.map((message) => message.tool_call_id).find((id) => id && !/^[a-zA-Z0-9]{9}$/.test(id));
+    return id && `Tool call id was ${id} but must be a-z, A-Z, 0-9, with a length of 9.`;
+  },
+
   *violations({ body }) {
     if (body.tools?.length === 0) yield "an empty list of tools";
     if (body.tool_choice && !body.tools) yield "tool_choice without tools";
@@ -50,7 +61,7 @@ export const chat = {
 
   *content(reply) {
     yield delta(reply, { role: "assistant", content: "" });
-    for (const reasoning_content of halves(reply.reasoning ?? "")) yield delta(reply, { reasoning_content });
+    for (const half of halves(reply.reasoning ?? "")) yield delta(reply, { [reply.reasoningField]: half });
     for (const content of halves(reply.text ?? "")) yield delta(reply, { content });
     for (const [index, { id, name, arguments: input }] of reply.calls.entries()) {
       const signed = index === 0 && reply.signature &&

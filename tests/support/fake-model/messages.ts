@@ -1,5 +1,5 @@
-// Anthropic's Messages API.
-import { blocksOf, halves, ofType, textOf } from "./request.ts";
+// Anthropic's Messages API. Like current Claude models, it binds each thinking block to all that came before it.
+import { blocksOf, halves, ofType, sign, textOf } from "./request.ts";
 
 const ERROR_TYPES = {
   401: "authentication_error",
@@ -14,12 +14,21 @@ const ERROR_TYPES = {
 const imagesOf = (blocks) =>
   ofType(blocks, "image").map(({ source }) => `data:${source.media_type};base64,${source.data}`);
 
+/** Returns a digest of all that comes before each message, and last one of the whole request. */
+function prefixesOf({ system, tools, messages }) {
+  const encode = (value) => JSON.stringify(value, (key, value) => key === "cache_control" ? undefined : value);
+  const prefixes = [sign(encode([blocksOf(system), tools]))];
+  for (const { role, content } of messages) prefixes.push(sign(encode([role, blocksOf(content)]), prefixes.at(-1)));
+  return prefixes;
+}
+
 /** Results and user messages arrive merged into one message; each block becomes a turn, as in the other protocols. */
-function readTurns({ role, content }) {
+function readTurns({ role, content }, prefix) {
   const blocks = blocksOf(content);
   if (role === "assistant") {
     return {
       role,
+      prefix,
       text: textOf(blocks),
       calls: ofType(blocks, "tool_use").map(({ id, name, input }) => ({ id, name, arguments: JSON.stringify(input) })),
       reasoning: ofType(blocks, "thinking").map(({ thinking, signature }) => ({ text: thinking, signature })),
@@ -58,11 +67,24 @@ export const messages = {
     error: { type: code ?? ERROR_TYPES[status] ?? (status >= 500 ? "api_error" : "invalid_request_error"), message },
   }),
 
-  read: (body) => ({
-    system: textOf(body.system),
-    tools: (body.tools ?? []).map((tool) => ({ name: tool.name, schema: tool.input_schema })),
-    turns: body.messages.flatMap(readTurns),
-  }),
+  read(body) {
+    const prefixes = prefixesOf(body);
+    return {
+      system: textOf(body.system),
+      tools: (body.tools ?? []).map((tool) => ({ name: tool.name, schema: tool.input_schema })),
+      turns: body.messages.flatMap((message, at) => readTurns(message, prefixes[at])),
+      prefix: prefixes.at(-1),
+    };
+  },
+
+  refusal(body) {
+    const prefixes = prefixesOf(body);
+    const at = body.messages.findIndex(({ content }, at) =>
+      ofType(blocksOf(content), "thinking").some((block) => block.signature !== sign(block.thinking, prefixes[at]))
+    );
+    if (at < 0) return undefined;
+    return `messages.${at}.content.0: Invalid \`signature\` in \`thinking\` block. The block is bound to a different conversation.`;
+  },
 
   *violations({ body, headers }) {
     if (!headers["anthropic-version"]) yield "no anthropic-version header";

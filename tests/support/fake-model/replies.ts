@@ -1,5 +1,6 @@
 // What a script can say. A reply is a string, the result of a function here, or
 // `{ text?, calls?: [[name, input]], reasoning?, usage?: [input, output] | null, cached?, finish?: "length" }`.
+// Over chat, `finish` may be any reason, and `reasoningField` may be "reasoning" in place of "reasoning_content".
 // `cached` is part of the input count. A call's input is an object, or a string to send as it is.
 
 const FAULTS = ["cut", "stall", "reset", "error-in-200", "no-end-marker"];

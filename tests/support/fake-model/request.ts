@@ -1,7 +1,11 @@
 // Each protocol reads its body into a conversation, `{ system, tools: [{ name, schema }], turns }`, whose turns are
 //   { role: "user", text, images }
-//   { role: "assistant", text, calls: [{ id, name, arguments }], reasoning: [{ text, signature }] }
+//   { role: "assistant", text, calls: [{ id, name, arguments }], reasoning: [{ text, signature, field }] }
 //   { role: "tool", id, text, images }
+// Where reasoning is bound, the conversation and each assistant turn also have a `prefix`: a digest of all before it.
+import { createHash } from "node:crypto";
+
+export const sign = (text, prefix = "") => createHash("sha256").update(prefix + text).digest("base64");
 
 /** What scripts and tests see of a request, the same for every protocol. */
 export function describeRequest(api, { url, headers }, body, { system, tools, turns }) {

@@ -1,9 +1,7 @@
 // What at least one hosted provider refuses, whatever the protocol.
-import { createHash } from "node:crypto";
+import { sign } from "./request.ts";
 
 const LEGAL_NAME = /^[a-zA-Z0-9_-]{1,64}$/;
-
-export const sign = (reasoning) => createHash("sha256").update(reasoning).digest("base64");
 
 export function* findViolations(body, { tools, turns }, reasoningByCallId) {
   if (!body.model) yield "no model";
@@ -80,11 +78,14 @@ function* pairingViolations(turns) {
 }
 
 function* reasoningViolations(turns, reasoningByCallId) {
-  for (const { calls = [], reasoning = [] } of turns) {
-    for (const block of reasoning) {
-      if ("signature" in block && block.signature !== sign(block.text)) yield "altered reasoning or signature";
-    }
+  for (const { calls = [], reasoning = [], prefix } of turns) {
     const sent = reasoningByCallId.get(calls[0]?.id);
-    if (sent && !reasoning.some((block) => block.text === sent)) yield `dropped reasoning before ${calls[0].id}`;
+    for (const block of reasoning) {
+      if ("signature" in block && block.signature !== sign(block.text, prefix)) yield "altered reasoning or signature";
+      if (sent && block.field && block.field !== sent.field) yield `${sent.field} came back as ${block.field}`;
+    }
+    // Bound reasoning must go back for as long as nothing before it has changed.
+    const isDue = sent && sent.prefix === prefix;
+    if (isDue && !reasoning.some((block) => block.text === sent.text)) yield `dropped reasoning before ${calls[0].id}`;
   }
 }

@@ -1,0 +1,160 @@
+import type { ModelConfig } from "../config/config.ts";
+import type { Env } from "../core/host.ts";
+import type { Message } from "../core/message.ts";
+import {
+  type Model,
+  ModelError,
+  type ModelRequest,
+  NO_TOKENS,
+  type Reply,
+  type ReplyListener,
+  type Tokens,
+} from "../core/model.ts";
+import type { ReplyPart } from "../core/protocol/message.ts";
+import { withoutCredentials } from "../core/secrets.ts";
+import type { Gate } from "../util/gate.ts";
+import { bindReasoning, withoutReasoning, withoutStaleReasoning } from "./binding.ts";
+import { costAt, lookUp } from "./catalogue.ts";
+import { connect } from "./connect.ts";
+import { dialectOf } from "./dialect.ts";
+import { Exchange } from "./exchange.ts";
+import type { Provider } from "./providers.ts";
+import { BAD_SIGNATURE, knownQuirks, lowerOutputLimit, quirkIn, type Quirks } from "./quirks.ts";
+import { toCallOptions } from "./request.ts";
+import { askWindow } from "./window.ts";
+
+/** The longest reply under a cap, unless the model's configuration gives another. */
+const CAPPED_OUTPUT_TOKENS = 32_000;
+const MIN_OUTPUT_TOKENS = 256;
+/** Allows for an input that is larger than its estimate, since some servers refuse a limit that overruns the window. */
+const INPUT_MARGIN = 1.1;
+
+const PROBE: ModelRequest = {
+  system: "Answer in one word.",
+  messages: [{ role: "user", text: "Say OK." }],
+  tools: [],
+  cacheKey: "probe",
+  // The Responses API takes no smaller limit.
+  maxOutputTokens: 16,
+};
+
+export interface ModelParts {
+  /** The name that the user gave, usually `PROVIDER/ID`. */
+  name: string;
+  id: string;
+  provider: Provider;
+  config: ModelConfig;
+  gate: Gate;
+  env: Env;
+}
+
+/** One model at one provider. It remembers what the server's refusals have shown, for all agents of the process. */
+export class ProviderModel implements Model {
+  readonly name: string;
+  readonly provider: string;
+  readonly maxRetries: number;
+  readonly maxWaitSeconds: number;
+  readonly gate: Gate;
+  #quirks: Quirks;
+  /** The parts of each reply whose reasoning the server could not verify. */
+  readonly #unverified = new WeakSet<ReplyPart[]>();
+  #window?: Promise<number | undefined>;
+  #hasReplied = false;
+
+  constructor(private readonly parts: ModelParts) {
+    this.name = parts.name;
+    this.provider = withoutCredentials(parts.provider.name);
+    this.maxRetries = parts.provider.maxRetries;
+    this.maxWaitSeconds = parts.provider.maxWaitSeconds;
+    this.gate = parts.gate;
+    this.#quirks = knownQuirks(parts.id);
+  }
+
+  async probe(signal: AbortSignal): Promise<void> {
+    await this.gate.run(signal, () => this.reply(PROBE, signal, { onAccepted() {}, onOutput() {} }));
+  }
+
+  /** A request that is refused for a rule which helix can follow is sent again at once, in a form that follows it. */
+  async reply(request: ModelRequest, signal: AbortSignal, listener: ReplyListener): Promise<Reply> {
+    const { id, provider, config, env } = this.parts;
+    let limit = request.maxOutputTokens ?? config.maxOutputTokens ?? this.#loweredDefaultLimit(request);
+    while (true) {
+      await this.gate.waitOutPause(signal);
+      const quirks = this.#quirks;
+      const sent = { ...request, messages: this.#messagesToSend(request) };
+      const dialect = dialectOf(provider, id, request, limit);
+      const exchange = new Exchange(provider, env, listener);
+      const client = await connect(provider, id, { env, quirks, send: exchange.send });
+      try {
+        const reply = await exchange.run(
+          client,
+          toCallOptions(sent, dialect, { ...quirks, api: provider.api }),
+          signal,
+        );
+        // Ollama tells its window only once a request has loaded the model, so it is asked again.
+        if (!this.#hasReplied) this.#window = undefined;
+        this.#hasReplied = true;
+        return { ...reply, parts: bindReasoning(reply.parts, sent) };
+      } catch (error) {
+        if (!(error instanceof ModelError) || exchange.hasOutput) throw error;
+        if (this.#learnFrom(error, quirks, request.messages)) continue;
+        // A limit that the user configured is theirs to change.
+        const refused = config.maxOutputTokens ? undefined : limit ?? dialect.maxOutputTokens;
+        limit = refused && lowerOutputLimit(error, refused);
+        if (!limit) throw error;
+        // An overflow depends on this request's input, so it says nothing of the model's own limit.
+        if (error.code === "rejected") this.#quirks = { ...this.#quirks, maxOutputTokens: limit };
+      }
+    }
+  }
+
+  async outputLimit(inputTokens: number): Promise<number> {
+    if (this.parts.config.maxOutputTokens) return this.parts.config.maxOutputTokens;
+    const left = (await this.contextWindow() ?? Infinity) - Math.ceil(inputTokens * INPUT_MARGIN);
+    return Math.min(CAPPED_OUTPUT_TOKENS, this.#quirks.maxOutputTokens ?? Infinity, Math.max(MIN_OUTPUT_TOKENS, left));
+  }
+
+  async cost(tokens: Tokens): Promise<number | null> {
+    const { id, provider: { catalogue }, config: { price } } = this.parts;
+    if (price) return costAt(price, tokens);
+    return catalogue ? (await lookUp(catalogue, id, tokens))?.cost ?? null : null;
+  }
+
+  async contextWindow(): Promise<number | undefined> {
+    return this.parts.config.contextWindow ?? await (this.#window ??= this.#findWindow());
+  }
+
+  async #findWindow(): Promise<number | undefined> {
+    const { id, provider } = this.parts;
+    return provider.catalogue
+      ? (await lookUp(provider.catalogue, id, NO_TOKENS))?.contextWindow
+      : askWindow(provider, id);
+  }
+
+  /** Returns the model's own limit, if the protocol's default limit is above it. */
+  #loweredDefaultLimit(request: ModelRequest): number | undefined {
+    const { maxOutputTokens = Infinity } = this.#quirks;
+    const byDefault = dialectOf(this.parts.provider, this.parts.id, request).maxOutputTokens ?? 0;
+    return byDefault > maxOutputTokens ? maxOutputTokens : undefined;
+  }
+
+  #messagesToSend(request: ModelRequest): Message[] {
+    const messages = request.messages.map((message) =>
+      message.role === "assistant" && this.#unverified.has(message.parts) ? withoutReasoning(message) : message
+    );
+    return this.#quirks.bindsReasoning ? withoutStaleReasoning({ ...request, messages }) : messages;
+  }
+
+  /** Notes the rule that a refusal reveals. Returns whether the request is worth sending again. */
+  #learnFrom(error: ModelError, followed: Quirks, messages: Message[]): boolean {
+    const quirk = quirkIn(error, followed);
+    if (quirk) this.#quirks = { ...this.#quirks, ...quirk };
+    if (quirk || !BAD_SIGNATURE.test(error.message)) return quirk !== undefined;
+    // helix cannot tell which reasoning is at fault: it may be from an older log or another account, or a gateway may
+    // have changed the request. So all of it so far is left out.
+    const replies = messages.flatMap((message) => message.role === "assistant" ? [message.parts] : []);
+    const remaining = replies.filter((parts) => !this.#unverified.has(parts));
+    for (const parts of remaining) this.#unverified.add(parts);
+    return remaining.length > 0;
+  }
+}
