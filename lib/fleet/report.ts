@@ -37,10 +37,18 @@ export function reportOf({ state, unfinished }: StoredFleet): Report {
       error: job.error ?? null,
       usage: usageOf(job),
       clone: job.clone ?? null,
+      task: plan.task,
+      by: job.commit ? "agent" : null,
+      rounds: job.commit ? 1 : 0,
+      revising: false,
+      leftOut: [],
+      leftOutCount: 0,
+      pr: null,
     };
   });
   const status = ending?.status ?? unfinished;
-  return { fleet, status, error: ending?.error, task: plan.task, startedAt, usage: fleetUsage(state), jobs };
+  const head = { fleet, status, error: ending?.error, task: plan.task, startedAt, usage: fleetUsage(state) };
+  return { ...head, script: null, settings: { ...plan.settings, verify: plan.verify }, waiting: null, jobs };
 }
 
 export function countJobs(jobs: Iterable<{ status: JobStatus }>): FleetSummary["counts"] {
@@ -57,7 +65,9 @@ export function describeCounts(counts: FleetSummary["counts"]): string {
 /** Every readable fleet, newest first. */
 export function listFleets(host: Host): FleetSummary[] {
   return fleetIds(host).flatMap((fleet) => attempt(() => reportOf(readFleet(host, fleet))) ?? [])
-    .map(({ jobs, task, ...rest }) => ({ ...rest, task: oneLine(task, 200), counts: countJobs(jobs) }))
+    .map(({ fleet, status, error, task, startedAt, usage, jobs }) => (
+      { fleet, status, error, task: oneLine(task, 200), startedAt, usage, counts: countJobs(jobs) }
+    ))
     .sort((a, b) => b.startedAt.localeCompare(a.startedAt));
 }
 

@@ -1,12 +1,39 @@
 // What helix reports of a fleet. The types and the OpenAPI document both come from these schemas.
 import * as z from "zod";
 import { errorInfoSchema, runStatusSchema, usageSchema } from "../../core/protocol/outcome.ts";
+import { settingsSchema } from "../../core/request.ts";
+import type { RunSettings } from "../../core/settings.ts";
 
 const text = z.string().nullable();
 
 export const jobStatusSchema = z.enum(
-  ["queued", "running", "changed", "unchanged", "skipped", "failed", "limit", "cancelled"],
+  ["queued", "running", "changed", "unchanged", "skipped", "failed", "limit", "cancelled", "rejected"],
 );
+
+export const authorSchema = z.enum(["script", "agent", "both"]).describe("What did the work");
+
+/** In the order in which they are shown. */
+export const pullStageSchema = z.enum(
+  ["merged", "ready", "waiting_for_checks", "waiting_for_review", "needs_sync", "needs_person", "closed"],
+).describe("What it waits for. With needs_sync it has a conflict, a failed check or a request that sync will act on");
+
+export const pullReportSchema = z.object({
+  number: z.int(),
+  url: z.string(),
+  state: z.enum(["open", "merged", "closed"]),
+  draft: z.boolean(),
+  checks: z.enum(["none", "pending", "passed", "failed"]).describe("For the newest commit"),
+  review: z.enum(["none", "approved", "changes_requested"]).describe("From people who can write there"),
+  conflicts: z.boolean(),
+  needs: text.describe("Why helix has stopped, and a person must act"),
+  stage: pullStageSchema,
+  mergedAt: text,
+}).meta({ id: "PullRequest" });
+
+export const waitingSchema = z.object({
+  reason: z.enum(["canary", "limit", "learning", "outage", "account", "rate_limit", "worker"]),
+  message: z.string(),
+}).meta({ id: "Waiting" });
 
 const jobReportSchema = z.object({
   name: z.string(),
@@ -23,6 +50,13 @@ const jobReportSchema = z.object({
   error: z.union([errorInfoSchema, z.null()]),
   usage: usageSchema,
   clone: text.describe("Where a job that did not finish keeps its work"),
+  task: text.describe("The task that this job had, or will have. Null if it has only a script"),
+  by: authorSchema.nullable(),
+  rounds: z.int().describe("How many times it has made a commit"),
+  revising: z.boolean().describe("A later round has begun, and has not ended"),
+  leftOut: z.array(z.string()).describe("The first 20 files that were in its clone, and are not in its commit"),
+  leftOutCount: z.int(),
+  pr: z.union([pullReportSchema, z.null()]),
 });
 
 const fleetHead = z.object({
@@ -34,11 +68,37 @@ const fleetHead = z.object({
   usage: usageSchema,
 });
 
-export const reportSchema = fleetHead.extend({ jobs: z.array(jobReportSchema) }).meta({ id: "Report" });
+const fleetSettingsSchema = z.object({
+  ...settingsSchema.shape,
+  ...z.object({
+    branch: z.string(),
+    when: z.string(),
+    setup: z.string(),
+    script: z.string(),
+    learn: z.int(),
+    canary: z.int(),
+    push: z.boolean(),
+    pr: z.boolean(),
+    publish: z.string(),
+    maxRounds: z.int(),
+    queue: z.string(),
+  }).partial().shape,
+}).describe("The cost and token caps are the whole fleet's");
+
+export const reportSchema = fleetHead.extend({
+  script: text.describe("The script that it has learnt"),
+  settings: fleetSettingsSchema as z.ZodType<RunSettings & z.infer<typeof fleetSettingsSchema>>,
+  waiting: z.union([waitingSchema, z.null()]).describe("Why jobs are not being started"),
+  jobs: z.array(jobReportSchema),
+}).meta({ id: "Report" });
 
 export const fleetSummarySchema = fleetHead.extend({ counts: z.partialRecord(jobStatusSchema, z.int()) });
 
 export type JobStatus = z.infer<typeof jobStatusSchema>;
+export type Author = z.infer<typeof authorSchema>;
+export type PullStage = z.infer<typeof pullStageSchema>;
+export type PullReport = z.infer<typeof pullReportSchema>;
+export type Waiting = z.infer<typeof waitingSchema>;
 export type JobReport = z.infer<typeof jobReportSchema>;
 export type Report = z.infer<typeof reportSchema>;
 /** A row in a list of fleets. */
