@@ -20,3 +20,11 @@ scenario("a refusal that outlasts the images fails the run", async (w) => {
   expect((await w.helix(["run", "go", "--json"], { exit: 1 })).json().error.code).toBe("rejected");
   expect(model.requests).toHaveLength(3);
 });
+
+scenario("an image with a side that providers refuse is scaled down, in proportion", async (w) => {
+  const dot = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+  w.write({ "app/shot.png": await new Bun.Image(Buffer.from(dot, "base64")).resize(900, 9000).png().buffer() });
+  const { body } = await w.play([look]);
+  const sent = Buffer.from(/image\/png;base64,([^"]+)/.exec(JSON.stringify(body))[1], "base64");
+  expect(await new Bun.Image(sent).metadata()).toMatchObject({ width: 200, height: 2000 });
+});

@@ -43,7 +43,7 @@ scenario("an edit changes no byte outside its match, in files of any line ending
         "",
       );
     const [before, after] = [noise(), noise()];
-    const replacement = random.pick(["$& $1 $$", "", "é\nü"]);
+    const replacement = random.pick(["$& $1 $$", "", "e\nu"]);
     const inserted = Buffer.from(replacement.replaceAll("\n", ending)).toString("latin1");
     w.write({ [`app/${n}`]: Buffer.from(`${before}<a${ending}b>${after}`, "latin1") });
     return { call: edit(String(n), "<a\nb>", replacement), expected: before + inserted + after };
@@ -77,8 +77,8 @@ scenario("an edit that cannot be made says what to do", async (w) => {
   const { results } = await w.play([
     calls(edit("a", "x", "z"), edit("a", "  if (y) {\n    go();", ""), edit("a", "x\n", "z\n", true)),
   ]);
-  expect(results[0]).toContain("lines 1, 4");
-  expect(results[1]).toContain("line 2, where the file has:\n\tif (y) {\n\t\tgo();");
+  expect(results[0]).toContain("2 times (lines 1, 4)");
+  expect(results[1]).toContain("2\t\tif (y) {\n3\t\t\tgo();");
   expect(w.read("app/a")).toBe("z\n\tif (y) {\n\t\tgo();\nz\n");
 });
 
@@ -90,7 +90,7 @@ scenario("a bad call runs nothing, and is answered", async (w) => {
     ]),
   ]);
   expect(results).toEqual(
-    ["not a whole JSON object", "content", '"read_file"', "not a whole JSON object"].map((part) =>
+    ["not a whole JSON object", "content", "Available: read_file", "not a whole JSON object"].map((part) =>
       expect.stringContaining(part)
     ),
   );

@@ -1,68 +1,97 @@
-// Files are handled as Latin-1 strings, one character a byte, so that bytes outside a match cannot change.
+// Finds and replaces text in a file's bytes. They are handled as Latin-1 strings, with one character for each byte, so
+// that bytes outside a match cannot change whatever the file's encoding is.
+import { withCrlf } from "./text-format.ts";
+
+/** Byte offsets. `end` is not included. */
+export interface Range {
+  start: number;
+  end: number;
+}
+
+const CRLF = /\r\n/g;
+/** Line endings with the spaces before them, and the UTF-8 bytes of curly quotes. */
+const LOOSE = /(?<![ \t])[ \t]+\r?\n|\r\n|\xe2\x80[\x98\x99\x9c\x9d]/g;
+
+/** Returns the places that hold `text`, in which `\n` also stands for `\r\n`. With `overlapping`, "aa" is twice in "aaa". */
+export function findExact(file: Buffer, text: string, overlapping: boolean): Range[] {
+  const source = file.toString("latin1");
+  const view = text.includes("\r") ? { text: source, toSource: (offset: number) => offset } : simplify(source, CRLF);
+  const needle = asBytes(text);
+  return rangesOf(view, occurrences(view.text, needle, overlapping ? 1 : needle.length), needle.length);
+}
+
+/** Returns the places that differ from `text` only in trailing spaces or curly quotes. */
+export function findLoose(file: Buffer, text: string): Range[] {
+  if (!text.trim()) return [];
+  const view = simplify(file.toString("latin1"), LOOSE);
+  const needle = simplify(asBytes(text), LOOSE).text;
+  const starts = occurrences(view.text, needle, 1);
+  if (starts.length) return rangesOf(view, starts, needle.length);
+  // Spaces at the very end of the text are trailing ones only if the file's line ends there.
+  const line = simplify(`${needle}\n`, LOOSE).text;
+  return rangesOf(view, occurrences(`${view.text}\n`, line, 1), line.length - 1);
+}
+
+/** Replaces the ranges, which must be in order and apart. Returns the new bytes, and where the new text is in them. */
+export function splice(file: Buffer, ranges: Range[], text: string, keepEndings: boolean): [Buffer, Range[]] {
+  const source = file.toString("latin1");
+  const plain = asBytes(text);
+  const crlf = keepEndings ? withCrlf(plain) : plain;
+  const placed: Range[] = [];
+  let result = "";
+  let done = 0;
+  let lineEnd = -1;
+  for (const { start, end } of ranges) {
+    // New lines end as the matched line does, or as the one before it if the file ends without a line ending.
+    if (lineEnd < start) lineEnd = source.indexOf("\n", start) >>> 0;
+    const endsInCrlf = source[(lineEnd < source.length ? lineEnd : source.lastIndexOf("\n")) - 1] === "\r";
+    const replacement = endsInCrlf ? crlf : plain;
+    result += source.slice(done, start) + replacement;
+    placed.push({ start: result.length - replacement.length, end: result.length });
+    done = end;
+  }
+  return [Buffer.from(result + source.slice(done), "latin1"), placed];
+}
+
 function asBytes(text: string): string {
   return Buffer.from(text).toString("latin1");
 }
 
-/** Replaces `oldText`, in which `\n` also stands for `\r\n`. Throws an error that helps the model to try again. */
-export function splice(file: Buffer, oldText: string, newText: string, all: boolean): { bytes: Buffer; count: number } {
-  const source = file.toString("latin1");
-  const literal = oldText.includes("\r");
-  const haystack = literal ? source : source.replaceAll("\r\n", "\n");
-  const needle = asBytes(oldText);
-  const starts = occurrences(haystack, needle, all ? needle.length : 1, all ? Infinity : 6);
-  if (!starts.length) {
-    throw new Error(`old_string was not found, so nothing was changed. ${nearMiss(haystack, needle)}`);
-  }
-  if (starts.length > 1 && !all) {
-    const lines = starts.map((start) => lineAt(haystack, start)).join(", ");
-    throw new Error(`old_string matches more than once (lines ${lines}). Add surrounding text, or set replace_all.`);
-  }
-
-  const toSource = literal ? (offset: number) => offset : offsetMapper(source);
-  const plain = asBytes(newText);
-  const withCrlf = plain.replace(/\r?\n/g, "\r\n");
-  const pieces: string[] = [];
-  let done = 0;
-  let lineEnd = -1;
-  for (const start of starts) {
-    const from = toSource(start);
-    // New lines end as the matched line does, or the one before it if that is the unterminated last.
-    if (lineEnd < from) lineEnd = source.indexOf("\n", from) >>> 0;
-    const crlf = source[(lineEnd < source.length ? lineEnd : source.lastIndexOf("\n")) - 1] === "\r";
-    pieces.push(source.slice(done, from), crlf && !literal ? withCrlf : plain);
-    done = toSource(start + needle.length);
-  }
-  return { bytes: Buffer.from(pieces.join("") + source.slice(done), "latin1"), count: starts.length };
+/** A simpler form of a text, in which to search. */
+interface View {
+  text: string;
+  /** Maps an offset in `text` to one in the original. */
+  toSource(offset: number): number;
 }
 
-function occurrences(haystack: string, needle: string, stride: number, most: number): number[] {
-  const starts: number[] = [];
-  for (let at = haystack.indexOf(needle); at >= 0 && starts.length < most; at = haystack.indexOf(needle, at + stride)) {
-    starts.push(at);
-  }
-  return starts;
-}
-
-/** Maps rising offsets in the text without its CRs to offsets in `source`. */
-function offsetMapper(source: string): (offset: number) => number {
-  let skipped = 0;
-  let next = source.indexOf("\r\n");
-  return (offset) => {
-    for (; next >= 0 && next < offset + skipped; next = source.indexOf("\r\n", next + 2)) skipped++;
-    return offset + skipped;
+/** Reduces each match of `pattern` to one character: a line ending to `\n`, and a curly quote to a straight one. */
+function simplify(source: string, pattern: RegExp): View {
+  /** For each replacement, its offset in the view and how many characters have been dropped by its end. */
+  const offsets: number[] = [];
+  const dropped = [0];
+  const text = source.replace(pattern, (match: string, at: number) => {
+    offsets.push(at - dropped.at(-1)!);
+    dropped.push(dropped.at(-1)! + match.length - 1);
+    return match.endsWith("\n") ? "\n" : /[\x98\x99]$/.test(match) ? "'" : '"';
+  });
+  const toSource = (offset: number): number => {
+    let [low, high] = [0, offsets.length];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if (offsets[middle]! < offset) low = middle + 1;
+      else high = middle;
+    }
+    return offset + dropped[low]!;
   };
+  return { text, toSource };
 }
 
-function lineAt(text: string, offset: number): number {
-  return text.slice(0, offset).split("\n").length;
+function rangesOf({ toSource }: View, starts: number[], length: number): Range[] {
+  return starts.map((start) => ({ start: toSource(start), end: toSource(start + length) }));
 }
 
-function nearMiss(haystack: string, needle: string): string {
-  if (haystack.includes("\0")) return "The file is binary or UTF-16, so change it with a command.";
-  const wanted = needle.split("\n").map((line) => line.trim()).filter(Boolean);
-  const at = wanted[0] ? haystack.indexOf(wanted[0]) : -1;
-  if (at < 0) return "Read the file again, and copy the text exactly.";
-  const line = lineAt(haystack, at);
-  const actual = haystack.split("\n", line + Math.min(wanted.length, 20)).slice(line - 1).join("\n");
-  return `Its first line is at line ${line}, where the file has:\n${Buffer.from(actual.slice(0, 4000), "latin1")}`;
+function occurrences(haystack: string, needle: string, stride: number): number[] {
+  const starts: number[] = [];
+  for (let at = haystack.indexOf(needle); at >= 0; at = haystack.indexOf(needle, at + stride)) starts.push(at);
+  return starts;
 }

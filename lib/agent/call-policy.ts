@@ -1,5 +1,4 @@
 // The step of the tool-call pipeline that holds what a call declares to the agent's policy and the project's rules.
-import { resolve } from "node:path";
 import type { Attachment, Call } from "../core/protocol/message.ts";
 import { REDACTED } from "../core/secrets.ts";
 import type { Declaration, Tool } from "../core/tool.ts";
@@ -29,7 +28,7 @@ export async function enforcePolicy(agent: Agent, call: Call, tool: Tool, declar
   if (!file) return { realPath: place.workdir, rules: [] };
   const realPath = writes ? boundary.forWriting(file) : boundary.forReading(file);
   // Rules apply both where the file was named and where a link leads.
-  const rules = rulesFor([resolve(place.workdir, file), realPath]);
+  const rules = rulesFor([boundary.absolute(file), realPath]);
   if (!writes) return { realPath, rules };
 
   const { seen } = agent.state;

@@ -3,10 +3,10 @@ import { Stop } from "../core/errors.ts";
 import { inputOf } from "../core/message.ts";
 import type { Call } from "../core/protocol/message.ts";
 import type { OpenCall } from "../core/state.ts";
+import { equivalentTool } from "../core/tool-names.ts";
 import { changesNothing, declarationOf, MAX_RESULT_CHARS, titleOf, type Tool, type ToolResult } from "../core/tool.ts";
 import { messageOf } from "../util/errors.ts";
-import { unknownAmong } from "../util/suggest.ts";
-import { clip } from "../util/text.ts";
+import { clip, oneLine } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
 import { enforcePolicy, toolFor } from "./call-policy.ts";
 import { truncate } from "./truncate.ts";
@@ -86,9 +86,7 @@ async function runCall(agent: Agent, call: Call): Promise<ToolResult> {
 
 function validate(agent: Agent, call: Call, given: Record<string, unknown> | null): { tool: Tool; input: unknown } {
   const tool = toolFor(agent, call);
-  if (!tool) {
-    throw new Error(unknownAmong("tool", call.name, agent.workspace.offered(agent.state).map(({ name }) => name)));
-  }
+  if (!tool) throw unknownTool(agent, call.name);
   if (!given) {
     const advice = `If they were cut off, send less at once. You sent: ${clip(call.arguments, 300)}`;
     throw new Error(`The arguments were not a whole JSON object, so nothing ran. ${advice}`);
@@ -98,6 +96,14 @@ function validate(agent: Agent, call: Call, given: Record<string, unknown> | nul
   } catch (error) {
     throw new Error(`Bad arguments, so nothing ran. ${messageOf(error)}`);
   }
+}
+
+/** The nearest name by spelling is not suggested, since a model would follow a wrong guess. */
+function unknownTool({ workspace, state }: Agent, name: string): Error {
+  const offered = workspace.offered(state).map((tool) => tool.name);
+  const equivalent = offered.find((tool) => tool === equivalentTool(name));
+  const advice = equivalent ? `Use "${equivalent}".` : `Available: ${offered.join(", ") || "none"}.`;
+  return new Error(`Unknown tool "${oneLine(name, 100)}". ${advice}`);
 }
 
 function recordResult(agent: Agent, { id, name }: Call, { switchTo: _, wholeAt, ...result }: ToolResult): void {

@@ -20,6 +20,23 @@ const CLAUDE_CODE_NAMES = new Map([
   ["Agent", DELEGATION_TOOLS],
 ]);
 
+/** Other agents' names for helix's tools, besides Claude Code's, in lower case and without `_` or `-`. */
+const OTHER_NAMES = {
+  read_file: ["readfile", "view", "viewimage"],
+  write_file: ["writefile", "createfile", "writetofile"],
+  edit_file: ["editfile", "replace", "strreplace", "replaceinfile", "applypatch"],
+  bash: ["shell", "shellcommand", "execcommand", "runshellcommand", "runcommand", "executecommand", "runterminalcmd"],
+  grep: ["grepsearch", "grepfiles", "searchfilecontent"],
+  glob: ["listdir", "listdirectory", "listfiles"],
+};
+
+/** Returns helix's name for another agent's tool, if it has one. */
+export function equivalentTool(name: string): string | undefined {
+  const plain = name.toLowerCase().replace(/[_-]/g, "");
+  return [...CLAUDE_CODE_NAMES].find(([theirs]) => theirs.toLowerCase() === plain)?.[1][0] ??
+    Object.entries(OTHER_NAMES).find(([, theirs]) => theirs.includes(plain))?.[0];
+}
+
 /** What the pattern of a deny rule on each of these tools is matched against. */
 export const RULE_TARGETS = new Map<string, "command" | "Read" | "Edit">([
   ["bash", "command"],

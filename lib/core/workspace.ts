@@ -24,11 +24,13 @@ export interface Workspace {
   listProjects(): ProjectListing[];
 }
 
-/** Applies a policy to paths and commands. Each method but `mayRead` throws the reason for a refusal. */
+/** Applies a policy to paths and commands. `forReading`, `forWriting` and `checkCommand` throw if they refuse. */
 export interface Boundary {
-  /** Returns the real path. */
+  /** Resolves a path as a model writes it, which may start with `~` or `$TMPDIR`. Links are not followed. */
+  absolute(path: string): string;
+  /** Returns the real path of a file that may be read. */
   forReading(path: string): string;
-  /** Returns the real path. */
+  /** Returns the real path of a file that may be written. */
   forWriting(path: string): string;
   mayRead(realPath: string): boolean;
   checkCommand(command: string): Promise<void>;

@@ -1,7 +1,8 @@
 import { Validator } from "@cfworker/json-schema";
 import { ContentBlockSchema } from "@modelcontextprotocol/sdk/types.js";
-import { asImage, MAX_IMAGE_BYTES } from "../core/image.ts";
+import { asImage } from "../core/image.ts";
 import { explainMismatches } from "../core/json-schema.ts";
+import type { Image } from "../core/protocol/message.ts";
 import { mcpToolName } from "../core/tool-names.ts";
 import type { Tool, ToolResult } from "../core/tool.ts";
 import { attempt, messageOf } from "../util/errors.ts";
@@ -57,22 +58,22 @@ function toTool(name: string, listed: ListedTool, connection: Connection): Tool 
   };
 }
 
-function toResult({ content, structuredContent, isError }: CallResult): ToolResult {
-  const images: ToolResult["images"] = [];
-  const texts = content.map((sent) => {
-    const part = ContentBlockSchema.safeParse(sent).data;
-    if (!part) return clip(JSON.stringify(sent), MAX_DESCRIPTION_CHARS);
-    if (part.type === "text") return part.text;
-    if (part.type === "resource_link") return `[Resource ${part.name}: ${part.uri}]`;
-    if (part.type === "resource") {
-      return "text" in part.resource ? part.resource.text : `[Binary resource ${part.resource.uri}]`;
-    }
-    const bytes = Buffer.from(part.data, "base64");
-    const image = bytes.length <= MAX_IMAGE_BYTES && asImage(bytes);
-    if (!image) return `[${part.mimeType}, which cannot be shown]`;
-    images.push(image);
-    return "[An image]";
-  });
+async function toResult({ content, structuredContent, isError }: CallResult): Promise<ToolResult> {
+  const parts = await Promise.all(content.map(toPart));
+  const images = parts.filter((part) => typeof part !== "string");
+  const texts = parts.map((part) => typeof part === "string" ? part : "[An image]");
   if (!texts.length && structuredContent) texts.push(JSON.stringify(structuredContent));
   return { text: texts.join("\n"), isError, images: images.length ? images : undefined };
+}
+
+async function toPart(sent: unknown): Promise<string | Image> {
+  const part = ContentBlockSchema.safeParse(sent).data;
+  if (!part) return clip(JSON.stringify(sent), MAX_DESCRIPTION_CHARS);
+  if (part.type === "text") return part.text;
+  if (part.type === "resource_link") return `[Resource ${part.name}: ${part.uri}]`;
+  if (part.type === "resource") {
+    return "text" in part.resource ? part.resource.text : `[Binary resource ${part.resource.uri}]`;
+  }
+  const image = await asImage(Buffer.from(part.data, "base64")).catch(() => undefined);
+  return image ?? `[${part.mimeType}, which cannot be shown]`;
 }

@@ -1,6 +1,7 @@
 import type { Policy } from "../core/policy.ts";
 import type { Boundary } from "../core/workspace.ts";
 import { realPath, resolveTyped } from "../system/paths.ts";
+import { withStoredSpelling } from "../system/unicode-names.ts";
 import { DenyRules } from "./deny.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { secretTest } from "./secret-files.ts";
@@ -12,8 +13,12 @@ export function createBoundary(sandbox: Sandbox, policy: Policy): Boundary {
   const bases = new Set([place.root, place.workdir, ...write.neighbours, ...write.folders]);
   const deny = new DenyRules(policy.deny, [...bases], host.userHome);
   const isSecret = secretTest(host);
+  const absolute = (path: string): string => {
+    const expanded = path.replace(/^\$(TMPDIR|\{TMPDIR\})(?=\/|$)/, () => sandbox.processOptions().env.TMPDIR!);
+    return withStoredSpelling(resolveTyped(expanded, place.workdir, host.userHome));
+  };
   const locate = (kind: "Read" | "Edit", path: string): string => {
-    const named = resolveTyped(path, place.workdir, host.userHome);
+    const named = absolute(path);
     const real = realPath(named);
     if (isSecret(real)) throw new Error(`${path} may hold helix's own secrets, so no tool can use it.`);
     for (const candidate of [named, real]) {
@@ -24,6 +29,7 @@ export function createBoundary(sandbox: Sandbox, policy: Policy): Boundary {
     return real;
   };
   return {
+    absolute,
     forReading: (path) => locate("Read", path),
     forWriting(path) {
       const real = locate("Edit", path);

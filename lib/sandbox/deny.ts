@@ -88,7 +88,9 @@ function pathMatcher(pattern: string, bases: string[], userHome: string): (path:
     return pathMatcher(pattern.replace(/^\.\.\/(?!\.\.\/)/, "./").replace(/^\.\.\//, ""), bases.map(dirname), userHome);
   }
   const from = basesOf(pattern, bases, userHome);
-  const matcher = ignore({ ignorecase: false }).add(pattern.replace(/^[~./]\//, "/"));
+  // Claude Code reads "secrets/**" as that folder at any depth, where git would anchor it.
+  const anyDepth = /^(?![~.]\/)[^/]+\/\*\*$/.test(pattern);
+  const matcher = ignore({ ignorecase: false }).add(anyDepth ? `**/${pattern}` : pattern.replace(/^[~./]\//, "/"));
   return (path) => from.some((base) => path !== base && isInside(path, base) && matcher.ignores(relative(base, path)));
 }
 
