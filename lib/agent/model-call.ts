@@ -24,8 +24,8 @@ const NOTABLE_PAUSE_MS = 5000;
 interface Prompt extends Pick<ModelRequest, "system" | "messages" | "tools"> {
   /** The estimated number of input tokens. */
   size: number;
-  /** Called with the answer's text as it streams. */
-  onText?: (text: string) => void;
+  /** Called with the answer and the reasoning as they stream. */
+  onText?: (kind: "text" | "reasoning", text: string) => void;
 }
 
 /** Stores a reply. It is called before the spend is settled, so that nothing is paid for and not stored. */
@@ -78,7 +78,7 @@ async function attempt<T>(agent: Agent, prompt: Prompt, store: StoreReply<T>): P
     onOutput: (kind, delta) => {
       streamed += delta.length;
       if (streamed > MAX_REPLY_CHARS) throw new ModelError("rejected", "The model's reply does not end.");
-      if (kind === "text") onText?.(delta);
+      if (kind !== "other") onText?.(kind, delta);
     },
   };
   const payForBrokenReply = async (error: unknown): Promise<never> => {

@@ -21,7 +21,7 @@ export async function step(agent: Agent): Promise<void> {
     try {
       const estimate = fixed + state.tokens;
       const size = requestTokens(state, fixed);
-      const onText = (text: string): void => agent.announce("text.delta", { text });
+      const onText = (kind: "text" | "reasoning", text: string): void => agent.announce(`${kind}.delta`, { text });
       const prompt = { system: workspace.system, messages: withoutRefusedImages(agent), tools, size, onText };
       return await callModel(agent, prompt, ({ parts, finish }, usage) => {
         agent.record("model.replied", { parts: withUniqueIds(parts, state), finish, usage });

@@ -8,6 +8,7 @@ import {
   QUEUE_FLAG,
   REPORT_FLAGS,
   SERVE_FLAGS,
+  SERVICE_FLAGS,
   SETTING_FLAGS,
   settingFlags,
   WORKSPACE_FLAGS,
@@ -199,6 +200,22 @@ export const COMMANDS: Record<string, Command> = {
     example: "helix serve --workdir ~/src --max-cost 5",
     flags: SERVE_FLAGS,
     load: async () => (await import("./commands/serve.ts")).serve,
+  },
+  "mcp serve": {
+    summary: "Let another agent start runs and fleets, as an MCP server on stdio",
+    example: "helix mcp serve --workdir ~/src --max-cost 5",
+    flags: SERVICE_FLAGS,
+    load: async () => (await import("./commands/mcp-serve.ts")).mcpServe,
+  },
+  "acp": {
+    summary: "Work in an editor, over the Agent Client Protocol on stdio",
+    example: "helix acp --max-cost 5",
+    flags: {
+      ...SERVICE_FLAGS,
+      "workdir": { value: "DIR", help: "No effect: the editor names each session's directory" },
+      "add-dir": SETTING_FLAGS["add-dir"]!,
+    },
+    load: async () => (await import("./commands/acp.ts")).acp,
   },
   "doctor": {
     summary: "Check the configuration, model, git, sandbox and MCP servers",

@@ -36,8 +36,8 @@ export interface Reply {
 export interface ReplyListener {
   /** Called when the provider answers 200, from which point it may bill the request. */
   onAccepted(): void;
-  /** Called with output as it streams. `text` is the answer; `other` is reasoning or a call's arguments. */
-  onOutput(kind: "text" | "other", delta: string): void;
+  /** Called with output as it streams. `text` is the answer; `other` is a call's arguments, or a mere sign of life. */
+  onOutput(kind: "text" | "reasoning" | "other", delta: string): void;
 }
 
 export interface Model {

@@ -26,6 +26,8 @@ export interface McpSources {
   /** Weakest first. */
   projectFiles: string[];
   extraFile?: string;
+  /** An editor's servers. Each replaces any of the same name. */
+  clientServers?: McpServer[];
   isTrusted(folder: string): boolean;
   /** The environment without helix's secrets. */
   safeEnv: Env;
@@ -47,12 +49,19 @@ interface Merged {
   home?: string;
 }
 
+type Address = Pick<Entry, "transport" | "command" | "url">;
+
 type Layers = Record<"trusted" | "untrusted", Map<string, Merged>>;
 
 /** Merges the layers. It starts nothing. */
 export function loadMcpConfig(host: Host, sources: McpSources): McpConfig {
   const config: McpConfig = { servers: [], rows: [], problems: [], missing: [] };
   const { trusted, untrusted } = mergeLayers(host, sources, config);
+  for (const server of sources.clientServers ?? []) {
+    trusted.delete(server.name);
+    config.servers.push(server);
+    config.rows.push(toRow(server.name, { entry: server, source: server.source }));
+  }
   for (const [name, server] of trusted) {
     const { disabled, required } = server.entry;
     const env = server.projectFiles.length ? sources.safeEnv : host.env;
@@ -70,6 +79,29 @@ export function loadMcpConfig(host: Host, sources: McpSources): McpConfig {
     if (!trusted.has(name)) config.rows.push(toRow(name, server, "its project is not trusted (see helix trust)"));
   }
   return config;
+}
+
+/** Describes a server that an editor names. Its values are final, so no variable in them is filled. */
+export function clientServer(
+  name: string,
+  entry: Pick<McpServer, "transport"> & Partial<Pick<McpServer, "command" | "args" | "env" | "url" | "headers">>,
+): McpServer {
+  return {
+    args: [],
+    env: {},
+    headers: {},
+    ...entry,
+    name,
+    source: "the editor",
+    required: false,
+    timeoutSeconds: DEFAULT_TIMEOUT_SECONDS,
+    fromProject: false,
+    identity: identityOf(name, entry),
+  };
+}
+
+function identityOf(...definition: unknown[]): string {
+  return `mcp:${Bun.SHA256.hash(JSON.stringify(definition), "hex")}`;
 }
 
 /** Untrusted layers are merged apart, only to be shown. What is wrong on the way is added to `config`. */
@@ -127,7 +159,7 @@ function readServers(host: Host, path: string, fromProject: boolean, problems: P
   }
 }
 
-function transportOf({ transport, command, url }: Entry): string {
+function transportOf({ transport, command, url }: Address): string {
   if (transport) return TRANSPORTS.get(transport.toLowerCase().replace(/[-_]/g, "")) ?? transport;
   return command || !url ? "stdio" : /\/sse\/?(\?|$)/.test(url) ? "sse" : "http";
 }
@@ -168,7 +200,7 @@ function toServer(
     required: entry.required ?? false,
     timeoutSeconds,
     fromProject: projectFiles.length > 0,
-    identity: `mcp:${Bun.SHA256.hash(JSON.stringify([name, entry, projectFiles]), "hex")}`,
+    identity: identityOf(name, entry, projectFiles),
   };
 }
 
@@ -177,7 +209,7 @@ function words(line: string): string[] {
 }
 
 /** Shown as written, before variables are filled, and without the parts where keys go. */
-function toRow(name: string, { entry, source }: Merged, reason?: string): McpRow {
+function toRow(name: string, { entry, source }: { entry: Address; source: string }, reason?: string): McpRow {
   const transport = transportOf(entry);
   const where = transport === "stdio"
     ? { command: statOf(entry.command ?? "") ? entry.command : words(entry.command ?? "")[0] }

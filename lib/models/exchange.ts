@@ -65,7 +65,7 @@ export class Exchange implements StreamWatcher {
     }
   }
 
-  onOutput(kind: "text" | "other", delta: string): void {
+  onOutput(kind: "text" | "reasoning" | "other", delta: string): void {
     this.hasOutput = true;
     this.#stallTimer?.refresh();
     this.listener.onOutput(kind, delta);

@@ -41,7 +41,7 @@ export async function readReply(
         }
         if ("delta" in event && event.delta) {
           part.text += event.delta;
-          watcher.onOutput(type === "text" ? "text" : "other", event.delta);
+          watcher.onOutput(type, event.delta);
         }
         if (type === "reasoning" && !("delta" in event)) watcher.onThinking(event.type === "reasoning-start");
         break;

@@ -8,7 +8,7 @@ import { abandonCalls } from "../agent/tool-calls.ts";
 import { type Budget, BudgetMeter } from "../core/budget.ts";
 import { asStop, UsageError } from "../core/errors.ts";
 import { FORMAT } from "../core/format.ts";
-import type { Project } from "../core/project.ts";
+import type { McpServer, Project } from "../core/project.ts";
 import type { Listener, LiveEvent, LiveEvents, StoredEvent, StoredEvents } from "../core/protocol/events.ts";
 import type { Outcome } from "../core/protocol/outcome.ts";
 import type { RunSpec } from "../core/protocol/spec.ts";
@@ -30,6 +30,8 @@ export interface RunOptions {
   /** Whether that budget has a cost cap. */
   needsPrice?: boolean;
   aroundVerify?: AroundVerify;
+  /** MCP servers that the client brings. They may hold its secrets, so they are not stored. */
+  mcpServers?: McpServer[];
   /** Set for a sub-agent. */
   parent?: Parent;
   /** The last step of a turn, before its outcome is stored. */
@@ -48,6 +50,9 @@ interface RunParts {
   options: RunOptions;
 }
 
+const DELTAS = ["reasoning.delta", "text.delta"] as const;
+
+type Delta = typeof DELTAS[number];
 type Ending = Pick<Outcome, "status" | "text" | "output" | "error">;
 
 /** A run that this process holds. */
@@ -56,21 +61,24 @@ export class Run {
   readonly #meter: BudgetMeter;
   readonly #tree: AgentTree;
   /** Holds back streamed text that may be the start of a secret. */
-  readonly #streamed: StreamRedactor;
+  readonly #streamed: Record<Delta, StreamRedactor>;
   #children?: Children;
   #isFirstTurn: boolean;
   #ending = false;
 
   constructor(private readonly parts: RunParts) {
     const { runtime, log, spec, project, options } = parts;
-    this.workspaces = new WorkspaceManager(runtime, log, spec, project, options.parent?.inherited);
+    this.workspaces = new WorkspaceManager(runtime, log, spec, project, options.parent?.inherited, options.mcpServers);
     const { usage, agents } = treeTotals(runtime.host, log.state);
     if (spec.maxCost !== undefined && usage.costUsd === null) {
       throw new UsageError("--max-cost cannot apply: the cost of this run so far is unknown. Use --max-tokens.");
     }
     this.#meter = new BudgetMeter(usage, spec, options.budget);
     this.#tree = options.parent?.tree ?? new AgentTree(spec, agents);
-    this.#streamed = new StreamRedactor(runtime.secrets);
+    this.#streamed = {
+      "reasoning.delta": new StreamRedactor(runtime.secrets),
+      "text.delta": new StreamRedactor(runtime.secrets),
+    };
     this.#isFirstTurn = !parts.specToStore;
   }
 
@@ -154,20 +162,20 @@ export class Run {
   }
 
   #record<Type extends keyof StoredEvents>(type: Type, data: StoredEvents[Type]): void {
-    if (type === "model.replied") this.#showText(this.#streamed.flush());
+    if (type === "model.replied") { for (const delta of DELTAS) this.#showText(delta, this.#streamed[delta].flush()); }
     const event = this.parts.log.append(type, data);
     this.parts.options.listener?.(event);
   }
 
   #announce<Type extends keyof LiveEvents>(type: Type, data: LiveEvents[Type]): void {
-    if ("text" in data) return this.#showText(this.#streamed.push(data.text));
+    if ("text" in data) return this.#showText(type as Delta, this.#streamed[type as Delta].push(data.text));
     // The text that was held back belongs to an attempt that has failed.
-    this.#streamed.flush();
+    for (const delta of DELTAS) this.#streamed[delta].flush();
     this.#show(type, this.parts.runtime.secrets.redactAll(data));
   }
 
-  #showText(text: string): void {
-    if (text) this.#show("text.delta", { text });
+  #showText(type: Delta, text: string): void {
+    if (text) this.#show(type, { text });
   }
 
   #show<Type extends keyof LiveEvents>(type: Type, data: LiveEvents[Type]): void {

@@ -26,6 +26,7 @@ export interface PlanInput {
   /** The project where it is now. */
   project: Project;
   inherited?: InheritedLimits;
+  clientServers?: McpServer[];
   /** The state of the repository, if the prompt is to hold it. */
   git?: string;
 }
@@ -91,13 +92,13 @@ export function planWorkspace(runtime: Runtime, input: PlanInput): WorkspacePlan
     canUseSkills: holds("activate_skill"),
   });
 
-  const mcp = mcpAt(runtime, project, spec);
+  const mcp = mcpAt(runtime, project, input);
   const mayStart = ({ name }: { name: string }): boolean =>
     policy.tools.every(({ only, readOnly, without = [] }) =>
       (only ? mayName(name, only) : !readOnly) &&
       !without.some((pattern) => [`mcp__${name}`, `mcp__${name}__*`].includes(pattern))
     );
-  const startedWith = inherited?.servers ?? (origin === project ? mcp : mcpAt(runtime, origin, spec)).servers;
+  const startedWith = inherited?.servers ?? (origin === project ? mcp : mcpAt(runtime, origin, input)).servers;
   // The user's own servers belong anywhere. A project's belong only where the same files define them.
   const servers = startedWith.filter(mayStart)
     .flatMap((server) =>
@@ -138,12 +139,13 @@ export function basePolicy(runtime: Runtime, place: Place, spec: RunSpec, inheri
   return runtime.policyFor(place, spec, inherited ?? { roots: [spec.place.root] });
 }
 
-function mcpAt(runtime: Runtime, { place, subtreeMcpFiles }: Project, spec: RunSpec): McpConfig {
+function mcpAt(runtime: Runtime, { place, subtreeMcpFiles }: Project, { spec, clientServers }: PlanInput): McpConfig {
   const fromRootDown = foldersUpToGitRoot(place).reverse().map((folder) => join(folder, ".mcp.json"));
   return loadMcpConfig(runtime.host, {
     place,
     projectFiles: [...subtreeMcpFiles, ...fromRootDown],
     extraFile: spec.mcpConfig,
+    clientServers,
     isTrusted: (folder) => spec.trust || trustedBy(runtime.host, folder) !== undefined,
     safeEnv: runtime.commandEnv(spec.model),
   });

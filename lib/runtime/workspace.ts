@@ -1,7 +1,7 @@
 import type { Agent } from "../agent/agent.ts";
 import { asStop } from "../core/errors.ts";
 import type { InheritedLimits } from "../core/policy.ts";
-import type { Project } from "../core/project.ts";
+import type { McpServer, Project } from "../core/project.ts";
 import type { Manifest } from "../core/protocol/manifest.ts";
 import type { RunSpec } from "../core/protocol/spec.ts";
 import type { Workspace } from "../core/workspace.ts";
@@ -26,6 +26,7 @@ export class WorkspaceManager {
     private readonly spec: RunSpec,
     private origin: Project,
     private readonly inherited?: InheritedLimits,
+    private readonly clientServers?: McpServer[],
   ) {}
 
   get manifest(): Manifest | undefined {
@@ -52,14 +53,21 @@ export class WorkspaceManager {
 
   /** Builds the workspace. The MCP configuration is merged afresh each time, but the project is read only once. */
   async refresh(agent: Agent): Promise<void> {
-    const { runtime, spec, origin, inherited } = this;
+    const { runtime, spec, origin, inherited, clientServers } = this;
     const resources = this.#resources.at(-1) ?? this.#openResources();
     if (!this.#project) {
       const { place } = this.log.state;
       this.#project = place.workdir === origin.place.workdir ? origin : await projectAt(runtime, place, spec);
       this.#git = spec.gitContext ? await resources.gitContext(agent.signal) : undefined;
     }
-    const plan = planWorkspace(runtime, { spec, origin, project: this.#project, inherited, git: this.#git });
+    const plan = planWorkspace(runtime, {
+      spec,
+      origin,
+      project: this.#project,
+      inherited,
+      clientServers,
+      git: this.#git,
+    });
     if (!Bun.deepEquals(plan.manifest, this.manifest)) agent.record("context.loaded", plan.manifest);
     this.#plan = plan;
     for (const { message } of plan.problems) agent.warn(message);

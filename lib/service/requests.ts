@@ -27,6 +27,7 @@ export const runChanges = strict(
 export const runFilter = z.object({
   q: z.string().optional().describe("Text in the id or the task, in any case"),
   status: runStatusSchema.optional(),
+  workdir: z.string().optional().describe("The real path of the directory that the run began in"),
   limit: z.coerce.number().int().min(1).max(1000).default(100),
   cursor: z.string().optional().describe("The next of the page before"),
 });

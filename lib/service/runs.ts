@@ -1,5 +1,6 @@
 // Starts, steers, resumes, cancels and follows runs. Every front end takes its turns through this class.
 import { UsageError } from "../core/errors.ts";
+import type { McpServer } from "../core/project.ts";
 import type { Listener, RunEvent } from "../core/protocol/events.ts";
 import type { AgentRow, Outcome, RunStatus, RunSummary, RunView } from "../core/protocol/outcome.ts";
 import type { RunSpec } from "../core/protocol/spec.ts";
@@ -38,6 +39,10 @@ export interface TurnOptions {
   signal?: AbortSignal;
   /** Keeps the run, with its commands and MCP servers, between turns and until `close`. */
   keepOpen?: boolean;
+  /** Replaces the service's scope, for a client that has a directory of its own. */
+  scope?: Scope;
+  /** MCP servers that the client brings. They count when the run is opened. */
+  mcpServers?: McpServer[];
 }
 
 /** A turn that has been accepted. */
@@ -72,11 +77,11 @@ export class RunService {
   }
 
   start(task: string, spec: RunSpec, options: TurnOptions & Pick<StartOptions, "id" | "project"> = {}): Promise<Turn> {
-    const { id, project } = options;
+    const { id, project, mcpServers } = options;
     return this.#accept(async () => {
       const open = await this.#openWith(
         options,
-        (listener) => startRun(this.runtime, task, spec, { id, project, listener }),
+        (listener) => startRun(this.runtime, task, spec, { id, project, mcpServers, listener }),
       );
       return this.#beginTurn(open);
     });
@@ -101,7 +106,7 @@ export class RunService {
       return await this.#accept(async () => {
         const kept = this.#open.get(id);
         if (kept && !kept.turn) return this.#beginTurn(Object.assign(kept, { options }), message);
-        const open = await this.#openWith(options, (listener) => this.#reopen(id, changes, listener));
+        const open = await this.#openWith(options, (listener) => this.#reopen(id, changes, { ...options, listener }));
         const { outcome, queued } = open.run.state;
         const hasWork = outcome?.status !== "completed" || message || queued.length || changes.verify ||
           changes.outputSchema;
@@ -140,12 +145,13 @@ export class RunService {
   }
 
   /** Returns one page of top-level runs, newest first. `next` is the cursor of the page after it. */
-  list({ q, status, limit = Infinity, cursor }: RunFilter): { runs: RunSummary[]; next: string | null } {
+  list({ q, status, workdir, limit = Infinity, cursor }: RunFilter): { runs: RunSummary[]; next: string | null } {
     const { host } = this.runtime;
     const heads = listHeads(host, this.#knownHeads);
     this.#knownHeads = new Map(heads.map((head) => [head.run, head]));
     const found = heads.values()
-      .filter((head) => !head.parent && (!cursor || sortKey(head) < cursor) && (!q || mentions(host, head, q)))
+      .filter((head) => !head.parent && (!cursor || sortKey(head) < cursor) && (!workdir || head.workdir === workdir))
+      .filter((head) => !q || mentions(host, head, q))
       .map((head) => this.#withQueueStatus(summarise(host, head)))
       .filter((summary) => !status || summary.status === status)
       .take(limit + 1).toArray();
@@ -192,9 +198,14 @@ export class RunService {
     return await turn;
   }
 
-  async #reopen(id: string, changes: RunSettings, listener: Listener): Promise<Run> {
-    const limits = await this.options.scope?.limitsForRun(id, changes);
-    return await resumeRun(this.runtime, id, limits?.changes ?? changes, { listener, limit: limits?.limit });
+  async #reopen(id: string, changes: RunSettings, options: TurnOptions): Promise<Run> {
+    const { scope = this.options.scope, listener, mcpServers } = options;
+    const limits = await scope?.limitsForRun(id, changes);
+    return await resumeRun(this.runtime, id, limits?.changes ?? changes, {
+      listener,
+      mcpServers,
+      limit: limits?.limit,
+    });
   }
 
   async #openWith(options: TurnOptions, opener: (listener: Listener) => Promise<Run>): Promise<OpenRun> {

@@ -27,6 +27,11 @@ export interface ResumeLimits {
 export class Scope {
   constructor(private readonly runtime: Runtime, readonly base: RunSpec, readonly permissions: Permissions) {}
 
+  /** Returns the same scope in another directory. It is for a client that is the user's own, such as an editor. */
+  at(workdir: string): Scope {
+    return new Scope(this.runtime, { ...this.base, place: placeAround(workdir) }, this.permissions);
+  }
+
   /** The directories in which clients may name a place. */
   get folders(): string[] {
     return [this.base.place.workdir, ...this.base.addDirs ?? []];

@@ -71,6 +71,7 @@ export const STORED_EVENTS = {
 /** These are shown as they happen, and are not stored. */
 export const LIVE_EVENTS = {
   "text.delta": z.object({ text: z.string() }),
+  "reasoning.delta": z.object({ text: z.string() }),
   "model.retrying": z.object({ attempt: z.int(), delayMs: z.number(), reason: z.string() }),
 };
 

@@ -1,0 +1,49 @@
+// Converts what an editor sends to what a run takes.
+import type { ContentBlock, McpServer as EditorServer } from "@agentclientprotocol/sdk";
+import { UsageError } from "../core/errors.ts";
+import type { McpServer } from "../core/project.ts";
+import { clientServer } from "../mcp/config.ts";
+import { block } from "../project/blocks.ts";
+import { attempt } from "../util/errors.ts";
+
+/** Joins a prompt's blocks into one message. A mentioned file becomes its path, and an embedded one follows the text. */
+export function promptText(blocks: ContentBlock[]): string {
+  const files: string[] = [];
+  const pieces = blocks.map((part) => {
+    if (part.type === "text") return part.text;
+    if (part.type === "resource_link") return pathOf(part.uri);
+    if (part.type !== "resource") {
+      throw new UsageError(`helix takes no ${part.type} in a prompt. Name the file instead.`);
+    }
+    const path = pathOf(part.resource.uri);
+    if ("text" in part.resource) files.push(block("file", { path }, part.resource.text));
+    return path;
+  });
+  const words = pieces.reduce(
+    (text, piece) => text + (/\S/.test(text.slice(-1)) && /^\S/.test(piece) ? " " : "") + piece,
+    "",
+  );
+  const message = [words.trim(), ...files].join("\n\n");
+  if (!message) throw new UsageError("The prompt is empty.");
+  return message;
+}
+
+/** A selection's lines, which editors put after a `#`, are kept. */
+function pathOf(uri: string): string {
+  return attempt(() => Bun.fileURLToPath(uri) + new URL(uri).hash) ?? uri;
+}
+
+export function toMcpServers(servers: EditorServer[]): McpServer[] {
+  return servers.map((server) =>
+    clientServer(
+      server.name,
+      "command" in server
+        ? { transport: "stdio", command: server.command, args: server.args, env: toRecord(server.env) }
+        : { transport: server.type, url: server.url, headers: toRecord(server.headers) },
+    )
+  );
+}
+
+function toRecord(pairs: { name: string; value: string }[]): Record<string, string> {
+  return Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
+}
