@@ -2,16 +2,18 @@ import { OpenAPIHono } from "@hono/zod-openapi";
 import type { Context, Next } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
-import { version } from "../../package.json" with { type: "json" };
 import { asStop, UsageError } from "../core/errors.ts";
 import { explainIssues } from "../core/schema.ts";
 import type { Service } from "../service/service.ts";
 import type { ApiAuth } from "./auth.ts";
 import { dashboardFiles } from "./dashboard-files.ts";
+import { LiveSession, upgradeToLive } from "./live.ts";
+import { diffGroupRoutes } from "./routes/diff-groups.ts";
 import { fleetRoutes } from "./routes/fleets.ts";
 import { projectRoutes } from "./routes/projects.ts";
 import { runRoutes } from "./routes/runs.ts";
 import { serverRoutes } from "./routes/server.ts";
+import { version } from "../../package.json" with { type: "json" };
 
 const MAX_BODY_BYTES = 10 * 1024 * 1024;
 const STATUSES = {
@@ -56,6 +58,10 @@ export function createApp(auth: ApiAuth, service: Service): OpenAPIHono {
   for (const { path, type, text } of dashboardFiles()) {
     app.get(path, (c) => c.body(text, 200, { ...PAGE_HEADERS, "content-type": `${type}; charset=utf-8` }));
   }
+  app.get("/live", async (c, next) => {
+    if (upgradeToLive(c.req.raw, c.env as Bun.Server<LiveSession>, auth, service)) return c.body(null);
+    await next();
+  });
   app.post("/sign-in", async (c, next) => {
     if (auth.admitsToSignIn(c.req.header("authorization"))) return c.json({ token: auth.token });
     await next();
@@ -71,6 +77,7 @@ export function createApp(auth: ApiAuth, service: Service): OpenAPIHono {
 
   runRoutes(app, service);
   fleetRoutes(app, service);
+  diffGroupRoutes(app, service);
   projectRoutes(app, service);
   serverRoutes(app, service);
   app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });

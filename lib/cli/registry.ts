@@ -159,8 +159,13 @@ export const COMMANDS: Record<string, Command> = {
     summary: "Show what a fleet has committed",
     operands: ["FLEET"],
     example: "helix fleet diff logger --job billing",
-    flags: { ...JOB_FLAG, stat: { help: "Only the files and line counts" }, ...JSON_FLAG },
-    load: async () => (await import("./commands/fleet.ts")).diff,
+    flags: {
+      ...JOB_FLAG,
+      group: { help: "Show once each change that several jobs made" },
+      stat: { help: "Only the files and line counts" },
+      ...JSON_FLAG,
+    },
+    load: async () => (await import("./commands/fleet-diff.ts")).diff,
   },
   "fleet list": {
     summary: "List stored fleets, newest first",

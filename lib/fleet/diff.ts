@@ -4,18 +4,33 @@ import type { JobPlan } from "./plan.ts";
 import { sourcePath } from "./sources.ts";
 import type { FleetState } from "./state.ts";
 
-/** The patch of a changed job's commit. Nothing for any other job. */
+/** The flags for a patch of what was committed, which no repository's own diff drivers can alter. */
+export const PATCH_FLAGS = ["--patch", "--no-ext-diff", "--no-textconv"];
+
+/** Returns the patch of a changed job's commit, or with `stat` its summary. Other jobs have none. */
 export async function diffOf(
   runtime: Runtime,
-  { fleet, jobs }: FleetState,
+  state: FleetState,
   job: JobPlan,
   signal: AbortSignal,
   stat = false,
 ): Promise<string | undefined> {
-  const { status, base, commit, branch } = jobs.get(job.name)!;
+  const { status, commit, branch } = state.jobs.get(job.name)!;
   if (status !== "changed") return undefined;
-  const source = sourcePath(runtime.host, fleet, job);
+  const source = sourcePath(runtime.host, state.fleet, job);
   if (!isDirectory(source)) return `${source} is gone. The commit is ${commit}, on ${branch}.\n`;
-  const format = stat ? ["--stat"] : ["--patch", "--no-ext-diff", "--no-textconv"];
-  return (await runtime.git(source, signal).bytes(["diff-tree", "-r", "-M", ...format, base!, commit!])).toString();
+  return (await diffBytes(runtime, state, job, signal, stat ? ["--stat"] : PATCH_FLAGS)).toString();
+}
+
+/** Runs `git diff-tree` with these flags, from a changed job's base to its commit. */
+export function diffBytes(
+  runtime: Runtime,
+  { fleet, jobs }: FleetState,
+  job: JobPlan,
+  signal: AbortSignal,
+  flags: string[],
+): Promise<Buffer> {
+  const { base, commit } = jobs.get(job.name)!;
+  const git = runtime.git(sourcePath(runtime.host, fleet, job), signal);
+  return git.bytes(["-c", "core.quotePath=false", "diff-tree", "-r", "-M", ...flags, base!, commit!]);
 }

@@ -1,19 +1,16 @@
 import { openHost } from "../../config/load.ts";
 import { type Cleaned, cleanFleet } from "../../fleet/clean.ts";
-import { diffOf } from "../../fleet/diff.ts";
 import { cancelFleet } from "../../fleet/fleet.ts";
 import { readFleet } from "../../fleet/log.ts";
-import { requireJobs } from "../../fleet/plan.ts";
 import { describeCounts, listFleets, reportOf } from "../../fleet/report.ts";
 import { messageOf } from "../../util/errors.ts";
 import { plural } from "../../util/text.ts";
 import type { Invocation } from "../arguments.ts";
 import { cancellation } from "../cancellation.ts";
-import { openRuntime } from "../open-runtime.ts";
 import { openWithQueue, queueOf } from "../queue-url.ts";
 import { checkReportPath, printReport } from "../terminal/fleet-summary.ts";
 import { cell, colourOf, formatUsage } from "../terminal/format.ts";
-import { columns, sanitize, type Stream } from "../terminal/streams.ts";
+import { columns } from "../terminal/streams.ts";
 
 export function status(invocation: Invocation): number {
   checkReportPath(invocation);
@@ -35,38 +32,6 @@ export function list(invocation: Invocation): number {
   else if (rows.length) out.line(columns(rows).join("\n"));
   else err.line("There are no stored fleets.");
   return 0;
-}
-
-export async function diff(invocation: Invocation): Promise<number> {
-  const runtime = openRuntime(invocation);
-  const signal = cancellation(invocation);
-  const { out, err } = invocation.terminal;
-  const { state } = readFleet(runtime.host, invocation.operands[0]!);
-  const named = invocation.list("job");
-  requireJobs(state.plan, named ?? []);
-
-  const jobs: { name: string; diff: string }[] = [];
-  let changed = 0;
-  for (const job of state.plan.jobs.filter(({ name }) => named?.includes(name) ?? true)) {
-    const diff = await diffOf(runtime, state, job, signal, invocation.has("stat"));
-    if (diff === undefined) continue;
-    changed++;
-    const title = out.paint("bold", `# ${cell(job.name)} (${cell(state.jobs.get(job.name)!.branch!)})`);
-    if (invocation.has("json")) jobs.push({ name: job.name, diff });
-    else out.line(`${title}\n${painted(diff, out)}`);
-  }
-  if (invocation.has("json")) out.json({ fleet: state.fleet, jobs });
-  else if (!changed) err.line("No job has a commit.");
-  return 0;
-}
-
-/** Plain in a pipe, so that it can be applied. */
-function painted(diff: string, stream: Stream): string {
-  if (!stream.isTerminal) return diff;
-  return sanitize(diff).replace(
-    /^[-+@].*/gm,
-    (line) => stream.paint(line[0] === "+" ? "green" : line[0] === "-" ? "red" : "cyan", line),
-  );
 }
 
 export async function cancel(invocation: Invocation): Promise<number> {

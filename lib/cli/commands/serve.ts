@@ -1,5 +1,6 @@
 import { createApp } from "../../api/app.ts";
 import { ApiAuth, apiToken } from "../../api/auth.ts";
+import { LiveSession, liveSockets } from "../../api/live.ts";
 import { openHost } from "../../config/load.ts";
 import { UsageError } from "../../core/errors.ts";
 import { preview } from "../../runtime/preview.ts";
@@ -46,13 +47,14 @@ function listen(
   hostname: string,
   port: number,
   fetch: (request: Request) => Response | Promise<Response>,
-): Bun.Server<undefined> {
+): Bun.Server<LiveSession> {
   try {
     // A run can be silent for much longer than any idle timeout. The app has its own limit on bodies, with a reason.
     return Bun.serve({
       hostname,
       port,
       fetch,
+      websocket: liveSockets,
       idleTimeout: 0,
       maxRequestBodySize: Number.MAX_SAFE_INTEGER,
       development: false,
