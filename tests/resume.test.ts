@@ -141,9 +141,9 @@ scenario("a log from a newer format, or a damaged one, is refused and left alone
 
 const DISK_FAILURES = {
   "the log": { PARENT: [{ ...call("glob", { pattern: "*" }), text: "x".repeat(90_000) }, "done"] },
-  "a long result's file": { PARENT: [call("read_file", { path: "long" }), "done"] },
+  "a long result's file": { PARENT: [call("grep", { pattern: "x" }), "done"] },
   "a command's output": {
-    PARENT: [call("bash", { command: "cat long long" }), call("read_file", { path: "long" }), "done"],
+    PARENT: [call("bash", { command: "cat long long" }), call("grep", { pattern: "x" }), "done"],
   },
   "a child's log": {
     PARENT: [calls(["spawn_agent", { task: "LOUD" }], ["spawn_agent", { task: "STUCK" }]), "done"],
@@ -154,7 +154,7 @@ const DISK_FAILURES = {
 
 for (const [what, scripts] of Object.entries(DISK_FAILURES)) {
   scenario(`a disk that cannot take ${what} stops the run, which can be resumed`, async (w) => {
-    w.write({ "app/long": "x".repeat(200_000) });
+    w.write({ "app/long": `${"x".repeat(399)}\n`.repeat(500) });
     // Whatever the binary unpacks on first use must be there already.
     await w.play([calls(["glob", { pattern: "*" }], ["bash", { command: "true" }])]);
     const model = w.model(byTask(scripts));

@@ -20,7 +20,7 @@ for (const api of ["chat", "responses", "messages"]) {
     expect(model.requests.at(-1).results).toEqual([
       "greet.sh",
       "greet.sh:1:echo helo",
-      "Made 1 replacement in greet.sh.",
+      "Made 1 replacement in greet.sh:\n1\techo hello",
       "hello",
     ]);
     expect(model.requests[0].system).toContain("Spell words out.");

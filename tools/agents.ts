@@ -8,6 +8,7 @@ export const spawnAgent = defineTool({
   name: "spawn_agent",
   description: "Give a task to a sub-agent with a fresh history, and get its outcome.",
   effect: "spawn",
+  choosesFrom: "agents",
   input: z.object({
     task: z.string().trim().min(1).describe("The whole brief"),
     project: z.string().optional().describe("A registered name, or a directory inside your root. Default: your own"),

@@ -5,7 +5,7 @@ import { jsonSchemaOf } from "./json-schema.ts";
 import { normaliseInput, type Properties } from "./spellings.ts";
 
 interface Definition<Input extends z.ZodObject>
-  extends Pick<Tool<z.output<Input>>, "name" | "description" | "effect" | "run"> {
+  extends Pick<Tool<z.output<Input>>, "name" | "description" | "effect" | "choosesFrom" | "run"> {
   input: Input;
   declare?(input: z.output<Input>): Declaration;
 }

@@ -5,6 +5,7 @@ import type { LiveEvents, StoredEvents } from "../core/protocol/events.ts";
 import type { Image } from "../core/protocol/message.ts";
 import type { RunSettings } from "../core/settings.ts";
 import type { RunState } from "../core/state.ts";
+import type { Deadline } from "../core/timeout.ts";
 import type { Workspace } from "../core/workspace.ts";
 import type { Children } from "./children.ts";
 
@@ -19,6 +20,7 @@ export interface Agent {
   readonly signal: AbortSignal;
   readonly model: Model;
   readonly budget: Budget;
+  readonly deadline?: Deadline;
   readonly children: Children;
   readonly workspace: Workspace;
   readonly aroundVerify?: AroundVerify;

@@ -3,11 +3,14 @@ import { compileSchema } from "../core/json-schema.ts";
 import { describeCommand } from "../core/shell.ts";
 import type { RunState } from "../core/state.ts";
 import { MAX_RESULT_CHARS } from "../core/tool.ts";
-import { clip } from "../util/text.ts";
+import { clip, oneLine } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
 import { truncate } from "./truncate.ts";
 
 const MAX_TRIES = 3;
+/** The prompt asks for `UNFINISHED:`, and models often put it in bold, in code or in a heading. */
+const GIVES_UP = /^[\s#>*_`]*UNFINISHED[*_`]*:[*_`]*/;
+const TRY_AGAIN = "The run was resumed, so what blocked you may have changed. Try the task again.";
 const VERIFY_TIMEOUT_MS = 60 * 60_000;
 
 /** For each way to fall short: what the model is told to do, and the error's code when its tries have run out. */
@@ -28,6 +31,7 @@ export async function checkAnswer(
   { text, finish }: NonNullable<RunState["answer"]>,
 ): Promise<Accepted | undefined> {
   const { outputSchema, verify } = agent.settings;
+  if (GIVES_UP.test(text)) return giveUp(agent, text);
   if (finish === "length") return reject(agent, "cut", "The answer was cut off by the model's output limit.");
 
   let output: unknown;
@@ -49,6 +53,14 @@ export async function checkAnswer(
     }
   }
   return { text, output };
+}
+
+/** Ends the turn. An answer from an earlier turn goes back instead, since a resume would otherwise try nothing. */
+function giveUp(agent: Agent, answer: string): undefined {
+  if (agent.state.turn.steps) {
+    throw new Stop("failed", "gave_up", `The model gave up: ${oneLine(answer.replace(GIVES_UP, ""), 200)}`);
+  }
+  agent.record("user.message", { text: TRY_AGAIN, source: "resume" });
 }
 
 function reject(agent: Agent, source: keyof typeof SHORTFALLS, fault: string): undefined {

@@ -1,4 +1,6 @@
+import type { Skill } from "../core/project.ts";
 import type { Attachment } from "../core/protocol/message.ts";
+import { deniedTools, ruleAgainst, SKILL_TOOL } from "../core/tool-names.ts";
 import type { Agent } from "./agent.ts";
 
 /** Puts the task, and whatever has been sent since the last step, into the history. */
@@ -11,15 +13,24 @@ export async function deliverMessages(agent: Agent): Promise<void> {
   }
 }
 
-/** The skills that a leading `/name` and `--skill` ask for. */
-async function skillsFor({ state, settings, workspace }: Agent, text: string): Promise<Attachment[] | undefined> {
+/** Activates the skills that a leading `/name` and `--skill` ask for. */
+async function skillsFor(agent: Agent, text: string): Promise<Attachment[] | undefined> {
+  const { state, settings, workspace } = agent;
   const [, typed, args = ""] = /^\/(\S+)\s*([^]*)$/.exec(text) ?? [];
-  const wanted = workspace.project.skills.filter(({ name, path, userOnly }) =>
-    // A sub-agent's messages come from a model.
-    name === typed ? !(userOnly && state.spec.parent) : name === settings.skill && !state.attached.has(path)
-  );
+  const wanted = workspace.project.skills.filter((skill) =>
+    skill.name === typed ? mayActivate(agent, skill) : skill.name === settings.skill && !state.attached.has(skill.path)
+  ).filter(({ name }) => {
+    const rule = ruleAgainst(workspace.deny, "Skill", name);
+    if (rule) agent.warn(`The skill ${name} was refused by the deny rule ${rule}.`);
+    return !rule;
+  });
   const attachments = await Promise.all(
     wanted.map(({ name }) => workspace.activateSkill(name, name === typed ? args : text)),
   );
   return attachments.length ? attachments : undefined;
+}
+
+/** A sub-agent's messages come from a model, so they may activate only what a model may. */
+function mayActivate({ state, workspace }: Agent, { userOnly }: Skill): boolean {
+  return !state.spec.parent || !userOnly && !deniedTools(workspace.deny).includes(SKILL_TOOL);
 }

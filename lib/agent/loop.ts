@@ -3,6 +3,7 @@ import { DEFAULTS } from "../core/settings.ts";
 import type { Agent } from "./agent.ts";
 import { type Accepted, checkAnswer } from "./check-answer.ts";
 import { deliverMessages } from "./inbox.ts";
+import { tellLimits } from "./limits.ts";
 import { checkRepeats } from "./repeats.ts";
 import { step } from "./step.ts";
 import { finishCalls } from "./tool-calls.ts";
@@ -30,6 +31,7 @@ export async function runLoop(agent: Agent): Promise<Accepted> {
     if (state.turn.steps >= maxSteps) {
       throw new Stop("limit", "max_steps", `The run made the ${maxSteps} model calls that --max-steps allows.`);
     }
+    tellLimits(agent);
     await step(agent);
   }
 }

@@ -7,7 +7,16 @@ import { addUsage, formatCost, totalTokens } from "./usage.ts";
 /** Replaces a reservation with what the request really used. */
 export type Settle = (used: Usage) => void | Promise<void>;
 
+/** How much of one limit remains. */
+export interface Allowance {
+  unit: "steps" | "usd" | "tokens" | "ms";
+  left: number;
+  total: number;
+}
+
 export interface Budget {
+  /** Returns what remains of each cap, where that is known without waiting. */
+  allowances?(): Allowance[];
   /** Whether any cap applies. Without one, a request needs no estimate and no limit on its reply. */
   readonly capped: boolean;
   /**
@@ -47,6 +56,14 @@ export class BudgetMeter implements Budget {
 
   get capped(): boolean {
     return isCapped(this.caps) || (this.parent?.capped ?? false);
+  }
+
+  allowances(): Allowance[] {
+    const { maxCost, maxTokens } = this.caps;
+    const own: Allowance[] = [];
+    if (maxCost) own.push({ unit: "usd", left: maxCost - this.#knownCost, total: maxCost });
+    if (maxTokens) own.push({ unit: "tokens", left: maxTokens - totalTokens(this.spent), total: maxTokens });
+    return [...own, ...this.parent?.allowances?.() ?? []];
   }
 
   async reserve(estimate: Usage, signal: AbortSignal): Promise<Settle> {

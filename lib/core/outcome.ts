@@ -1,5 +1,12 @@
 import type { Outcome } from "./protocol/outcome.ts";
 
+const MAX_LISTED_FILES = 100;
+
+/** Tells whether the outcome's text is the model's own last word: an accepted answer, or why it gave up. */
+export function hasAnswer({ status, error }: Pick<Outcome, "status" | "error">): boolean {
+  return status === "completed" || error?.code === "gave_up";
+}
+
 export function exitCodeOf({ status, error }: Pick<Outcome, "status" | "error">): number {
   if (status === "cancelled" && error?.code === "sigint") return 130;
   if (status === "cancelled" && error?.code === "sigterm") return 143;
@@ -7,10 +14,13 @@ export function exitCodeOf({ status, error }: Pick<Outcome, "status" | "error">)
 }
 
 /** Describes a sub-agent's outcome to its parent's model. */
-export function describeOutcome({ run, status, text, error, branch }: Outcome): string {
+export function describeOutcome({ run, status, text, error, branch, handover }: Outcome): string {
+  const { wrote = [], lastWords } = handover ?? {};
+  const more = wrote.length > MAX_LISTED_FILES ? ` and ${wrote.length - MAX_LISTED_FILES} more` : "";
   return [
     `Sub-agent ${run}: ${status}${error ? ` (${error.code}: ${error.message})` : ""}`,
     branch && `Its work is on the branch ${branch}.`,
-    text,
+    wrote.length && `With file tools it wrote: ${wrote.slice(0, MAX_LISTED_FILES).join(", ")}${more}`,
+    text || lastWords && `Its last words: ${lastWords}`,
   ].filter(Boolean).join("\n");
 }

@@ -1,8 +1,10 @@
+// The names of tools: helix's own, other agents' names for them, and the rules and patterns that name them.
 import { matchesWildcard } from "../util/text.ts";
 import { UsageError } from "./errors.ts";
 
 export const DELEGATION_TOOLS = ["spawn_agent", "check_agents", "steer_agent"];
 export const SWITCH_TOOLS = ["list_projects", "switch_project"];
+export const SKILL_TOOL = "activate_skill";
 
 const MAX_NAME_CHARS = 64;
 
@@ -15,10 +17,20 @@ const CLAUDE_CODE_NAMES = new Map([
   ["Grep", ["grep"]],
   ["Glob", ["glob"]],
   ["LS", ["glob"]],
-  ["Skill", ["activate_skill"]],
-  ["Task", DELEGATION_TOOLS],
+  ["Skill", [SKILL_TOOL]],
   ["Agent", DELEGATION_TOOLS],
+  ["Task", DELEGATION_TOOLS],
+  ["ToolSearch", ["tool_search"]],
 ]);
+
+export const BUILT_IN_NAMES = [...new Set([...CLAUDE_CODE_NAMES.values(), SWITCH_TOOLS].flat())];
+
+/** Claude Code's tools that helix has no equivalent of. A file that names one has not made a mistake. */
+const CLAUDE_CODE_ONLY = [
+  ...["WebFetch", "WebSearch", "TodoRead", "TodoWrite", "NotebookRead", "NotebookEdit", "LSP", "PowerShell"],
+  ...["BashOutput", "KillBash", "KillShell", "Monitor", "SlashCommand", "AskUserQuestion", "SendMessage"],
+  ...["Task*", "Team*", "Cron*", "*PlanMode", "*Worktree", "*McpResource*"],
+];
 
 /** Other agents' names for helix's tools, besides Claude Code's, in lower case and without `_` or `-`. */
 const OTHER_NAMES = {
@@ -37,14 +49,16 @@ export function equivalentTool(name: string): string | undefined {
     Object.entries(OTHER_NAMES).find(([, theirs]) => theirs.includes(plain))?.[0];
 }
 
-/** What the pattern of a deny rule on each of these tools is matched against. */
-export const RULE_TARGETS = new Map<string, "command" | "Read" | "Edit">([
+/** For each tool, what the pattern of a deny rule on it is matched against. */
+export const RULE_TARGETS = new Map<string, "command" | "Read" | "Edit" | "Skill" | "Agent">([
   ["bash", "command"],
   ["read_file", "Read"],
   ["grep", "Read"],
   ["glob", "Read"],
   ["edit_file", "Edit"],
   ["write_file", "Edit"],
+  [SKILL_TOOL, "Skill"],
+  ["spawn_agent", "Agent"],
 ]);
 
 /** Reads `Tool` or `Tool(pattern)`, under helix's name for the tool or Claude Code's. */
@@ -55,17 +69,53 @@ export function parseRule(rule: string): { tools: string[]; pattern?: string } |
   return name ? { tools: CLAUDE_CODE_NAMES.get(name) ?? [name], pattern: pattern?.trim() } : undefined;
 }
 
+/** Tells whether a rule or a name is about one of helix's tools, or about what could be an MCP server's. */
+export function namesATool(rule: string): boolean {
+  const tools = parseRule(rule)?.tools ?? [];
+  return tools.some((tool) => /^mcp(__|_?\*)/.test(tool)) || BUILT_IN_NAMES.some((name) => isNamed(name, tools));
+}
+
+/** Tells whether a rule or a name is about a tool that Claude Code has and helix lacks. */
+export function isKnownToClaudeCode(rule: string): boolean {
+  return parseRule(rule)?.tools.some((tool) => isNamed(tool, CLAUDE_CODE_ONLY)) ?? false;
+}
+
+/** Returns the deny rule, such as `Skill(deploy)`, that refuses this skill or agent. */
+export function ruleAgainst(deny: string[], kind: "Skill" | "Agent", name: string): string | undefined {
+  return deny.find((rule) => {
+    const { tools: [tool = ""] = [], pattern } = parseRule(rule) ?? {};
+    if (!pattern || takesWholeTool(rule) || RULE_TARGETS.get(tool) !== kind) return false;
+    // What follows a skill's name is about its arguments. Case is ignored, since Claude Code writes `Explore`.
+    const names = pattern.toLowerCase().split(",").map((item) => item.trim().replace(/^\/|(:\*| \*)$/g, ""));
+    return names.flatMap((item) => [item, item.split(" ")[0]!]).some((item) =>
+      matchesWildcard(item, name.toLowerCase())
+    );
+  });
+}
+
+/** Throws if a deny rule refuses this skill or agent. */
+export function refuseIfDenied(deny: string[], kind: "Skill" | "Agent", name: string): void {
+  const rule = ruleAgainst(deny, kind, name);
+  if (rule) throw new UsageError(`The ${kind.toLowerCase()} ${name} is refused by the deny rule ${rule}.`, "forbidden");
+}
+
+/** A rule without a pattern takes its tool away, and so does one that denies every skill or every agent. */
+function takesWholeTool(rule: string): boolean {
+  return !parseRule(rule)?.pattern || /^(Skill|Agent|Task)\s*\(\s*\*\s*\)$/.test(rule.trim());
+}
+
+/** Translates names that may be Claude Code's into helix's, and drops their patterns. */
 export function toolPatterns(names: string[]): string[] {
   return names.flatMap((name) => parseRule(name)?.tools ?? name);
 }
 
-/** The tools that deny rules without a pattern take away. */
+/** Returns the tools that deny rules take away whole. A rule on `Edit` covers writing too, as in Claude Code. */
 export function deniedTools(rules: string[]): string[] {
-  const tools = rules.map(parseRule).flatMap((rule) => rule && !rule.pattern ? rule.tools : []);
+  const tools = rules.filter(takesWholeTool).flatMap((rule) => parseRule(rule)?.tools ?? []);
   return tools.includes("edit_file") ? [...tools, "write_file"] : tools;
 }
 
-/** `mcp__db` is short for `mcp__db__*`. */
+/** Tells whether a tool's name fits any of the patterns. `mcp__db` is short for `mcp__db__*`. */
 export function isNamed(tool: string, patterns: string[]): boolean {
   return patterns.some((pattern) =>
     matchesWildcard(pattern, tool) || /^mcp__(?!.*__)/.test(pattern) && tool.startsWith(`${pattern}__`)
@@ -76,14 +126,14 @@ export function mcpToolName(server: string, tool: string): string {
   return legal(`mcp__${server}__${tool}`);
 }
 
-/** A name that every provider takes. */
+/** Returns a name that every provider takes: only safe characters, and at most 64 of them. */
 function legal(name: string): string {
   const plain = name.replace(/[^\w-]/g, "_");
   if (plain.length <= MAX_NAME_CHARS) return plain;
   return `${plain.slice(0, MAX_NAME_CHARS - 9)}_${Bun.SHA256.hash(plain, "hex").slice(0, 8)}`;
 }
 
-/** Whether any tool of this server could fit the patterns, which can be told without starting it. */
+/** Tells whether any tool of this server could fit the patterns, without starting the server. */
 export function mayName(server: string, patterns: string[]): boolean {
   const prefix = mcpToolName(server, "");
   return patterns.some((pattern) =>
@@ -91,7 +141,7 @@ export function mayName(server: string, patterns: string[]): boolean {
   );
 }
 
-/** A list of tools as a user gives it. `Bash(ls)` would read as a limit, and grant all of bash. */
+/** Translates a user's list of tools. It refuses `Bash(ls)`, which looks like a limit but would grant all of bash. */
 export function wholeTools(names: string[]): string[] {
   const limited = names.find((name) => !parseRule(name) || name.includes("("));
   if (limited) {

@@ -24,6 +24,8 @@ export interface Tool<Input = never> extends ToolDefinition {
    * another project are safe to repeat after a crash.
    */
   effect: "read" | "spawn" | "switch" | "write" | "exec";
+  /** Set if its input names one of the project's skills or agents. The system prompt then lists them. */
+  choosesFrom?: "skills" | "agents";
   /** Returns the checked input, or throws what is wrong with it. */
   parse(input: Record<string, unknown>): unknown;
   declare(input: Input): Declaration;

@@ -14,6 +14,8 @@ export interface Workspace {
   tools: Tool[];
   /** Returns those of them that it is shown. */
   offered(state: RunState): Tool[];
+  /** The deny rules in force. */
+  deny: string[];
   boundary: Boundary;
   shell: Shell;
   /** Streams ripgrep's output, split at `separator`. Throws what it says on failure. */

@@ -10,6 +10,7 @@ import { realPath, resolveTyped, statOf } from "../system/paths.ts";
 import { inSource } from "../system/place.ts";
 import { parseJsonc } from "../util/decode.ts";
 import { messageOf } from "../util/errors.ts";
+import { splitWords } from "../util/text.ts";
 import { type Entry, expand, merge, normalise, serversIn } from "./entry.ts";
 
 const SYSTEM_FILE = "/etc/helix/mcp.json";
@@ -47,6 +48,8 @@ interface Merged {
   projectFiles: string[];
   /** The folder of the project file that gave its command, which relative paths start from. */
   home?: string;
+  /** The folder of the strongest project file that mentions it. */
+  projectDir?: string;
 }
 
 type Address = Pick<Entry, "transport" | "command" | "url">;
@@ -132,6 +135,7 @@ function mergeLayers(host: Host, sources: McpSources, { problems, missing }: Mcp
         entry: merge(lower?.entry ?? {}, entry, fromProject),
         source: path,
         projectFiles: [...lower?.projectFiles ?? [], ...fromProject ? [inSource(sources.place, path)] : []],
+        projectDir: fromProject ? dirname(path) : lower?.projectDir,
         home: entry.command ? (fromProject ? dirname(path) : undefined) : lower?.home,
       });
     }
@@ -166,11 +170,14 @@ function transportOf({ transport, command, url }: Address): string {
 
 function toServer(
   name: string,
-  { entry: unexpanded, source, projectFiles, home }: Merged,
+  { entry: unexpanded, source, projectFiles, home, projectDir }: Merged,
   env: Env,
   userHome: string,
 ): McpServer {
-  const entry = expand(unexpanded, env);
+  // A file that Claude Code reads may use this variable. The identity is the same in a clone and in its source.
+  const projectEnv = projectDir ? { CLAUDE_PROJECT_DIR: projectDir } : undefined;
+  const entry = expand(unexpanded, { ...env, ...projectEnv });
+  const portable = expand(unexpanded, { ...env, ...projectDir && { CLAUDE_PROJECT_DIR: "." } });
   const transport = TRANSPORTS.get(transportOf(entry));
   if (!transport) throw new Error(`"${entry.transport}" is not a transport; use stdio, http or sse`);
   if (transport === "stdio" && !entry.command?.trim()) throw new Error("it has no command");
@@ -184,7 +191,7 @@ function toServer(
   // People also write the whole command line as one string, and `~/` as they would in a shell.
   const isFile = statOf(resolveTyped(entry.command ?? "", home ?? "/", userHome));
   const fromHome = (word: string): string => word.startsWith("~/") ? userHome + word.slice(1) : word;
-  const commandWords = isFile && entry.command ? [entry.command] : words(entry.command ?? "");
+  const commandWords = isFile && entry.command ? [entry.command] : splitWords(entry.command ?? "");
   const [command, ...args] = [...commandWords, ...entry.args ?? []].map(fromHome);
   const cwd = entry.cwd && fromHome(entry.cwd);
   return {
@@ -194,25 +201,21 @@ function toServer(
     command,
     args,
     cwd: home ? resolve(home, cwd ?? ".") : cwd,
-    env: entry.env ?? {},
+    env: { ...projectEnv, ...entry.env },
     url: entry.url,
     headers: entry.headers ?? {},
     required: entry.required ?? false,
     timeoutSeconds,
     fromProject: projectFiles.length > 0,
-    identity: identityOf(name, entry, projectFiles),
+    identity: identityOf(name, portable, projectFiles),
   };
-}
-
-function words(line: string): string[] {
-  return [...line.matchAll(/"([^"]*)"|'([^']*)'|(\S+)/g)].map((match) => match[1] ?? match[2] ?? match[3]!);
 }
 
 /** Shown as written, before variables are filled, and without the parts where keys go. */
 function toRow(name: string, { entry, source }: { entry: Address; source: string }, reason?: string): McpRow {
   const transport = transportOf(entry);
   const where = transport === "stdio"
-    ? { command: statOf(entry.command ?? "") ? entry.command : words(entry.command ?? "")[0] }
+    ? { command: statOf(entry.command ?? "") ? entry.command : splitWords(entry.command ?? "")[0] }
     : { url: entry.url && withoutCredentials(entry.url).replace(/[?#].*/, "") };
   return { name, source, status: reason ? "skipped" : "enabled", reason, transport, ...where };
 }

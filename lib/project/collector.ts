@@ -8,6 +8,7 @@ import { attempt } from "../util/errors.ts";
 import { frontMatter } from "./front-matter.ts";
 import { importsOf } from "./imports.ts";
 import { exists, type Reader } from "./reader.ts";
+import { warningForShadowed } from "./shadowed-rules.ts";
 import { LOCAL_FILE, type Style, STYLES, WARN_FILE_BYTES } from "./styles.ts";
 
 const MAX_IMPORT_HOPS = 4;
@@ -46,6 +47,8 @@ export class Collector {
       for (const other of paths.slice(index + 1).filter(exists)) {
         const isLinked = attempt(() => realpathSync.native(other)) === file.real;
         this.skip(other, `${isLinked ? "the same file as" : "shadowed by"} ${path}`);
+        const warning = !isLinked && warningForShadowed(other, file, this.reader.host.userHome);
+        if (warning) this.reader.report(warning, false);
       }
       return file;
     }

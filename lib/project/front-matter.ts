@@ -1,11 +1,13 @@
 export interface FrontMatter {
   body: string;
-  /** A word or a name. */
+  /** Reads a word or a name. */
   text(key: string): string | undefined;
-  /** Sentences, in which an unquoted `#` or `!` is text. */
+  /** Reads sentences, in which an unquoted `#` or `!` is text. */
   prose(key: string): string | undefined;
-  /** A YAML list, or values with commas between them. */
+  /** Reads a YAML list, or values with commas between them. */
   list(key: string): string[] | undefined;
+  /** Tells whether the value is any of YAML's words for true. */
+  flag(key: string): boolean;
 }
 
 /** Reads front matter as people write it. Each key is read alone, so one that is not valid YAML costs no other. */
@@ -25,7 +27,14 @@ export function frontMatter(document: string): FrontMatter {
     text,
     prose: (key) => /^[^"'|>]/.test(field(key)) ? field(key) : text(key),
     list: (key) => field(key) ? items(field(key)) : undefined,
+    flag: (key) => /^(true|yes|on|y|1)(\s|$)/i.test(text(key) ?? ""),
   };
+}
+
+/** Returns a warning if the front matter sets any of these keys, which helix does not apply. */
+export function unappliedKeys({ text }: FrontMatter, keys: string[]): string | undefined {
+  const present = keys.filter((key) => !/^(\{\}|\[\])?$/.test(text(key) ?? ""));
+  return present.length ? `helix does not apply ${present.join(" or ")} in front matter.` : undefined;
 }
 
 function asYaml(raw: string): string | undefined {

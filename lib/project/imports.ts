@@ -1,18 +1,20 @@
+// Finds the `@path` imports of an instruction file.
 import { dirname } from "node:path";
 import type { Instruction } from "../core/project.ts";
 import { resolveTyped, statOf } from "../system/paths.ts";
 
-/** An `@` that is no part of an address, a URL or a longer word. */
+/** An `@` that is not part of an address, a URL or a longer word, and the word after it. */
 const MENTION = /(?<![\w@/\\.=+-])@((?:\\ |[^\s@]|(?<=[\w/])@){1,500})/g;
-/** Where the sentence or the markup around a path takes over. */
+/** The punctuation or markup that ends a path inside a sentence, and all after it. */
 const AFTER_PATH = /(?:[,;#|<>)\]*"']|(?!\p{ASCII})\p{P}).*/u;
+/** A character from Unicode's private area, which has no meaning in Markdown. */
+const MARK = "\ue000";
 
-/** The existing files that `@path` words name, outside code. Any other `@word` is text. */
+/** Returns the existing files that `@path` words name, outside code. Any other `@word` is text. */
 export function importsOf(file: Instruction, userHome: string): string[] {
   if (!file.text.includes("@")) return [];
-  const words = [...prose(file.text).matchAll(MENTION)].map((match) => match[1]!);
   const folders = new Set([dirname(file.real), dirname(file.path)]);
-  return [...new Set(words)].flatMap((word) => {
+  return [...new Set(mentionsOutsideCode(file.text))].flatMap((word) => {
     const spellings = [word, ...[word, word.replace(AFTER_PATH, "")].map((text) => text.replace(/\p{P}{1,9}$/u, ""))];
     const candidates = [...new Set(spellings)].flatMap((spelling) =>
       [...folders].map((folder) => resolveTyped(spelling.replaceAll("\\ ", " "), folder, userHome))
@@ -21,18 +23,19 @@ export function importsOf(file: Instruction, userHome: string): string[] {
   });
 }
 
-function prose(markdown: string): string {
-  let fence = "";
-  const lines = markdown.split("\n").map((line) => {
-    const [, marker = "", rest = ""] = /^[\s>]*(?:(?:[-*+]|\d+[.)]) +)?(`{3,}|~{3,})(.*)$/.exec(line) ?? [];
-    if (fence) {
-      if (marker.startsWith(fence) && !rest.trim()) fence = "";
-      return "";
-    }
-    if (!rest.includes("`")) fence = marker;
-    return fence ? "" : line;
-  });
-  // A stray backtick must not pair with one in another paragraph or list item.
-  const paragraphs = lines.join("\n").split(/\n(?=[ \t]*(?:\n|(?:[-*+]|#+|\d+[.)]) ))/);
-  return paragraphs.map((paragraph) => paragraph.replace(/(?<!`)(`+)(?!`)[^]*?(?<!`)\1(?!`)/g, " ")).join("\n");
+/**
+ * Returns the words after each `@` that is outside code spans and fences. The parser only says which of the numbered
+ * mentions are in code, since its own text would turn a path such as `__init__.md` into emphasis.
+ */
+function mentionsOutsideCode(markdown: string): string[] {
+  const words: string[] = [];
+  const numbered = markdown.replace(MENTION, (mention, word: string) => `${MARK}${words.push(word) - 1}${mention}`);
+  const inCode = new Set<number>();
+  const noteCode = (code: string): null => {
+    for (const piece of code.split(MARK).slice(1)) inCode.add(parseInt(piece));
+    return null;
+  };
+  const options = { noIndentedCodeBlocks: true, noHtmlBlocks: true, noHtmlSpans: true };
+  Bun.markdown.render(numbered, { code: noteCode, codespan: noteCode }, options);
+  return words.filter((_, at) => !inCode.has(at));
 }

@@ -5,7 +5,7 @@ import type { Place } from "../core/protocol/spec.ts";
 import { loadAgents } from "./agents.ts";
 import { loadChain } from "./chain.ts";
 import { Collector } from "./collector.ts";
-import { loadDenyRules } from "./deny-rules.ts";
+import { loadDenyRules } from "./claude-settings.ts";
 import { frontMatter } from "./front-matter.ts";
 import { memoryPath } from "./memory.ts";
 import { Reader } from "./reader.ts";

@@ -2,21 +2,18 @@ import { relative } from "node:path";
 import { PROMPTS } from "../../bundle/mod.ts";
 import type { Project } from "../core/project.ts";
 import type { AgentDefinition } from "../core/protocol/manifest.ts";
-import type { RunSettings } from "../core/settings.ts";
 import { block, defuse, escapeAttribute } from "./blocks.ts";
+import { type RunFacts, runtimeState } from "./runtime-state.ts";
 import { STYLES } from "./styles.ts";
 
 const MAX_INDEX_LINES = 500;
 const AGENT_TAGS = ["agent", "runtime_state"];
 
-export interface PromptFacts extends Pick<RunSettings, "model" | "verify" | "outputSchema" | "addDirs"> {
+export interface PromptFacts extends RunFacts {
   agent: AgentDefinition;
-  canDelegate: boolean;
-  canUseSkills: boolean;
-  git?: string;
 }
 
-/** The exact system prompt, in the layout of the project's style. */
+/** Returns the exact system prompt, in the layout of the project's style. */
 export function systemPrompt(project: Project, facts: PromptFacts): string {
   const persona = [project.persona ?? PROMPTS.persona, PROMPTS.harness, role(facts)];
   const state = runtimeState(project, facts);
@@ -51,27 +48,10 @@ export function systemPrompt(project: Project, facts: PromptFacts): string {
   return paragraphs(agent, index(project), context);
 }
 
-function role({ agent, canDelegate }: PromptFacts): string {
+function role({ agent, builtIns }: PromptFacts): string {
+  const canDelegate = builtIns.some((tool) => tool.choosesFrom === "agents");
   if (agent.name !== "orchestrator") return agent.prompt;
   return canDelegate || !agent.bundled ? block("orchestrator", { type: "runtime-protocol" }, agent.prompt) : "";
-}
-
-function runtimeState({ place, skills, agents }: Project, facts: PromptFacts): string {
-  const listing = (title: string, items: { name: string; description: string }[]): string =>
-    items.length ? [title, ...items.map(({ name, description }) => `- ${name}: ${description}`)].join("\n") : "";
-  const writable = [place.root, ...facts.addDirs ?? []].map(escapeAttribute).join(", ");
-  return [
-    facts.canUseSkills && listing("Skills, for activate_skill:", skills.filter((skill) => !skill.userOnly)),
-    facts.canDelegate &&
-    listing("Agents, for spawn_agent:", agents.filter((agent) => !agent.bundled || agent.name !== "prime")),
-    `Working directory: ${escapeAttribute(place.workdir)}`,
-    writable !== place.workdir && `Writable: ${writable}`,
-    `Platform: ${process.platform}. Date: ${new Date().toISOString().slice(0, 10)}. Model: ${facts.model ?? "none"}`,
-    facts.verify && `Your work is accepted only if this command then passes: ${facts.verify}`,
-    facts.outputSchema &&
-    `Your final answer must be only JSON that fits this schema: ${JSON.stringify(facts.outputSchema)}`,
-    facts.git,
-  ].filter(Boolean).join("\n");
 }
 
 function index({ index, place, rows }: Project): string {

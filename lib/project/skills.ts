@@ -1,16 +1,20 @@
+// Finds and reads skills, and fills in a skill's arguments when it is activated.
 import { basename, dirname, join } from "node:path";
 import type { Skill } from "../core/project.ts";
 import type { Attachment } from "../core/protocol/message.ts";
 import { isDirectory } from "../system/paths.ts";
-import { oneLine } from "../util/text.ts";
+import { oneLine, splitWords } from "../util/text.ts";
 import { block } from "./blocks.ts";
 import { foldersUpToGitRoot } from "./chain.ts";
-import { frontMatter } from "./front-matter.ts";
+import { type FrontMatter, frontMatter, unappliedKeys } from "./front-matter.ts";
 import type { Reader } from "./reader.ts";
 
 const MAX_DESCRIPTION_CHARS = 1024;
+/** Restrictions that Claude Code applies while a skill is active and helix does not. */
+const UNAPPLIED_KEYS = ["hooks", "disallowed-tools"];
+const PLACEHOLDER = /\$(?:ARGUMENTS\[(\d+)\]|(\d+)(?!\w)|ARGUMENTS|\{CLAUDE_SKILL_DIR\})/g;
 
-/** The first skill of a name wins. */
+/** Returns the project's skills, the user's and those in `subfolders`. Of several with one name, the first wins. */
 export function loadSkills(reader: Reader, subfolders: string[]): Skill[] {
   const { host, place } = reader;
   const homesIn = (folder: string): string[] => [join(folder, ".agents/skills"), join(folder, ".claude/skills")];
@@ -21,29 +25,41 @@ export function loadSkills(reader: Reader, subfolders: string[]): Skill[] {
       const path = join(folder, "SKILL.md");
       const file = reader.read(path, { owner: personal.includes(home) ? null : path });
       if (!file || !("text" in file)) continue;
-      const skill = parseSkill(path, file.text);
-      if (!skills.has(skill.name)) skills.set(skill.name, skill);
+      const fields = frontMatter(file.text);
+      const skill = parseSkill(path, fields);
+      if (skills.getOrInsert(skill.name, skill) !== skill) continue;
+      const warning = unappliedKeys(fields, UNAPPLIED_KEYS);
+      if (warning) reader.report(`${path}: ${warning}`, false);
     }
   }
   return [...skills.values()];
 }
 
-function parseSkill(path: string, document: string): Skill {
-  const { text, prose, body } = frontMatter(document);
+function parseSkill(path: string, { text, prose, flag, body }: FrontMatter): Skill {
   return {
     name: oneLine(text("name") ?? basename(dirname(path)), 100),
     description: oneLine(prose("description") ?? body.split("\n")[0]!, MAX_DESCRIPTION_CHARS),
     path,
     body,
-    gitContext: text("git-context") === "true",
-    userOnly: text("disable-model-invocation") === "true",
+    gitContext: flag("git-context"),
+    userOnly: flag("disable-model-invocation"),
   };
 }
 
+/** Returns the skill's body as the model reads it. Arguments that no placeholder takes are added at its end. */
 export function skillAttachment(skill: Skill, args: string, gitContext?: string): Attachment {
-  const filled = skill.body.includes("$ARGUMENTS")
-    ? skill.body.replaceAll("$ARGUMENTS", () => args)
-    : `${skill.body}${args && `\n\nArguments: ${args}`}`;
-  const body = [filled, gitContext].filter(Boolean).join("\n\n");
-  return { key: skill.path, text: block("skill", { name: skill.name, folder: dirname(skill.path) }, body) };
+  const folder = dirname(skill.path);
+  const words = splitWords(args);
+  const used = new Set<string>();
+  // One pass, so that an argument which looks like a placeholder stays as it is.
+  const filled = skill.body.replace(PLACEHOLDER, (written, indexed?: string, short?: string) => {
+    if (written.includes("SKILL_DIR")) return folder;
+    const position = indexed ?? short;
+    const value = position === undefined ? args : words[Number(position)];
+    if (value !== undefined) used.add(value);
+    return value ?? written;
+  });
+  const leftOver = !used.has(args) && words.some((word) => !used.has(word)) && `Arguments: ${args}`;
+  const body = [filled, leftOver, gitContext].filter(Boolean).join("\n\n");
+  return { key: skill.path, text: block("skill", { name: skill.name, folder }, body) };
 }

@@ -15,7 +15,7 @@ import type { Runtime } from "./runtime.ts";
 export async function placeForChild(runtime: Runtime, parent: Agent, project: string): Promise<Place> {
   const { host } = runtime;
   const { place } = parent.state;
-  const registered = projectsOpenTo(host, parent).map(({ name }) => name);
+  const registered = projectsOpenTo(host, parent.state.spec).map(({ name }) => name);
   if (registered.length && findProject(host, project)) {
     return placeHeldTo((await placeOfProject(runtime.git(host.home, parent.signal), project)).workdir);
   }
@@ -37,11 +37,12 @@ export function requireChildInside(host: Host, parent: Agent, { place, isolated 
   const root = isolated ? isolated.repository + place.root.slice(place.mirror!.clone.length) : place.root;
   if (isGranted(root, [state.spec.place.root, state.place.root, ...settings.addDirs ?? []], host.home)) return;
   // The parent may have spawned it in a registered project, or been in one itself at the time.
-  const roots = projectsOpenTo(host, parent).map(({ path }) => findGitRoot(path) ?? path);
+  const roots = projectsOpenTo(host, state.spec).map(({ path }) => findGitRoot(path) ?? path);
   if (isGranted(root, roots, host.home)) return;
   throw new Failure("forbidden", `It works in ${root}, which is outside its parent's boundary.`);
 }
 
-function projectsOpenTo(host: Host, { state: { spec } }: Agent): ProjectListing[] {
+/** Returns the registered projects that a run may give to a sub-agent. */
+export function projectsOpenTo(host: Host, spec: RunSpec): ProjectListing[] {
   return spec.parent || spec.fleet ? [] : listProjects(host);
 }

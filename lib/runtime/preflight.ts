@@ -1,10 +1,9 @@
-import { BUILT_IN_TOOLS } from "../../tools/mod.ts";
 import { UsageError } from "../core/errors.ts";
 import { compileSchema } from "../core/json-schema.ts";
 import { NO_TOKENS } from "../core/model.ts";
 import type { Project } from "../core/project.ts";
 import { type Effort, EFFORTS, type RunSettings } from "../core/settings.ts";
-import { isNamed, parseRule } from "../core/tool-names.ts";
+import { BUILT_IN_NAMES, namesATool, parseRule, refuseIfDenied } from "../core/tool-names.ts";
 import { defaultModel, signsWithAws } from "../models/providers.ts";
 import { requireSandbox } from "../sandbox/sandbox.ts";
 import { unknownAmong } from "../util/suggest.ts";
@@ -31,13 +30,10 @@ export function withModel<Settings extends RunSettings>(
 export async function checkSettings(runtime: Runtime, settings: RunSettings): Promise<void> {
   requireSandbox(runtime.host, settings);
   if (settings.outputSchema) await compileSchema(settings.outputSchema);
-  const names = [...BUILT_IN_TOOLS.map((tool) => tool.name), "tool_search"];
-  const unknown = (tool: string): boolean =>
-    !tool.startsWith("mcp__") && !tool.includes("*") && !names.some((name) => isNamed(name, [tool]));
-  const wrongTool = settings.tools?.find(unknown);
-  if (wrongTool) throw new UsageError(unknownAmong("tool", wrongTool, names));
+  const wrongTool = settings.tools?.find((tool) => !tool.includes("*") && !namesATool(tool));
+  if (wrongTool) throw new UsageError(unknownAmong("tool", wrongTool, BUILT_IN_NAMES));
   const rules = [...settings.deny ?? [], ...runtime.config.permissions?.deny ?? []];
-  const wrongRule = rules.find((rule) => parseRule(rule)?.tools.some(unknown) ?? true);
+  const wrongRule = rules.find((rule) => !namesATool(rule) && !parseRule(rule)?.tools.join().includes("*"));
   if (wrongRule !== undefined) {
     throw new UsageError(
       `deny: "${wrongRule}" is not a deny rule. Write Bash(git push *), Read(.env), Edit(migrations/**) or a tool's name.`,
@@ -66,7 +62,12 @@ export function checkChildCredentials(runtime: Runtime, parent: RunSettings, chi
   }
 }
 
-export function checkProject(project: Project, { agent, skill }: RunSettings): void {
+/** Throws if the agent or the skill that the settings name is missing from the project, or is denied. */
+export function checkProject(runtime: Runtime, project: Project, settings: RunSettings): void {
+  const { agent, skill } = settings;
+  const deny = [runtime.config.permissions?.deny, settings.deny, project.deny].flatMap((rules) => rules ?? []);
+  if (agent) refuseIfDenied(deny, "Agent", agent);
+  if (skill) refuseIfDenied(deny, "Skill", skill);
   agentNamed(project, agent);
   const skills = project.skills.map(({ name }) => name);
   if (skill && !skills.includes(skill)) throw new UsageError(unknownAmong("skill", skill, skills));

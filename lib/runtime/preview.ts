@@ -14,7 +14,7 @@ export async function preview(
 ): Promise<WorkspacePlan & { project: Project }> {
   const project = await projectAt(runtime, request.place, request);
   const spec = withModel(runtime, request, project);
-  checkProject(project, spec);
+  checkProject(runtime, project, spec);
   await checkSettings(runtime, spec);
   const git = spec.gitContext
     ? await withConfinedGit(runtime.host, runtime.policyFor(spec.place, spec), signal, gitContext)

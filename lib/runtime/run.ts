@@ -14,10 +14,11 @@ import type { Outcome } from "../core/protocol/outcome.ts";
 import type { RunSpec } from "../core/protocol/spec.ts";
 import { StreamRedactor } from "../core/secrets.ts";
 import type { RunState } from "../core/state.ts";
-import { withTimeout } from "../core/timeout.ts";
+import { type Deadline, withTimeout } from "../core/timeout.ts";
 import type { RunLog } from "../store/run-log.ts";
 import { treeTotals } from "../store/runs.ts";
 import { AgentTree, type Parent } from "./agent-tree.ts";
+import { handoverOf } from "./handover.ts";
 import type { Runtime } from "./runtime.ts";
 import { type RunOpener, RunSpawner } from "./spawner.ts";
 import { WorkspaceManager } from "./workspace.ts";
@@ -29,6 +30,8 @@ export interface RunOptions {
   budget?: Budget;
   /** Whether that budget has a cost cap. */
   needsPrice?: boolean;
+  /** The end of a timeout that began before the run's own: a fleet job's, or a parent's. The model is told of it. */
+  deadline?: Deadline;
   aroundVerify?: AroundVerify;
   /** MCP servers that the client brings. They may hold its secrets, so they are not stored. */
   mcpServers?: McpServer[];
@@ -108,7 +111,11 @@ export class Run {
 
   /** Runs until the model's answer is accepted or something stops it. Never throws: the outcome says how it went. */
   turn(cancelled: AbortSignal, message?: string): Promise<Outcome> {
-    return withTimeout(cancelled, this.spec.timeoutMs, (signal) => this.#turn(signal, message));
+    return withTimeout(
+      cancelled,
+      this.spec.timeoutMs,
+      (signal, deadline) => this.#turn(signal, message, this.parts.options.deadline ?? deadline),
+    );
   }
 
   /** Ends what the run left running, and lets another process take it. */
@@ -116,12 +123,12 @@ export class Run {
     await this.workspaces.close().finally(() => this.parts.log.close());
   }
 
-  async #turn(cancelled: AbortSignal, message: string | undefined): Promise<Outcome> {
+  async #turn(cancelled: AbortSignal, message: string | undefined, deadline?: Deadline): Promise<Outcome> {
     const { options: { parent, conclude }, specToStore = this.spec } = this.parts;
     const halted = new AbortController();
     const signal = AbortSignal.any([cancelled, halted.signal]);
     const slot = parent && new ConcurrencySlot(this.#tree.slots, signal);
-    const agent = this.#createAgent(signal, (reason) => halted.abort(reason), slot);
+    const agent = this.#createAgent(signal, (reason) => halted.abort(reason), slot, deadline);
     if (!parent) this.#tree.projects.clear();
 
     let ending: Ending;
@@ -144,7 +151,9 @@ export class Run {
     this.#ending = true;
     slot?.release();
     await agent.children.stopAll(parent !== undefined && !isUnfinished(ending));
-    const outcome = { run: this.state.run, ...ending, steps: this.state.steps, usage: this.#meter.spent };
+    const { state } = this;
+    const handover = parent && ending.status !== "completed" ? handoverOf(this.parts.runtime.host, state) : undefined;
+    const outcome = { run: state.run, ...ending, steps: state.steps, usage: this.#meter.spent, handover };
     const concluded = conclude?.(outcome, this).catch((error) => ({ ...outcome, ...stopped(error, outcome.text) }));
     return this.#finish(await concluded ?? outcome);
   }
@@ -183,7 +192,7 @@ export class Run {
     this.parts.options.listener?.(event as LiveEvent);
   }
 
-  #createAgent(signal: AbortSignal, halt: Agent["halt"], slot: ConcurrencySlot | undefined): Agent {
+  #createAgent(signal: AbortSignal, halt: Agent["halt"], slot?: ConcurrencySlot, deadline?: Deadline): Agent {
     const { runtime, opener, log, spec, options } = this.parts;
     const { workspaces } = this;
     const budget = this.#meter;
@@ -193,6 +202,7 @@ export class Run {
       settings: spec,
       signal,
       budget,
+      deadline,
       model: runtime.models.open(spec),
       aroundVerify: options.aroundVerify,
       refusedImages: new Set(),
@@ -221,7 +231,7 @@ export class Run {
       moveTo: (project) => workspaces.moveTo(project, agent),
     };
     const needsPrice = options.needsPrice || spec.maxCost !== undefined;
-    const childOptions = { listener: options.listener, budget, needsPrice };
+    const childOptions = { listener: options.listener, budget, needsPrice, deadline };
     const spawner = new RunSpawner({ runtime, opener, parent: agent, workspaces, tree, options: childOptions });
     const children = this.#children = new Children(agent, spawner, slot);
     return agent;

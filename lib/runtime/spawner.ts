@@ -8,7 +8,7 @@ import type { Outcome } from "../core/protocol/outcome.ts";
 import type { RunSpec } from "../core/protocol/spec.ts";
 import type { RunSettings } from "../core/settings.ts";
 import type { Child } from "../core/state.ts";
-import { toolPatterns } from "../core/tool-names.ts";
+import { refuseIfDenied, toolPatterns } from "../core/tool-names.ts";
 import { changesNothing, type SpawnRequest } from "../core/tool.ts";
 import { readState } from "../store/runs.ts";
 import type { AgentTree } from "./agent-tree.ts";
@@ -63,6 +63,7 @@ export class RunSpawner implements Spawner {
     const agents = [...(await this.#projectOf(spec)).agents, ...workspace.project.agents]
       .filter(({ name }, at, all) => all.findIndex((agent) => agent.name === name) === at);
     const definition = agentNamed({ ...workspace.project, agents }, spec.agent);
+    refuseIfDenied(workspace.deny, "Agent", definition.name);
     const model = request.model || !settings.baseUrl && definition.model || undefined;
     await checkSettings(runtime, { ...spec, tools: own.tools });
     await checkModel(runtime, childSettings(settings, { model }), options.needsPrice);

@@ -32,7 +32,7 @@ export async function startRun(
 ): Promise<Run> {
   const project = options.project ?? await projectAt(runtime, request.place, request);
   const spec = withModel(runtime, request, project);
-  checkProject(project, spec);
+  checkProject(runtime, project, spec);
   await check(runtime, spec, options);
   const log = RunLog.create(runtime, options.id ?? newId(), task, spec);
   options.listener?.(log.last);
@@ -59,7 +59,7 @@ export async function resumeRun(
     const spec = { ...specToStore, ...options.limit?.(specToStore) };
     realDirectory(log.state.place.workdir);
     const project = options.project ?? await projectAt(runtime, spec.place, spec);
-    checkProject(project, { agent: spec.agent, skill: changes.skill });
+    checkProject(runtime, project, { ...spec, skill: changes.skill });
     await check(runtime, spec, options);
     return new Run({ runtime, opener: { startRun, resumeRun }, log, spec, specToStore, project, options });
   } catch (error) {

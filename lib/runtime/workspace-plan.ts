@@ -17,6 +17,7 @@ import { loadProject } from "../project/load.ts";
 import { systemPrompt } from "../project/prompt.ts";
 import { trustedBy } from "../project/trust.ts";
 import { unknownAmong } from "../util/suggest.ts";
+import { projectsOpenTo } from "./child-place.ts";
 import type { Runtime } from "./runtime.ts";
 
 export interface PlanInput {
@@ -78,19 +79,13 @@ export function planWorkspace(runtime: Runtime, input: PlanInput): WorkspacePlan
     basePolicy(runtime, project.place, spec, inherited),
     [...origin.deny, ...project.deny],
     [
-      { only: agent.tools, without: agent.withoutTools },
+      { only: agent.tools, without: agent.withoutTools, readOnly: agent.readOnly },
       { without: [...atBottom ? DELEGATION_TOOLS : [], ...spec.auto ? [] : SWITCH_TOOLS] },
     ],
   );
   const builtIns = limitTools(BUILT_IN_TOOLS, ...policy.tools);
-  const holds = (name: string): boolean => builtIns.some((tool) => tool.name === name);
-  const system = systemPrompt(project, {
-    ...spec,
-    agent,
-    git,
-    canDelegate: holds("spawn_agent"),
-    canUseSkills: holds("activate_skill"),
-  });
+  const projects = projectsOpenTo(runtime.host, spec);
+  const system = systemPrompt(project, { ...spec, agent, policy, builtIns, projects, git });
 
   const mcp = mcpAt(runtime, project, input);
   const mayStart = ({ name }: { name: string }): boolean =>

@@ -61,7 +61,7 @@ export class WorkspaceResources {
     const mcp = limitTools(await this.#connect(plan, signal, warn), ...policy.tools);
     const search = mcp.length > MAX_OFFERED_MCP_TOOLS ? [toolSearch(mcp)] : [];
     const hasSkills = project.skills.some((skill) => !skill.userOnly);
-    const always = [...builtIns.filter((tool) => hasSkills || tool.name !== "activate_skill"), ...search];
+    const always = [...builtIns.filter((tool) => hasSkills || tool.choosesFrom !== "skills"), ...search];
     return {
       project,
       system: plan.system,
@@ -70,6 +70,7 @@ export class WorkspaceResources {
         const latest = new Set([...loadedTools].slice(-MAX_LOADED_MCP_TOOLS));
         return [...always, ...mcp.filter((tool) => !search.length || latest.has(tool.name))];
       },
+      deny: policy.deny,
       shell: this.#shell,
       boundary: createBoundary(this.#sandbox, policy),
       ripgrep: (args, separator, signal) => ripgrep(host, place.workdir, args, separator, signal),

@@ -19,7 +19,7 @@ export class DenyRules {
       const kind = RULE_TARGETS.get(tools[0]!);
       if (kind === "command") {
         this.#commands.push({ rule, pattern: pattern.replace(/:\*$/, " *").replace(/\s+/g, " ") });
-      } else if (kind) {
+      } else if (kind === "Read" || kind === "Edit") {
         this.#paths.push({ rule, kind, matches: pathMatcher(pattern, bases, userHome) });
       }
     }

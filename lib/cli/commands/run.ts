@@ -1,6 +1,6 @@
 import { isatty } from "node:tty";
 import { Stop, UsageError } from "../../core/errors.ts";
-import { exitCodeOf } from "../../core/outcome.ts";
+import { exitCodeOf, hasAnswer } from "../../core/outcome.ts";
 import type { Listener } from "../../core/protocol/events.ts";
 import { RunService, type Turn } from "../../service/runs.ts";
 import { orAbort } from "../../util/waiting.ts";
@@ -56,7 +56,7 @@ class RunReporter {
     const outcome = await done;
     this.#progress.footer.hide();
     if (invocation.has("json")) out.json(outcome);
-    else if (!printsEvents && outcome.status === "completed") {
+    else if (!printsEvents && hasAnswer(outcome)) {
       out.writeForeign(`${outcome.output === undefined ? outcome.text.trimEnd() : JSON.stringify(outcome.output)}\n`);
     }
     this.#progress.finish(outcome, performance.now() - began);

@@ -5,7 +5,7 @@ import { attachmentSchema, finishSchema, imageSchema, replyPartSchema } from "./
 import { outcomeSchema, usageSchema } from "./outcome.ts";
 import { placeSchema, runSpecSchema } from "./spec.ts";
 
-const messageSource = z.enum(["user", "queue", "agents", "verify", "schema", "cut", "repeat"])
+const messageSource = z.enum(["user", "queue", "agents", "verify", "schema", "cut", "repeat", "limits", "resume"])
   .describe("Who wrote it. All but user and queue are helix's own");
 const attachments = z.array(attachmentSchema).optional();
 const reported = z.array(z.string()).optional().describe("The sub-agents whose outcomes this hands to the model");

@@ -40,6 +40,7 @@ export const agentDefinitionSchema = z.object({
   prompt: z.string(),
   tools: z.array(z.string()).optional(),
   withoutTools: z.array(z.string()).optional(),
+  readOnly: z.boolean().optional(),
   model: z.string().optional(),
   bundled: z.boolean(),
 });

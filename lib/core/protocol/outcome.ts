@@ -22,6 +22,8 @@ export const outcomeSchema = z.object({
   steps: z.int(),
   usage: usageSchema.describe("Includes sub-agents'"),
   branch: z.string().optional().describe("Where an isolated sub-agent's work is"),
+  handover: z.object({ wrote: z.array(z.string()), lastWords: z.string() }).optional()
+    .describe("For a sub-agent that did not complete: the files that it wrote with file tools, and what it last said"),
 });
 
 export const runViewSchema = outcomeSchema.extend({ status: runStatusSchema }).meta({ id: "Outcome" });
