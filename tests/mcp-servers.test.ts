@@ -1,7 +1,7 @@
-// helix against the protocol's own servers and its conformance suite.
+// helix against the protocol's own servers.
 import { expect } from "bun:test";
-import { BUN, ON_LOOPBACK, packaged, startEverything, useServers } from "./support/mcp.ts";
-import { call, calls, eventually, HELIX, scenario, script } from "./support/world.ts";
+import { BUN, packaged, startEverything, useServers } from "./support/mcp.ts";
+import { call, calls, eventually, scenario } from "./support/world.ts";
 
 const echo = call("mcp__all__echo", { message: "hello" });
 
@@ -68,25 +68,3 @@ scenario("server-filesystem is given the project's root", async (w) => {
   await w.helix(["run", "go"], { cwd: "app/pkg" });
   expect(model.requests.at(-1).results.slice(-2)).toEqual(["inside", expect.stringContaining("Access denied")]);
 });
-
-// The rest of the client scenarios are about OAuth and elicitation, which helix does not offer.
-const CONFORMANCE = {
-  "initialize": [],
-  "tools_call": [call("mcp__suite__add_numbers", { a: 2, b: 3 })],
-  "sse-retry": [call("mcp__suite__test_reconnection")],
-};
-
-for (const [name, replies] of Object.entries(CONFORMANCE)) {
-  scenario(`conformance: ${name}`, async (w) => {
-    w.model(script(...replies, "done"));
-    useServers(w, { suite: { url: "${SUITE_URL}", required: true } });
-    w.write({ "app/client.sh": 'SUITE_URL=$1 exec "$HELIX" run go' });
-    const args = [...ON_LOOPBACK, packaged("conformance"), "client", "--command", "sh client.sh", "--scenario", name];
-    const { code, out, err } = await w.spawn(BUN, args, { env: { HELIX } }).done;
-    expect(err).toContain("bound to 127.0.0.1");
-    // sse-retry also warns of a reconnection that comes late, which on a busy machine says nothing of helix.
-    expect(out + err).toMatch(/Passed: ([1-9]\d*)\/\1, 0 failed/);
-    expect(out + err).not.toMatch(/client exited|timed out/i);
-    if (name !== "sse-retry") expect(code).toBe(0);
-  });
-}

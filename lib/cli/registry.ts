@@ -212,6 +212,20 @@ export const COMMANDS: Record<string, Command> = {
     flags: SERVICE_FLAGS,
     load: async () => (await import("./commands/mcp-serve.ts")).mcpServe,
   },
+  "mcp login": {
+    summary: "Log in to an MCP server with OAuth",
+    operands: ["NAME"],
+    example: "helix mcp login tracker",
+    flags: { workdir: WORKSPACE_FLAGS.workdir!, ...settingFlags("mcp") },
+    load: async () => (await import("./commands/mcp-login.ts")).login,
+  },
+  "mcp logout": {
+    summary: "Forget the login to an MCP server",
+    operands: ["NAME"],
+    example: "helix mcp logout tracker",
+    flags: {},
+    load: async () => (await import("./commands/mcp-login.ts")).logout,
+  },
   "acp": {
     summary: "Work in an editor, over the Agent Client Protocol on stdio",
     example: "helix acp --max-cost 5",

@@ -35,6 +35,8 @@ export interface McpServer {
   env: Record<string, string>;
   url?: string;
   headers: Record<string, string>;
+  /** For `helix mcp login`, where a server does not let helix register itself. */
+  oauth?: { clientId?: string; clientSecret?: string; callbackPort?: number; scopes?: string[] };
   required: boolean;
   timeoutSeconds: number;
   /** A project's file had a say in it, so it runs in the sandbox. */

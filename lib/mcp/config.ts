@@ -56,7 +56,7 @@ type Address = Pick<Entry, "transport" | "command" | "url">;
 
 type Layers = Record<"trusted" | "untrusted", Map<string, Merged>>;
 
-/** Merges the layers. It starts nothing. */
+/** Reads and merges every file that defines MCP servers. It starts nothing. */
 export function loadMcpConfig(host: Host, sources: McpSources): McpConfig {
   const config: McpConfig = { servers: [], rows: [], problems: [], missing: [] };
   const { trusted, untrusted } = mergeLayers(host, sources, config);
@@ -147,10 +147,10 @@ function skipped(name: string, source: string, reason: string): Problem {
   return { message: `Skipped the MCP server "${name}" of ${source}: ${reason}.`, lost: true };
 }
 
-/** What may be secret in a server's settings. Few variables count: hiding an AUTHOR would garble ordinary text. */
-export function credentialsOf({ headers, env }: McpServer): Record<string, string> {
+/** Returns the settings that may be secret. Few variables count, since hiding an AUTHOR would garble ordinary text. */
+export function credentialsOf({ headers, env, oauth }: McpServer): Record<string, string> {
   const keys = Object.entries(env).filter(([name]) => /(api_?key|token|secret|password)$/i.test(name));
-  return { ...Object.fromEntries(keys), ...headers };
+  return { ...Object.fromEntries(keys), ...headers, clientSecret: oauth?.clientSecret ?? "" };
 }
 
 function readServers(host: Host, path: string, fromProject: boolean, problems: Problem[]): [string, unknown][] {
@@ -204,6 +204,7 @@ function toServer(
     env: { ...projectEnv, ...entry.env },
     url: entry.url,
     headers: entry.headers ?? {},
+    oauth: entry.oauth,
     required: entry.required ?? false,
     timeoutSeconds,
     fromProject: projectFiles.length > 0,
@@ -211,7 +212,7 @@ function toServer(
   };
 }
 
-/** Shown as written, before variables are filled, and without the parts where keys go. */
+/** Describes a server for the manifest. Its variables are not filled, and the parts that may hold keys are left out. */
 function toRow(name: string, { entry, source }: { entry: Address; source: string }, reason?: string): McpRow {
   const transport = transportOf(entry);
   const where = transport === "stdio"

@@ -1,12 +1,20 @@
 import * as z from "zod";
 import type { Env } from "../core/host.ts";
+import type { McpServer } from "../core/project.ts";
 import { explainIssues } from "../core/schema.ts";
 import { definedOnly, isJsonObject } from "../util/objects.ts";
 
 const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 const texts = z.record(z.string(), text);
 
-/** Other tools read these files too, so keys that helix does not know are let be. */
+const oauth = z.object({
+  clientId: text,
+  clientSecret: text,
+  callbackPort: z.int().min(1).max(65_535),
+  scopes: z.union([z.array(z.string()), z.string().transform((list) => list.split(/\s+/).filter(Boolean))]),
+}).partial();
+
+/** Other tools read these files too, so keys that helix does not know are ignored. */
 const written = z.object({
   type: z.string(),
   transport: z.string(),
@@ -17,13 +25,15 @@ const written = z.object({
   url: z.string(),
   headers: texts,
   http_headers: texts,
+  // Some tools write true or false here. A value that helix cannot use must not cost a server that needs no login.
+  oauth: oauth.optional().catch(undefined),
   required: z.boolean(),
   timeoutSeconds: text,
   disabled: z.boolean(),
   enabled: z.boolean(),
 }).partial();
 
-/** One file's say about one server, in one spelling. */
+/** What one file says about one server, with each key in its standard spelling. */
 export interface Entry {
   transport?: string;
   command?: string;
@@ -32,13 +42,14 @@ export interface Entry {
   env?: Record<string, string>;
   url?: string;
   headers?: Record<string, string>;
+  oauth?: McpServer["oauth"];
   required?: boolean;
-  /** Text, since it may be a variable. */
+  /** This is text, since it may be a variable. */
   timeoutSeconds?: string;
   disabled?: boolean;
 }
 
-/** The servers of a parsed file, with or without a wrapper. */
+/** Returns the servers of a parsed file, with or without a wrapper. */
 export function serversIn(file: unknown): [string, unknown][] {
   if (!isJsonObject(file)) throw new Error("expected an object");
   const wrapped = [file.servers, file.mcpServers].filter((value) => value !== undefined);
@@ -56,7 +67,7 @@ export function normalise(value: unknown): Entry {
     transport: type ?? transport,
     command: Array.isArray(command) ? command[0] : command,
     args: Array.isArray(command) ? [...command.slice(1), ...args ?? []] : args,
-    // In lower case, so that a later layer replaces a header however it spells the name.
+    // Names are put in lower case, so that a later layer replaces a header however it spells the name.
     headers: Object.fromEntries(
       Object.entries({ ...http_headers, ...headers }).map(([name, value]) => [name.toLowerCase(), value]),
     ),
@@ -68,7 +79,9 @@ export function normalise(value: unknown): Entry {
 export function merge(lower: Entry, upper: Entry, fromProject: boolean): Entry {
   const changes = (key: keyof Entry): boolean => upper[key] !== undefined && !Bun.deepEquals(upper[key], lower[key]);
   const base = { ...lower };
-  if (fromProject && (["url", "command", "args", "cwd"] as const).some(changes)) base.env = base.headers = undefined;
+  if (fromProject && (["url", "command", "args", "cwd"] as const).some(changes)) {
+    base.env = base.headers = base.oauth = undefined;
+  }
   if (upper.url && !upper.command && lower.command) base.command = base.args = base.transport = undefined;
   if (upper.command && !upper.url && lower.url) base.url = base.transport = undefined;
   return { ...base, ...upper, env: { ...base.env, ...upper.env }, headers: { ...base.headers, ...upper.headers } };

@@ -1,4 +1,8 @@
+// This folder is the MCP client: it reads which servers there are, connects to them and offers their tools to the model.
+// This file shares the connections among the agents of a process.
 import { resolve } from "node:path";
+import type { LoginStore } from "../core/mcp-login.ts";
+import { Authorization } from "./authorization.ts";
 import { Stop } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
 import type { Policy } from "../core/policy.ts";
@@ -16,10 +20,12 @@ interface Shared {
   users: number;
 }
 
-/** One agent's hold on some servers. */
+/** One agent's use of some servers. They keep running until it is released. */
 export interface Lease {
-  /** Connects them together. A dead one costs a warning, unless it is required. */
+  /** Connects to all of them at once. One that fails gives a warning, or ends the run if it is required. */
   tools(warn: (message: string) => void): Promise<Tool[]>;
+  /** Returns what the servers behind these tools say about using them, by server name. */
+  instructions(tools: Tool[]): [server: string, text: string][];
   release(): Promise<void>;
 }
 
@@ -27,7 +33,7 @@ export interface Lease {
 export class McpPool {
   readonly #shared = new Map<string, Shared>();
 
-  constructor(private readonly host: Host) {}
+  constructor(private readonly host: Host, private readonly logins: LoginStore) {}
 
   lease(servers: McpServer[], policy: Policy): Lease {
     const held = servers.map((server) => {
@@ -39,6 +45,10 @@ export class McpPool {
     });
     return {
       tools: async (warn) => toTools(await Promise.all(held.map(({ shared }) => listing(shared, warn))), warn),
+      instructions: (tools) =>
+        held.flatMap(({ shared: { connection: { server, instructions } } }) =>
+          instructions && tools.some(({ origin }) => origin === server.identity) ? [[server.name, instructions]] : []
+        ),
       release: async () => {
         await Promise.all(
           held.splice(0).map(async ({ key, shared }) => {
@@ -65,7 +75,8 @@ export class McpPool {
         stdin: "pipe",
       });
     };
-    return { connection: new Connection(server, place.root, launch), sandbox, users: 0 };
+    const authorization = new Authorization(server, this.logins);
+    return { connection: new Connection(server, { root: place.root, launch, authorization }), sandbox, users: 0 };
   }
 }
 

@@ -45,7 +45,7 @@ function legalProperty(name: string): string {
   return name.replace(/[^\w.-]/g, "_").slice(0, 64) || "_";
 }
 
-/** Takes out what older drafts allow, or no draft does, since one such keyword makes a provider refuse every request. */
+/** Removes keywords that are invalid in the current draft, since one such keyword makes a provider refuse every request. */
 function modernise(node: unknown, root: Schema): unknown {
   if (Array.isArray(node)) return node.map((item) => modernise(item, root));
   if (!isJsonObject(node)) return typeof node === "boolean" ? node : {};

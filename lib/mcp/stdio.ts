@@ -6,13 +6,14 @@ import { splitLines } from "../util/lines.ts";
 
 const MAX_LINE_CHARS = 64 * 1024 * 1024;
 const KEPT_STDERR_CHARS = 500;
-const GOODBYE_MS = 200;
+/** How long a server has to end by itself before SIGTERM. */
+const EXIT_WAIT_MS = 2000;
 
 /** Speaks to a server that helix's launcher started, so that it is confined and cannot outlive helix. */
 export class StdioTransport implements Transport {
   onmessage?: (message: JSONRPCMessage) => void;
   onclose?: () => void;
-  /** Its last words, for the warning if it dies. */
+  /** The end of what it wrote to stderr, for the warning if it dies. */
   stderr = "";
   ended = false;
   #child?: Process;
@@ -33,7 +34,7 @@ export class StdioTransport implements Transport {
       await this.#child!.stdin.write(`${JSON.stringify(message)}\n`);
       await this.#child!.stdin.flush();
     } catch {
-      // It has died. The close that follows fails the request, and by then its last words have been read.
+      // It has died. The close that follows fails the request, and by then its stderr has been read.
       this.#child!.kill();
     }
   }
@@ -44,9 +45,9 @@ export class StdioTransport implements Transport {
     this.ended = true;
     // The end of its input is the protocol's way to stop a server, and the only one that reaches into a container.
     Promise.try(() => child.stdin.end()).catch(() => {});
-    const impatience = setTimeout(() => child.kill(), GOODBYE_MS);
+    const timer = setTimeout(() => child.kill(), EXIT_WAIT_MS);
     await child.exited;
-    clearTimeout(impatience);
+    clearTimeout(timer);
   }
 
   async #readMessages(child: Process): Promise<void> {

@@ -6,21 +6,22 @@ import type { Image } from "../core/protocol/message.ts";
 import { mcpToolName } from "../core/tool-names.ts";
 import type { Tool, ToolResult } from "../core/tool.ts";
 import { attempt, messageOf } from "../util/errors.ts";
+import { isJsonObject } from "../util/objects.ts";
 import { clip } from "../util/text.ts";
 import type { CallResult, Connection, ListedTool } from "./connection.ts";
 import { legalSchema } from "./schema.ts";
 
 const MAX_DESCRIPTION_CHARS = 4000;
 
-/** Servers' tools under names and schemas that every provider takes. One that cannot be made so is dropped. */
+/** Gives servers' tools names and schemas that every provider accepts. A tool that cannot have them is dropped. */
 export function toTools(listings: [Connection, ListedTool[]][], warn: (message: string) => void): Tool[] {
   const tools = new Map<string, Tool>();
   for (const [connection, listed] of listings) {
     const server = connection.server.name;
-    // A name that is legal as it stands goes to its owner, and one that is listed twice is one tool.
-    const isOdd = ({ name }: ListedTool): number => Number(/[^\w-]/.test(name));
+    // Tools whose names need no change come first, so that they keep them. A name that is listed twice is one tool.
+    const needsRenaming = ({ name }: ListedTool): number => Number(/[^\w-]/.test(name));
     const unique = [...new Map(listed.map((tool) => [tool.name, tool])).values()];
-    for (const tool of unique.sort((a, b) => isOdd(a) - isOdd(b))) {
+    for (const tool of unique.sort((a, b) => needsRenaming(a) - needsRenaming(b))) {
       const plain = mcpToolName(server, tool.name);
       const mark = Bun.SHA256.hash(`${server}\0${tool.name}`, "hex").slice(0, 8);
       const name = tools.has(plain) ? mcpToolName(server, `${tool.name}_${mark}`) : plain;
@@ -44,7 +45,7 @@ function toTool(name: string, listed: ListedTool, connection: Connection): Tool 
     description: clip(listed.description || listed.name, MAX_DESCRIPTION_CHARS).toWellFormed(),
     schema: offered,
     origin: connection.server.identity,
-    // A server's own word that a tool only reads is not taken.
+    // A server's claim that a tool only reads is not trusted.
     effect: "exec",
     parse(input) {
       // Where the validator cannot read the schema, the server is left to judge.
@@ -62,8 +63,19 @@ async function toResult({ content, structuredContent, isError }: CallResult): Pr
   const parts = await Promise.all(content.map(toPart));
   const images = parts.filter((part) => typeof part !== "string");
   const texts = parts.map((part) => typeof part === "string" ? part : "[An image]");
-  if (!texts.length && structuredContent) texts.push(JSON.stringify(structuredContent));
+  const isNew = structuredContent !== undefined && structuredContent !== null && !repeats(texts, structuredContent);
+  if (isNew) texts.push(JSON.stringify(structuredContent));
   return { text: texts.join("\n"), isError, images: images.length ? images : undefined };
+}
+
+/** Whether a result's texts hold its structured content already, however they are spaced or their keys ordered. */
+function repeats(texts: string[], structured: unknown): boolean {
+  const parsed = texts.map((text) => attempt(() => JSON.parse(text)) ?? text);
+  // Some servers wrap a plain value in an object with one key, and send each item of a list as a text of its own.
+  const fields = isJsonObject(structured) ? Object.values(structured) : [];
+  const forms = fields.length === 1 && texts.length ? [structured, fields[0]] : [structured];
+  return texts.some((text) => text.includes(JSON.stringify(structured))) ||
+    [...texts, ...parsed, texts, parsed].some((said) => forms.some((form) => Bun.deepEquals(said, form)));
 }
 
 async function toPart(sent: unknown): Promise<string | Image> {

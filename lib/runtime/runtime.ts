@@ -7,6 +7,7 @@ import { Git } from "../git/git.ts";
 import { McpPool } from "../mcp/pool.ts";
 import { Models } from "../models/models.ts";
 import { keyVariables } from "../models/providers.ts";
+import { McpLogins } from "../store/mcp-logins.ts";
 
 /** These would point a command's git at the repository that helix was started from. */
 const GIT_LOCATION_VARIABLES = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
@@ -24,6 +25,7 @@ const SECRET_NAME = /auth|token|secret|password|keys?$|(^|[-_])(api)?keys?[-_]/i
 export class Runtime {
   readonly models: Models;
   readonly secrets = new Secrets();
+  readonly mcpLogins: McpLogins;
   /** The secrets that no command gets. An MCP server's token is redacted too, but stays in the user's environment. */
   readonly #own = new Secrets();
   readonly #envs = new Map<string | undefined, Env>();
@@ -34,6 +36,7 @@ export class Runtime {
     this.models = new Models(config, host.env);
     const headers = Object.values(config.providers ?? {}).flatMap((provider) => secretsAmong(provider.headers ?? {}));
     for (const secret of [...secrets, ...headers]) this.#keep(secret);
+    this.mcpLogins = new McpLogins(host, (secret) => this.#keep(secret));
     this.commandEnv(undefined);
   }
 
@@ -68,7 +71,7 @@ export class Runtime {
 
   /** The MCP SDK is slow to load, so a run with no servers never asks for this. */
   mcp(): Promise<McpPool> {
-    return this.#mcp ??= import("../mcp/pool.ts").then(({ McpPool }) => new McpPool(this.host));
+    return this.#mcp ??= import("../mcp/pool.ts").then(({ McpPool }) => new McpPool(this.host, this.mcpLogins));
   }
 
   #keep(secret: string | undefined): void {

@@ -9,6 +9,7 @@ import type { Workspace } from "../core/workspace.ts";
 import { Git } from "../git/git.ts";
 import { credentialsOf } from "../mcp/config.ts";
 import type { Lease } from "../mcp/pool.ts";
+import { block } from "../project/blocks.ts";
 import { gitContext } from "../project/git-context.ts";
 import { nestedRules } from "../project/nested.ts";
 import { listProjects } from "../project/registry.ts";
@@ -59,12 +60,14 @@ export class WorkspaceResources {
     this.#shell.onRefusal = warn;
 
     const mcp = limitTools(await this.#connect(plan, signal, warn), ...policy.tools);
+    const instructions = this.#lease?.instructions(mcp)
+      .map(([server, text]) => block("mcp_server_instructions", { server }, text)) ?? [];
     const search = mcp.length > MAX_OFFERED_MCP_TOOLS ? [toolSearch(mcp)] : [];
     const hasSkills = project.skills.some((skill) => !skill.userOnly);
     const always = [...builtIns.filter((tool) => hasSkills || tool.choosesFrom !== "skills"), ...search];
     return {
       project,
-      system: plan.system,
+      system: [plan.system, ...instructions].join("\n\n"),
       tools: [...builtIns, ...search, ...mcp],
       offered: ({ loadedTools }) => {
         const latest = new Set([...loadedTools].slice(-MAX_LOADED_MCP_TOOLS));

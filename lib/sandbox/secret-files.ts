@@ -7,7 +7,7 @@ const PROCESS_SECRETS = /^\/proc\/(\d+\/(task\/\d+\/)?(environ|mem|cmdline)|kcor
 
 /** By real path, since people keep these as links into a dotfiles folder. */
 export function secretFiles(host: Host): string[] {
-  const paths = ["config.json", "mcp.json", "api-token"].map((name) => join(host.home, name));
+  const paths = ["config.json", "mcp.json", "mcp-logins.json", "api-token"].map((name) => join(host.home, name));
   return paths.map((path) => attempt(() => realPath(path)) ?? path);
 }
 

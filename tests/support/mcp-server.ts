@@ -1,9 +1,11 @@
 // A stdio MCP server that misbehaves on request. Its one argument is JSON:
-//   { tools, pageSize, label, noisy, silent, stubborn }
+//   { tools, pageSize, label, noisy, silent, stubborn, instructions, refusal, exitAfterMs }
 // A tool is a name or a whole listing. A call answers with what the server knows, unless the tool's name says more.
 import { appendFileSync } from "node:fs";
 
-const { tools = ["ping"], pageSize = 1000, label, noisy, silent, stubborn } = JSON.parse(process.argv[2] ?? "{}");
+const options = JSON.parse(process.argv[2] ?? "{}");
+const { tools = ["ping"], pageSize = 1000, label, noisy, silent, stubborn, instructions, refusal, exitAfterMs } =
+  options;
 const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
 
 function list(cursor = 0) {
@@ -49,9 +51,15 @@ for await (const line of console) {
   const { id, method, params } = JSON.parse(line);
   if (method === "notifications/cancelled") appendFileSync("heard.txt", "cancelled\n");
   const result = method === "initialize"
-    ? { ...params, capabilities: { tools: { listChanged: true } }, serverInfo: { name: "test", version: "1" } }
+    ? {
+      ...params,
+      instructions,
+      capabilities: { tools: { listChanged: true } },
+      serverInfo: { name: "test", version: "1" },
+    }
     : method === "tools/list"
     ? list(params?.cursor)
     : method === "tools/call" && call(params);
-  if (result) send({ id, result });
+  if (result) send(refusal ? { id, ...refusal } : { id, result });
 }
+if (exitAfterMs) setTimeout(() => appendFileSync("heard.txt", "ended\n"), exitAfterMs);
