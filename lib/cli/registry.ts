@@ -237,7 +237,7 @@ export const COMMANDS: Record<string, Command> = {
     load: async () => (await import("./commands/acp.ts")).acp,
   },
   "doctor": {
-    summary: "Check the configuration, model, git, sandbox and MCP servers",
+    summary: "Check the configuration, model, git, sandbox, MCP servers and forges",
     example: "helix doctor --model ollama/qwen3-coder",
     flags: { ...JSON_FLAG, workdir: WORKSPACE_FLAGS.workdir!, ...settingFlags("model", "mcp") },
     load: async () => (await import("./commands/doctor.ts")).doctor,

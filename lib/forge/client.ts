@@ -1,7 +1,10 @@
 // What the clients of all forges do in the same way, above all making a write happen only once.
-import { ForgeError, hasStatus } from "./error.ts";
+import { ForgeError, ForgeTimeout, hasStatus } from "./error.ts";
 import type * as forge from "./forge.ts";
 import { type Api, type Connection, Http, TIMING } from "./http.ts";
+
+/** How many times a merge waits for a forge to finish looking for conflicts. */
+export const MAX_RECHECKS = 3;
 
 /** Remembers what each key's lookup gave. A lookup that fails is forgotten. */
 export function memoize<T>(lookUp: (key: string) => Promise<T>): (key?: string) => Promise<T> {
@@ -120,20 +123,25 @@ export abstract class Client implements forge.Forge {
 
   async merge({ repo, number }: forge.PullRequest, request: forge.MergeRequest): Promise<forge.MergeResult> {
     let pull = await this.getPullRequest(repo, number);
-    for (let tries = 0; tries < 3 && pull.state === "open" && !pull.draft && pull.mergeability === "unknown"; tries++) {
+    for (let rechecks = 0; rechecks < MAX_RECHECKS; rechecks++) {
+      if (pull.mergeability !== "unknown" || resultWithoutAsking(pull, request)) break;
       await this.http.sleep(TIMING.recheckMs);
       pull = await this.getPullRequest(repo, number);
     }
-    const isMerged = async () =>
-      (await this.getPullRequest(repo, number)).state === "merged" ? { merged: true } as const : undefined;
-    const result = resultWithoutAsking(pull, request) ??
-      await this.#writeOnce(() => this.sendMerge(pull, request), isMerged);
+    const result = resultWithoutAsking(pull, request) ?? await this.#mergeOnce(pull, request);
     if (!result.merged) return result;
     const failure = await this.deleteBranch?.(pull).catch((error) => {
       if (error instanceof ForgeError) return error.reason;
       throw error;
     });
     return failure ? { merged: true, warning: `Could not delete the branch ${pull.branch}: ${failure}` } : result;
+  }
+
+  async #mergeOnce(pull: forge.PullRequest, request: forge.MergeRequest): Promise<forge.MergeResult> {
+    const look = async () => resultWithoutAsking(await this.getPullRequest(pull.repo, pull.number), request);
+    const result = await this.#writeOnce(() => this.sendMerge(pull, request), look);
+    // A refusal may be for a push that has just come, or for a repeat: `fetch` sends a PUT again if its connection drops.
+    return !result.merged && result.why === "blocked" ? await look() ?? result : result;
   }
 
   /** Makes a write that must not happen twice. After a failure that leaves it unclear, `look` tells if it happened. */
@@ -143,7 +151,7 @@ export abstract class Client implements forge.Forge {
         return await write();
       } catch (error) {
         if (!(error instanceof ForgeError && error.isTransient)) throw error;
-        const delay = TIMING.retryDelaysMs[tries];
+        const delay = error instanceof ForgeTimeout ? undefined : TIMING.retryDelaysMs[tries];
         await this.http.sleep(delay ?? 0);
         const done = await look();
         if (done !== undefined) return done;

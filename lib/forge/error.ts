@@ -13,6 +13,9 @@ export class ForgeError extends Failure {
   }
 }
 
+/** A request ran past its deadline. It is not repeated, since the forge may still be at work on it. */
+export class ForgeTimeout extends ForgeError {}
+
 export function hasStatus(error: unknown, ...statuses: number[]): error is ForgeError {
   return error instanceof ForgeError && error.status !== undefined && statuses.includes(error.status);
 }

@@ -49,7 +49,9 @@ export interface PullRequest {
 export interface NewPullRequest {
   branch: string;
   baseBranch: string;
+  /** Every forge takes 240 characters, besides the mark of a draft. */
   title: string;
+  /** Every forge takes 65,000 characters, here and in a comment. */
   body: string;
   draft: boolean;
 }

@@ -51,6 +51,8 @@ export class ForgeSite {
   readonly token?: string;
   /** The user name that goes with the token in git's Basic authentication. */
   readonly gitUser: string;
+  /** Whether it is known without config.json. */
+  readonly isBuiltIn: boolean;
   readonly #tokenEnv?: string;
   readonly #pace: Pace;
 
@@ -60,11 +62,16 @@ export class ForgeSite {
     url: string,
     readonly tokenEnvs: string[],
     env: Env,
+    /** For a built-in forge, those of config.json. */
+    configured?: ForgeSite[],
   ) {
     const { origin, host, pathname } = new URL(url);
     // People often give the address of the API.
     this.url = origin + pathname.replace(/(\/api\/v\d)?\/*$/, "");
-    this.#tokenEnv = tokenEnvs.find((name) => env[name]?.trim());
+    this.isBuiltIn = configured !== undefined;
+    // GITLAB_TOKEN often holds the token of a company's own GitLab, which gitlab.com must not get.
+    const foreign = configured?.filter((site) => site.url !== this.url).map((site) => site.token) ?? [];
+    this.#tokenEnv = tokenEnvs.find((name) => env[name]?.trim() && !foreign.includes(env[name].trim()));
     this.token = this.#tokenEnv && env[this.#tokenEnv]?.trim();
     this.gitUser = KINDS[api].gitUser;
     this.#pace = new Pace(host, KINDS[api].quotas);
@@ -78,7 +85,8 @@ export class ForgeSite {
   async connect(options: ConnectOptions): Promise<Forge> {
     const [token, tokenEnv] = [this.token, this.#tokenEnv];
     if (!token || !tokenEnv) {
-      throw new UsageError(`The forge "${this.name}" (${this.url}) needs a token. Set ${this.tokenEnvs.join(" or ")}.`);
+      const variables = this.tokenEnvs.join(" or ");
+      throw new UsageError(`The forge "${this.name}" (${this.url}) needs a token of its own. Set ${variables}.`);
     }
     if (/[^!-~]/.test(token)) throw new UsageError(`${tokenEnv} holds a space or a character that no token has.`);
     const Client = await KINDS[this.api].load();
@@ -93,8 +101,8 @@ export class Forges {
     const configured = Object.entries(config.forges ?? {})
       .map(([name, { api, url, tokenEnv }]) => new ForgeSite(name, api, url, [tokenEnv], env));
     const builtIn = [
-      new ForgeSite("github", "github", "https://github.com", ["GH_TOKEN", "GITHUB_TOKEN"], env),
-      new ForgeSite("gitlab", "gitlab", "https://gitlab.com", ["GITLAB_TOKEN"], env),
+      new ForgeSite("github", "github", "https://github.com", ["GH_TOKEN", "GITHUB_TOKEN"], env, configured),
+      new ForgeSite("gitlab", "gitlab", "https://gitlab.com", ["GITLAB_TOKEN"], env, configured),
     ];
     this.#sites = [...configured, ...builtIn.filter(({ name }) => !config.forges?.[name])];
   }

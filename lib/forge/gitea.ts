@@ -1,6 +1,6 @@
 // The client for Gitea and Forgejo.
 import * as z from "zod";
-import { activityOf, blocked, Client, isSameName, memoize, sortRepositories } from "./client.ts";
+import { activityOf, blocked, Client, isSameName, MAX_RECHECKS, memoize, sortRepositories } from "./client.ts";
 import { hasStatus, ignoring } from "./error.ts";
 import type * as forge from "./forge.ts";
 import { type Connection, route, TIMING } from "./http.ts";
@@ -143,11 +143,7 @@ export class Gitea extends Client {
     const options = { head_commit_id: commit, MergeTitleField: title, MergeMessageField: message };
     for (const style of method ? [method] : MERGE_STYLES) {
       try {
-        await this.http.write("POST", `${pullPath(pull)}/merge`, {
-          Do: style,
-          ...options,
-          delete_branch_after_merge: true,
-        });
+        await this.#postMerge(pull, { Do: style, ...options, delete_branch_after_merge: true });
         return { merged: true };
       } catch (error) {
         // Gitea gives these when it has merged, but cannot delete the branch.
@@ -163,6 +159,18 @@ export class Gitea extends Client {
       }
     }
     return blocked(`The repository does not allow ${method ? `the method ${method}` : "any merge method"}`);
+  }
+
+  /** Gitea refuses a merge while it looks for conflicts, which it may start to do just after it has said there are none. */
+  async #postMerge(pull: forge.PullRequest, options: object): Promise<void> {
+    for (let rechecks = 0;; rechecks++) {
+      try {
+        return await this.http.write("POST", `${pullPath(pull)}/merge`, options);
+      } catch (error) {
+        if (rechecks === MAX_RECHECKS || !(hasStatus(error, 405) && /try again later/i.test(error.reason))) throw error;
+        await this.http.sleep(TIMING.recheckMs);
+      }
+    }
   }
 
   async listChecks(pull: forge.PullRequest): Promise<forge.Check[]> {
@@ -182,21 +190,19 @@ export class Gitea extends Client {
 
   /** Only Gitea Actions has logs. A status leads to its job by nothing but the address of the job's page. */
   async readLog(pull: forge.PullRequest, check: forge.Check): Promise<string | undefined> {
-    const page = (await this.#statuses(pull)).find(({ context }) => context === check.name)?.target_url;
-    if (!page?.includes("/actions/runs/")) return undefined;
+    const status = (await this.#statuses(pull)).find(({ context }) => context === check.name);
+    const [page, runInPage] = /\/actions\/runs\/(\d+)\/jobs\/\d+$/.exec(status?.target_url ?? "") ?? [];
+    if (!page) return undefined;
     const actions = route`repos/${pull.repo}/actions`;
-    const read = async (): Promise<string | undefined> => {
-      for (const run of await this.http.list(`${actions}/runs?head_sha=${pull.head}`, withId, "workflow_runs")) {
-        const jobs = await this.http.list(
-          `${actions}/runs/${run.id}/jobs`,
-          withId.extend({ html_url: z.string() }),
-          "jobs",
-        );
-        const job = jobs.find(({ html_url }) => html_url.endsWith(page));
-        if (job) return await this.http.tail(`${actions}/jobs/${job.id}/logs`);
-      }
-    };
-    return await read().catch(ignoring(403, 404));
+    const list = <T>(path: string, item: z.ZodType<T>, field: string) =>
+      this.http.list(`${actions}/${path}`, item, field).catch(ignoring(403, 404));
+    // Only an owner may list runs. The address has the run's id in later versions, but in 1.25 only its number.
+    const runs = await list(`runs?head_sha=${pull.head}`, withId, "workflow_runs") ?? [{ id: runInPage }];
+    for (const run of runs) {
+      const jobs = await list(`runs/${run.id}/jobs`, withId.extend({ html_url: z.string() }), "jobs");
+      const job = jobs?.find(({ html_url }) => html_url.endsWith(page));
+      if (job) return await this.http.tail(`${actions}/jobs/${job.id}/logs`);
+    }
   }
 
   async listReviews(pull: forge.PullRequest): Promise<forge.Review[]> {

@@ -202,7 +202,7 @@ export class GitHub extends Client {
   async listChecks({ repo, head }: forge.PullRequest): Promise<forge.Check[]> {
     const commit = route`repos/${repo}/commits/${head}`;
     const statuses = await this.http.list(`${commit}/status`, status, "statuses");
-    const runs = await this.http.list(`${commit}/check-runs?filter=latest`, checkRun, "check_runs");
+    const runs = await this.#checkRuns(commit);
     return [
       ...statuses.map(({ id, context, state, description }): forge.Check => ({
         id: `status/${id}`,
@@ -219,12 +219,23 @@ export class GitHub extends Client {
     ];
   }
 
+  async #checkRuns(commit: string): Promise<z.infer<typeof checkRun>[]> {
+    const runs = await this.http.list(`${commit}/check-runs?filter=latest`, checkRun, "check_runs").catch((error) => {
+      if (!(hasStatus(error, 403) && /personal access token/.test(error.reason))) throw error;
+      const remedy = "A fine-grained token cannot read check runs. Use a classic token or an app's";
+      throw new ForgeError(`${error.message}. ${remedy}`, error.status, error.reason);
+    });
+    // A workflow that starts twice, as when a label is added, often cancels its first run. GitHub lists both.
+    const isReplaced = (run: z.infer<typeof checkRun>): boolean =>
+      run.conclusion === "cancelled" && runs.some(({ id, name }) => name === run.name && id > run.id);
+    return runs.filter((run) => !isReplaced(run));
+  }
+
   async readLog({ repo }: forge.PullRequest, check: forge.Check): Promise<string | undefined> {
     const [kind, id = ""] = check.id.split("/");
-    const unavailable = ignoring(403, 404, 410);
-    if (kind === "job") return await this.http.tail(route`repos/${repo}/actions/jobs/${id}/logs`).catch(unavailable);
+    if (kind === "job") return await this.http.tail(route`repos/${repo}/actions/jobs/${id}/logs`);
     if (kind !== "run") return undefined;
-    const run = await this.http.get(route`repos/${repo}/check-runs/${id}`, checkRun).catch(unavailable);
+    const run = await this.http.get(route`repos/${repo}/check-runs/${id}`, checkRun).catch(ignoring(403, 404));
     return [run?.output.summary, run?.output.text].filter(Boolean).join("\n\n") || undefined;
   }
 

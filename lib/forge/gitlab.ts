@@ -201,8 +201,7 @@ export class GitLab extends Client {
 
   async readLog({ repo }: forge.PullRequest, check: forge.Check): Promise<string | undefined> {
     const [kind, id] = check.id.split("/");
-    if (kind !== "job") return undefined;
-    return await this.http.tail(`${projectPath(repo)}/jobs/${id}/trace`).catch(ignoring(403, 404)) || undefined;
+    return kind === "job" ? await this.http.tail(`${projectPath(repo)}/jobs/${id}/trace`) : undefined;
   }
 
   async listReviews(pull: forge.PullRequest): Promise<forge.Review[]> {

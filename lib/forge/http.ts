@@ -5,19 +5,23 @@ import { formatDuration } from "../util/duration.ts";
 import { attempt, messageOf } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { sleep } from "../util/waiting.ts";
-import { ForgeError } from "./error.ts";
+import { ForgeError, ForgeTimeout } from "./error.ts";
 import type { ConnectOptions } from "./forge.ts";
 import { type Pace, pauseOf, RateLimitError, serverTime } from "./pace.ts";
 
 const MAX_REDIRECTS = 5;
-const MAX_PAGES = 5000;
+const MAX_PAGES = 1000;
 const PAGE_SIZE = 100;
-const MAX_JSON_BYTES = 64 * 2 ** 20;
+const MAX_JSON_MB = 32;
 const LOG_TAIL_BYTES = 64 * 2 ** 10;
+/** A forge is taken to be down once this many requests in a row have failed for good, until it answers one. */
+const FAILURES_WHEN_DOWN = 3;
 
 /** Tests shorten these. */
 export const TIMING = {
   deadlineMs: 60_000,
+  /** With this deadline and no repeats, a large fleet soon gets through its jobs while the forge is down. */
+  deadlineWhenDownMs: 10_000,
   /** The waits before each repeat of a request that failed for a reason that may pass. */
   retryDelaysMs: [500, 2000, 6000],
   /** The time given to a forge to finish looking for conflicts. */
@@ -54,6 +58,8 @@ interface Reply {
 }
 
 export class Http {
+  #failuresInARow = 0;
+
   constructor(private readonly connection: Connection, private readonly api: Api) {}
 
   async get<T>(path: string, schema: z.ZodType<T>): Promise<T> {
@@ -88,9 +94,14 @@ export class Http {
     throw this.#error(`lists more than ${MAX_PAGES} pages for ${path}`);
   }
 
-  /** Returns the end of a log, from the start of a line. */
-  async tail(path: string): Promise<string> {
-    return (await this.retry(() => this.#send({ method: "GET", path, isLog: true }))).text;
+  /** Returns the end of a log as plain text. A check can be mended without it, so one that cannot be had is undefined. */
+  async tail(path: string): Promise<string | undefined> {
+    try {
+      return Bun.stripANSI((await this.retry(() => this.#send({ method: "GET", path, isLog: true }))).text) ||
+        undefined;
+    } catch (error) {
+      if (!(error instanceof ForgeError) || error.status === 401) throw error;
+    }
   }
 
   /** Sends a write once, unless it is refused for a rate limit. Wrap it in `retry` if it is safe to repeat. */
@@ -106,15 +117,23 @@ export class Http {
 
   /** Repeats `action` a few times while it fails for a reason that may pass. */
   async retry<T>(action: () => Promise<T>): Promise<T> {
-    for (const delay of TIMING.retryDelaysMs) {
+    for (let tries = 0;; tries++) {
       try {
         return await action();
       } catch (error) {
         if (!(error instanceof ForgeError && error.isTransient)) throw error;
+        const delay = this.#isDown || error instanceof ForgeTimeout ? undefined : TIMING.retryDelaysMs[tries];
+        if (delay === undefined) {
+          this.#failuresInARow++;
+          throw error;
+        }
         await this.sleep(delay);
       }
     }
-    return await action();
+  }
+
+  get #isDown(): boolean {
+    return this.#failuresInARow >= FAILURES_WHEN_DOWN;
   }
 
   sleep(ms: number): Promise<void> {
@@ -128,6 +147,7 @@ export class Http {
       const reply = await this.#exchange(name, request);
       const { status, headers } = reply;
       const pauseMs = pauseOf(headers);
+      if (status < 500) this.#failuresInARow = 0;
       if (status < 300) {
         if (pauseMs) pace.pause(pauseMs);
         return reply;
@@ -144,7 +164,8 @@ export class Http {
 
   /** Sends a request and reads its answer within the deadline. It follows redirects itself, to keep the token safe. */
   async #exchange(name: string, { method, path, body, isLog }: Request): Promise<Reply> {
-    const deadline = AbortSignal.timeout(TIMING.deadlineMs);
+    const deadlineMs = this.#isDown ? TIMING.deadlineWhenDownMs : TIMING.deadlineMs;
+    const deadline = AbortSignal.timeout(deadlineMs);
     const signal = AbortSignal.any([this.connection.signal, deadline]);
     const ownHeaders = {
       "accept": "application/json",
@@ -162,9 +183,11 @@ export class Http {
         const { status } = response;
         const location = status >= 300 && status < 400 && response.headers.get("location");
         if (!location) {
+          const text = await (isLog ? readTail(response) : readWhole(response));
+          if (text === undefined) throw this.#error(`answered ${name} with more than ${MAX_JSON_MB} MB`, status);
+          if (url.origin === origin) return { status, headers: response.headers, text };
           // Another host has not seen the token, and its limits are not the forge's.
-          if (url.origin !== origin && !response.ok) throw this.#error(`has a log that ${url.host} did not serve`, 404);
-          return { status, headers: response.headers, text: await readBody(response, isLog) };
+          return { status: response.ok ? status : 404, headers: new Headers(), text };
         }
         await response.body?.cancel();
         url = new URL(location, url);
@@ -176,8 +199,8 @@ export class Http {
     } catch (error) {
       this.connection.signal.throwIfAborted();
       if (error instanceof ForgeError) throw error;
-      const why = deadline.aborted ? ` within ${formatDuration(TIMING.deadlineMs)}` : `: ${messageOf(error)}`;
-      throw this.#error(`did not answer ${name}${why}`);
+      if (!deadline.aborted) throw this.#error(`did not answer ${name}: ${messageOf(error)}`);
+      throw new ForgeTimeout(this.#error(`did not answer ${name} within ${formatDuration(deadlineMs)}`).message);
     }
   }
 
@@ -199,17 +222,24 @@ export class Http {
   }
 }
 
-async function readBody({ body }: Response, isLog = false): Promise<string> {
-  let chunks: Uint8Array[] = [];
+/** Returns undefined for a body that is too large. */
+async function readWhole({ body }: Response): Promise<string | undefined> {
+  const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of body ?? []) {
     chunks.push(chunk);
     size += chunk.length;
-    if (isLog && size > LOG_TAIL_BYTES) chunks = [Buffer.concat(chunks).subarray(-LOG_TAIL_BYTES)];
-    else if (size > MAX_JSON_BYTES) throw new Error("The answer is too large");
+    if (size > MAX_JSON_MB * 2 ** 20) return undefined;
   }
-  const text = new TextDecoder().decode(Buffer.concat(chunks));
-  return isLog && size > LOG_TAIL_BYTES ? text.slice(text.trimEnd().indexOf("\n") + 1) : text;
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
+
+/** Keeps only the end of a body, from the start of a line. */
+async function readTail({ body }: Response): Promise<string> {
+  let tail = Buffer.alloc(0);
+  for await (const chunk of body ?? []) tail = Buffer.concat([tail, chunk]).subarray(-LOG_TAIL_BYTES);
+  const text = new TextDecoder().decode(tail);
+  return tail.length < LOG_TAIL_BYTES ? text : text.slice(text.trimEnd().indexOf("\n") + 1);
 }
 
 /** Finds the explanation in an error's body, which each forge shapes in several ways. */

@@ -58,7 +58,8 @@ export class Pace {
   readonly #sent: Map<Quota, number[]>;
   /** When the last wait that each listener was told of will end. */
   readonly #announced = new WeakMap<object, number>();
-  #pausedUntil = 0;
+  /** How many requests are open, or wait at the gate. */
+  #inGate = 0;
 
   constructor(private readonly host: string, quotas: Quota[]) {
     this.#sent = new Map(quotas.map((quota) => [quota, []]));
@@ -66,24 +67,33 @@ export class Pace {
 
   /** Holds back every request to this forge. */
   pause(ms: number): void {
-    if (ms > MAX_PAUSE_MS) return;
-    this.#pausedUntil = Math.max(this.#pausedUntil, performance.now() + ms);
-    this.#gate.pause(ms);
+    if (ms <= MAX_PAUSE_MS) this.#gate.pause(ms);
   }
 
   /** Runs `send` when the limits allow it, and again after each `RateLimitError`. `request` is `METHOD path`. */
   async run<T>(request: string, options: ConnectOptions, send: () => Promise<T>): Promise<T> {
     for (let refusals = 1, successes = this.#gate.successes;; refusals++) {
       await this.#takeQuotas(request, options);
-      this.#announce(options, this.#pausedUntil, "has asked helix to slow down");
       try {
-        return await this.#gate.run(options.signal, send);
+        return await this.#passGate(options, send);
       } catch (error) {
         if (!(error instanceof RateLimitError)) throw error;
         if (successes !== this.#gate.successes) [refusals, successes] = [1, this.#gate.successes];
         if (refusals < MAX_REFUSALS && error.pauseMs <= MAX_PAUSE_MS) continue;
         throw new ForgeError(`${error.message} (it asks for a wait of ${formatDuration(error.pauseMs)})`, error.status);
       }
+    }
+  }
+
+  async #passGate<T>(options: ConnectOptions, send: () => Promise<T>): Promise<T> {
+    const announcePause = (): void => this.#announce(options, this.#gate.pauseLeftMs, "has asked helix to slow down");
+    announcePause();
+    this.#inGate++;
+    try {
+      return await this.#gate.run(options.signal, send);
+    } finally {
+      // This answer may have begun a pause for requests that were already waiting.
+      if (--this.#inGate && !options.signal.aborted) announcePause();
     }
   }
 
@@ -97,17 +107,17 @@ export class Pace {
         .sort((a, b) => b.freeAt - a.freeAt || 0);
       if (!latest || latest.freeAt <= now) break;
       const { quota: { limit, unit, perMs }, freeAt } = latest;
-      this.#announce(options, freeAt, `allows ${limit} ${unit} in ${formatDuration(perMs)}`);
+      this.#announce(options, freeAt - now, `allows ${limit} ${unit} in ${formatDuration(perMs)}`);
       await sleep(Math.ceil(freeAt - now), options.signal);
     }
     for (const [{ limit }, times] of counting) {
-      if (times.push(Math.max(performance.now(), this.#pausedUntil)) > limit) times.shift();
+      if (times.push(performance.now() + this.#gate.pauseLeftMs) > limit) times.shift();
     }
   }
 
   /** Tells of a wait once, however many requests share it. */
-  #announce({ onWait }: ConnectOptions, until: number, why: string): void {
-    const ms = until - performance.now();
+  #announce({ onWait }: ConnectOptions, ms: number, why: string): void {
+    const until = performance.now() + ms;
     if (!onWait || ms < QUIET_WAIT_MS || until - (this.#announced.get(onWait) ?? -Infinity) < QUIET_WAIT_MS) return;
     this.#announced.set(onWait, until);
     onWait(`${this.host} ${why}. Waiting ${formatDuration(Math.ceil(ms / 1000) * 1000)}.`);

@@ -6,7 +6,7 @@ import { eventually, scenario } from "../support/world.ts";
 
 export const BRANCH = "helix/f1";
 export const REQUEST = { branch: BRANCH, baseBranch: "main", title: "Add a stamp", body: "Why", draft: false };
-const COMMIT = { title: "The title", message: "The message" };
+export const COMMIT = { title: "The title", message: "The message" };
 
 export function connect(org, options) {
   return new Forges(org.config, org.world.env).named("lab").connect({
@@ -36,14 +36,15 @@ export function useShortWaits(timing) {
 }
 
 /** Declares the tests, and returns the function that declares more with the same server. */
-export function contract(start, skip) {
+export function contract(start, { skip, timing } = {}) {
   let server;
-  useShortWaits();
+  useShortWaits(timing);
   beforeAll(async () => void (server = skip ? undefined : await start()), 120_000);
   afterAll(() => server?.stop());
 
   const test = (name, body, options) =>
     scenario(name, async (world) => {
+      world.env.GIT_TERMINAL_PROMPT = "0";
       const org = await server.organisation(world);
       await body(org, await connect(org));
       expect(server.violations?.splice(0) ?? []).toEqual([]);
@@ -70,10 +71,7 @@ export function contract(start, skip) {
   test("git clones a private repository with the site's user and token, and not without", async (org) => {
     await org.createRepo("api");
     const site = new Forges(org.config, org.world.env).named("lab");
-    const clone = (...options) =>
-      org.world.spawn("git", [...options, "clone", site.cloneUrl(org.path("api"))], {
-        env: { GIT_TERMINAL_PROMPT: "0" },
-      }).done;
+    const clone = (...options) => org.world.spawn("git", [...options, "clone", site.cloneUrl(org.path("api"))]).done;
     expect((await clone()).code).not.toBe(0);
     await clone("-c", `http.extraHeader=Authorization: Basic ${btoa(`${site.gitUser}:${site.token}`)}`);
     expect(org.world.read("app/api/README.md")).toBe("api");

@@ -55,7 +55,7 @@ test("a site has a clean address, and the first token that is set", () => {
   expect(all.all().map(({ name }) => name)).toEqual(["lab", "port", "nested", "six", "github", "gitlab"]);
   expect(all.named("github").token).toBe("second");
   expect(all.named("nested").cloneUrl("acme/api")).toBe("https://example.com/tools/git/acme/api.git");
-  expect(() => all.named("gitlub")).toThrow('Did you mean "gitlab"?');
+  expect(() => all.named("gitlap")).toThrow('Did you mean "gitlab"?');
 });
 
 test("config.json takes over a built-in forge by its name, or by its host", () => {
@@ -64,6 +64,13 @@ test("config.json takes over a built-in forge by its name, or by its host", () =
   expect(new Forges({ forges: { github: own } }, {}).all().map(({ tokenEnvs }) => tokenEnvs)).toEqual([["OWN"], [
     "GITLAB_TOKEN",
   ]]);
+});
+
+test("a built-in forge does not use a token that config.json gives to another host", async () => {
+  const own = { api: "gitlab", url: "https://git.example.com", tokenEnv: "GITLAB_TOKEN" };
+  const all = new Forges({ forges: { own } }, { GITLAB_TOKEN: "secret", GH_TOKEN: "secret", GITHUB_TOKEN: "other" });
+  expect(all.all().map(({ token }) => token)).toEqual(["secret", "other", undefined]);
+  await expect(all.named("gitlab").connect({ signal })).rejects.toThrow("needs a token of its own");
 });
 
 test("a missing or mangled token is a usage error that names its variable", async () => {

@@ -43,8 +43,8 @@ export class Gitea {
       security: { INSTALL_LOCK: true, PASSWORD_HASH_ALGO: "pbkdf2_v1" },
       database: { DB_TYPE: "sqlite3", SQLITE_TIMEOUT: 30_000, SQLITE_JOURNAL_MODE: "WAL" },
       api: { MAX_RESPONSE_ITEMS: pageSize },
-      // By default Gitea takes seconds to notice a push.
-      queue: { TYPE: "immediate" },
+      // By default Gitea takes seconds to notice a push. With `immediate` queues it can hang just after a merge.
+      queue: { TYPE: "channel" },
       "cron.update_checker": { ENABLED: false },
       log: { LEVEL: "Error" },
       ...settings,
@@ -108,7 +108,7 @@ export class Gitea {
   }
 }
 
-/** What people do on the forge. The fakes of GitHub and GitLab have the same methods, but for `call`. */
+/** What people do on the forge. The fakes of GitHub and GitLab have the same methods, but for `call` and `failJob`. */
 class GiteaOrganisation extends Owner {
   /** Calls the API below a repository, such as `call("GET", "api", "/labels")`. */
   call(method, repo, path, body, as) {
@@ -183,6 +183,24 @@ class GiteaOrganisation extends Owner {
   async check(repo, commit, state, { name = "ci/tests", description = "" } = {}) {
     const status = { state: { passed: "success", failed: "failure" }[state] ?? state, context: name, description };
     await this.call("POST", repo, `/statuses/${commit}`, status);
+  }
+
+  /** Acts as a runner with the label `lab`: takes the next job of Gitea Actions, logs these lines and fails it. */
+  async failJob(repo, lines) {
+    const headers = { "content-type": "application/json" };
+    const send = async (method, message) => {
+      const url = `${this.server.directUrl}/api/actions/runner.v1.RunnerService/${method}`;
+      const response = await fetch(url, { method: "POST", headers, body: JSON.stringify(message) });
+      if (!response.ok) throw new Error(`${method} gave ${response.status}: ${await response.text()}`);
+      return await response.json();
+    };
+    const { token } = await this.call("POST", repo, "/actions/runners/registration-token");
+    const { runner } = await send("Register", { name: "lab", token, labels: ["lab"] });
+    Object.assign(headers, { "x-runner-uuid": runner.uuid, "x-runner-token": runner.token });
+    const { id } = await eventually(async () => (await send("FetchTask", {})).task, "a job");
+    const time = new Date().toISOString();
+    await send("UpdateLog", { taskId: id, rows: lines.map((content) => ({ time, content })), noMore: true });
+    await send("UpdateTask", { state: { id, result: "RESULT_FAILURE", stoppedAt: time } });
   }
 
   /** `verdict` is `approved`, `changes_requested` or `commented`, and `comments` are `{ path, line, body }`. */

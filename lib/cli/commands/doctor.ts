@@ -1,5 +1,6 @@
 import { NO_TOKENS } from "../../core/model.ts";
 import type { RunSpec } from "../../core/protocol/spec.ts";
+import { Forges, type ForgeSite } from "../../forge/forges.ts";
 import { credentialsOf } from "../../mcp/config.ts";
 import { withModel } from "../../runtime/preflight.ts";
 import { preview } from "../../runtime/preview.ts";
@@ -17,6 +18,7 @@ import { colourOf } from "../terminal/format.ts";
 import { columns, sanitize } from "../terminal/streams.ts";
 
 const MODEL_TIMEOUT_MS = 60_000;
+const FORGE_TIMEOUT_MS = 20_000;
 
 interface Finding {
   status: "ok" | "warning" | "failed";
@@ -64,6 +66,8 @@ async function examine(invocation: Invocation, signal: AbortSignal): Promise<Che
         ? warning(`${fault} See docs/security.md.`)
         : ok(`Landlock ${launcherOf(runtime.host).landlock} confines commands.`);
     }),
+    ...new Forges(runtime.config, runtime.host.env).all().filter(({ token, isBuiltIn }) => token || !isBuiltIn)
+      .map((site) => check(`forge ${site.name}`, () => checkForge(site, signal))),
     ...problems.map(({ message, lost }) => check("context", () => lost ? failed(message) : warning(message))),
     ...servers.map((server) =>
       check(`mcp ${server.name}`, async () => {
@@ -109,4 +113,21 @@ async function checkGit(runtime: Runtime, signal: AbortSignal): Promise<Finding>
   return warning(
     `${version} has no identity, so helix commits as "helix". Set one: git config --global user.email you@example.com`,
   );
+}
+
+async function checkForge(site: ForgeSite, signal: AbortSignal): Promise<Finding> {
+  const deadline = AbortSignal.timeout(FORGE_TIMEOUT_MS);
+  const limited = new AbortController();
+  try {
+    const forge = await site.connect({
+      signal: AbortSignal.any([signal, deadline, limited.signal]),
+      onWait: () => limited.abort(),
+    });
+    return ok(`${site.url} knows the token as ${await forge.account()}.`);
+  } catch (error) {
+    if (limited.signal.aborted) return warning(`${site.url} is limiting requests, so the token was not checked.`);
+    const message = deadline.aborted ? `${site.url} did not answer in time.` : messageOf(error);
+    // A built-in forge's variable may be set for another program, and only fleets need a token at all.
+    return site.isBuiltIn || !site.token ? warning(message) : failed(message);
+  }
 }

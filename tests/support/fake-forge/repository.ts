@@ -1,0 +1,119 @@
+// A repository on a fake forge: a real bare git repository, and its pull requests and checks in memory.
+import { spawnSync } from "node:child_process";
+import { join } from "node:path";
+
+export class FakeRepository {
+  /** Each branch's commit. */
+  branches = new Map();
+  pulls = [];
+  /** Every run of every check, oldest first. */
+  checks = [];
+  protection = {};
+
+  constructor(forge, path, { topics = [], labels = [], methods = ["squash", "merge", "rebase"], ...flags }) {
+    Object.assign(this, { forge, path, topics, labels, methods, ...flags, id: forge.nextId() });
+    this.dir = join(forge.dir, String(this.id));
+    this.git("init", "--bare", "--template=", "--initial-branch=main");
+  }
+
+  /** Returns git's output, or undefined if it fails. */
+  git(...args) {
+    const identity = ["-c", "user.name=Forge", "-c", "user.email=forge@example.invalid"];
+    const { status, stdout } = spawnSync("git", [...identity, `--git-dir=${this.dir}`, ...args], {
+      env: this.forge.env,
+    });
+    return status === 0 ? stdout.toString().trim() : undefined;
+  }
+
+  roleOf(login) {
+    if (login === "alice" || login === "robot" && this.protection.robotIsAdmin) return "admin";
+    if (login === "robot" && !this.isReadOnly) return "write";
+    return this.isPublic || login === "robot" ? "read" : undefined;
+  }
+
+  canWrite(login) {
+    return ["admin", "write"].includes(this.roleOf(login));
+  }
+
+  /** Reads the branches again. An open pull request follows its branch, and closes when that is deleted. */
+  noticePush() {
+    const lines = this.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads");
+    this.branches = new Map(lines.split("\n").filter(Boolean).map((line) => line.split(" ")));
+    for (const pull of this.pulls.filter(({ state }) => state === "open")) {
+      const head = this.branches.get(pull.branch);
+      if (!head) this.update(pull, { state: "closed" });
+      else if (head !== pull.head) this.addEvent(this.update(pull, { head }), { kind: "push", author: pull.author });
+    }
+  }
+
+  deleteBranch(branch) {
+    this.git("update-ref", "-d", `refs/heads/${branch}`);
+    this.noticePush();
+  }
+
+  findOpen(branch, baseBranch) {
+    return this.pulls.find((pull) => pull.state === "open" && pull.branch === branch && pull.baseBranch === baseBranch);
+  }
+
+  open(fields) {
+    const pull = { number: this.pulls.length + 1, state: "open", labels: [], reviewers: [], events: [], ...fields };
+    this.pulls.push(pull);
+    return this.update(pull, { head: this.branches.get(pull.branch), firstBase: this.branches.get(pull.baseBranch) });
+  }
+
+  update(pull, fields) {
+    return Object.assign(pull, fields, { updatedAt: this.forge.now() });
+  }
+
+  /** An event's `kind` is `comment`, `line`, `review` or `push`. */
+  addEvent(pull, fields) {
+    const event = { id: this.forge.nextId(), at: this.forge.now(), ...fields };
+    pull.events.push(event);
+    if (event.at - pull.updatedAt >= this.forge.updateIntervalMs) pull.updatedAt = event.at;
+    return event;
+  }
+
+  /** Lists the writers whose latest review approves. */
+  approvers(pull) {
+    const reviews = pull.events.filter(({ kind, verdict }) => kind === "review" && verdict !== "commented");
+    return [...new Map(reviews.map((review) => [review.author, review])).values()]
+      .filter(({ verdict, isDismissed }) => verdict === "approved" && !isDismissed).map(({ author }) => author);
+  }
+
+  lacksApprovals(pull) {
+    return this.approvers(pull).filter((login) => this.canWrite(login)).length < (this.protection.approvals ?? 0);
+  }
+
+  /** Lists the latest run of each check on a commit. */
+  checksOn(commit) {
+    const runs = this.checks.filter((check) => check.commit === commit);
+    return [...new Map(runs.map((check) => [`${check.suite} ${check.name}`, check])).values()];
+  }
+
+  /** Returns what is known of merging the pull request, which is nothing from a push until the next `judge`. */
+  judgement(pull) {
+    const { judged } = pull;
+    return judged?.head === pull.head && judged.base === this.branches.get(pull.baseBranch) ? judged : undefined;
+  }
+
+  /** Tries the merge. `tree` is undefined for a conflict. */
+  judge(pull) {
+    const [head, base] = [pull.head, this.branches.get(pull.baseBranch)];
+    return pull.judged = this.judgement(pull) ?? {
+      head,
+      base,
+      tree: this.git("merge-tree", "--write-tree", base, head),
+      isBehind: this.git("merge-base", base, head) !== base,
+    };
+  }
+
+  /** A rebase is made as one commit, like a squash. */
+  merge(pull, method, message) {
+    const { head, base, tree } = this.judge(pull);
+    const commit = this.git("commit-tree", tree, "-p", base, ...method === "merge" ? ["-p", head] : [], "-m", message);
+    this.git("update-ref", `refs/heads/${pull.baseBranch}`, commit);
+    this.update(pull, { state: "merged", mergedAt: this.forge.now() });
+    this.noticePush();
+    return commit;
+  }
+}

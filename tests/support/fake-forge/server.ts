@@ -1,0 +1,133 @@
+// What the fakes of GitHub and GitLab share: tokens, routing, pages, a clock, and git over HTTP.
+import { mkdtempSync, rmSync } from "node:fs";
+import { posix } from "node:path";
+import { FakeOrganisation } from "./organisation.ts";
+import { USERS } from "./owner.ts";
+import { ForgeProxy } from "./proxy.ts";
+
+const GIT_PATH = /^\/(?<path>.+)\.git\/(?:info\/refs\?service=)?git-(?<service>upload-pack|receive-pack)$/;
+
+/** Ends a route with an error. */
+export function refuse(status, message, more) {
+  throw Response.json({ message, ...more }, { status });
+}
+
+/** A subclass has `api`, `root`, `updateIntervalMs`, `routes`, `pullUrl` and `authenticate`. */
+export class FakeForge {
+  dir = mkdtempSync("/var/tmp/helix-test-forge-");
+  env = { PATH: process.env.PATH, HOME: this.dir, GIT_CONFIG_NOSYSTEM: "1" };
+  tokens = Object.fromEntries(USERS.map((name) => [name, crypto.randomUUID()]));
+  organisations = [];
+  repositories = new Map();
+  /** What was sent or answered against the forge's documentation. A test expects none. */
+  violations = [];
+  /** How far this forge's clock is ahead. */
+  aheadMs = 0;
+  #lastId = 100;
+  #server;
+
+  static async start({ pageSize = 2 } = {}) {
+    const forge = new this();
+    forge.#server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: (request) => forge.#answer(request) });
+    const proxy = await ForgeProxy.start(forge.#server.port);
+    return Object.assign(forge, { pageSize, proxy, directUrl: forge.#server.url.origin });
+  }
+
+  async stop() {
+    this.proxy.close();
+    await this.#server.stop(true);
+    rmSync(this.dir, { recursive: true, force: true });
+  }
+
+  /** Makes a new organisation, resets the proxy and the clock, and puts robot's token in the world's FORGE_TOKEN. */
+  organisation(world) {
+    this.organisations.push(`acme${this.organisations.length + 1}`);
+    this.proxy.reset();
+    this.aheadMs = 0;
+    return new FakeOrganisation(world, this, this.organisations.at(-1));
+  }
+
+  nextId() {
+    return ++this.#lastId;
+  }
+
+  now() {
+    return Date.now() + this.aheadMs;
+  }
+
+  loginOf(token) {
+    return Object.keys(this.tokens).find((login) => this.tokens[login] === token);
+  }
+
+  /** Lists the repositories that this user can see, and whose paths start so. */
+  visibleTo(login, start) {
+    return [...this.repositories.values()].filter((repo) => repo.path.startsWith(start) && repo.roleOf(login));
+  }
+
+  /** Answers with one page of a list. `wrap` makes the body from the page's items. */
+  page({ url, query }, items, wrap = (some) => some) {
+    const [number, size] = [Number(query.page ?? 1), Math.min(this.pageSize, query.per_page ?? 20)];
+    const link = (rel, page) =>
+      `<${this.proxy.url}${url.pathname}?${new URLSearchParams({ ...query, page })}>; rel="${rel}"`;
+    const links = [number > 1 && link("prev", number - 1), number * size < items.length && link("next", number + 1)];
+    const headers = links.some(Boolean) ? { link: links.filter(Boolean).join(", ") } : {};
+    return Response.json(wrap(items.slice((number - 1) * size, number * size)), { headers });
+  }
+
+  async #answer(request) {
+    const url = new URL(request.url);
+    const git = GIT_PATH.exec(url.pathname + url.search);
+    if (git) return await this.#serveGit(request, git.groups);
+    const text = await request.text();
+    const call = { url, query: Object.fromEntries(url.searchParams), body: text ? JSON.parse(text) : undefined };
+    const response = await Promise.try(() => this.#route(request, call)).catch((thrown) => {
+      if (thrown instanceof Response) return thrown;
+      this.violations.push(thrown.stack);
+      return new Response("", { status: 500 });
+    });
+    response.headers.set("date", new Date(this.now()).toUTCString());
+    return response;
+  }
+
+  #route(request, call) {
+    const login = this.authenticate(request.headers);
+    for (const [route, handle] of Object.entries(this.routes)) {
+      const [method, path] = route.split(" ");
+      const pattern = new URLPattern({ pathname: posix.join(this.root, path) });
+      const match = method === request.method && pattern.exec(request.url);
+      if (!match) continue;
+      const params = Object.entries(match.pathname.groups).map(([name, value]) => [name, decodeURIComponent(value)]);
+      const answer = handle({ ...call, ...Object.fromEntries(params), login });
+      return answer instanceof Response ? answer : Response.json(answer, { status: method === "POST" ? 201 : 200 });
+    }
+    this.violations.push(`There is no route for ${request.method} ${call.url.pathname}`);
+    refuse(404, "Not Found");
+  }
+
+  /** Speaks git's smart HTTP protocol. */
+  async #serveGit({ method, headers, body }, { path, service }) {
+    const repo = this.repositories.get(path);
+    const login = this.loginOf(atob(headers.get("authorization")?.replace(/^Basic /i, "") ?? "").split(":")[1]);
+    const isPush = service === "receive-pack";
+    if (!login && (isPush || !repo?.isPublic)) {
+      return new Response("", { status: 401, headers: { "www-authenticate": 'Basic realm="forge"' } });
+    }
+    if (!repo?.roleOf(login)) return new Response("Repository not found.", { status: 404 });
+    if (isPush && (repo.archived || !repo.canWrite(login))) {
+      return new Response("Write access denied.", { status: 403 });
+    }
+    const isListing = method === "GET";
+    const sent = await new Response(body).bytes();
+    const child = Bun.spawn(["git", service, "--stateless-rpc", ...isListing ? ["--advertise-refs"] : [], repo.dir], {
+      env: this.env,
+      stdin: headers.get("content-encoding") === "gzip" ? Bun.gunzipSync(sent) : sent,
+      stderr: "ignore",
+    });
+    const [output] = await Promise.all([child.stdout.bytes(), child.exited]);
+    if (isPush && !isListing) repo.noticePush();
+    const banner = `# service=git-${service}\n`;
+    const start = isListing ? `${(banner.length + 4).toString(16).padStart(4, "0")}${banner}0000` : "";
+    const type = `application/x-git-${service}-${isListing ? "advertisement" : "result"}`;
+    return new Response(new Blob([start, output]), { headers: { "content-type": type } });
+  }
+}
