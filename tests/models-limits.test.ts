@@ -1,6 +1,8 @@
 // Many agents of one process under one provider's rate limit.
-import { describe, expect } from "bun:test";
-import { byTask, calls, httpError, scenario } from "./support/world.ts";
+import { describe, expect, setSystemTime, test } from "bun:test";
+import { Retries } from "../lib/agent/retries.ts";
+import { ModelError } from "../lib/core/model.ts";
+import { byTask, call, calls, eventually, httpError, scenario } from "./support/world.ts";
 
 const RUN = ["run", "PARENT", "--json", "--concurrency", "12"];
 const children = (count) => calls(...Array(count).fill(["spawn_agent", { task: "CHILD" }]));
@@ -20,6 +22,20 @@ describe.concurrent("rate limits", () => {
     await w.helix(RUN);
     expect(completed(model)).toBe(4);
     expect(arrivals[1] - arrivals[0]).toBeGreaterThanOrEqual(1000);
+  });
+
+  scenario("an agent that meets another's long pause says so", async (w) => {
+    const refused = Promise.withResolvers();
+    const afterRefusal = () => refused.promise.then(() => Bun.sleep(500)).then(() => call("glob", { pattern: "*" }));
+    const bothOpen = () => eventually(() => model.requests.length === 3);
+    const model = w.model(byTask({
+      PARENT: calls(["spawn_agent", { task: "REFUSED" }], ["spawn_agent", { task: "OTHER" }]),
+      REFUSED: () => bothOpen().then(() => (refused.resolve(), slowDown(600_000))),
+      OTHER: afterRefusal,
+    }));
+    const run = w.start(["run", "PARENT"]);
+    await eventually(() => run.err.includes("lab asked for a pause in all requests"));
+    expect(run.err).toContain("retrying in 10m 0s: lab answered 429: Slow down");
   });
 
   scenario("429s use up no retries while other requests get replies, however slow", async (w) => {
@@ -51,4 +67,13 @@ describe.concurrent("rate limits", () => {
     expect((await w.helix(RUN)).json().text).toBe("done");
     expect(model.requests).toHaveLength(3);
   });
+});
+
+test("a request that is refused for an hour while others get replies uses up its retries", async () => {
+  const gate = { successes: 0 };
+  const retries = new Retries({ model: { gate, maxRetries: 0 }, signal: new AbortController().signal, announce() {} });
+  const refuse = () => (gate.successes++, retries.afterError(new ModelError("rate_limited", "Slow down", 0)));
+  await refuse();
+  setSystemTime(Date.now() + 61 * 60_000);
+  await expect(refuse().finally(() => setSystemTime())).rejects.toThrow("Slow down");
 });

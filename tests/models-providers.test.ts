@@ -140,9 +140,15 @@ describe("google", () => {
     const { url, headers, body } = server.requests[1];
     expect(url).toBe("/models/gemini-4-hydrogen:streamGenerateContent?alt=sse");
     expect(headers["x-goog-api-key"]).toBe(KEY);
-    expect(body.generationConfig.thinkingConfig.thinkingLevel).toBe("low");
+    expect(body.generationConfig.thinkingConfig).toEqual({ thinkingLevel: "low", includeThoughts: true });
     expect(body.contents[1].parts).toMatchObject([read]);
     expect(JSON.stringify(body.contents[2].parts[0].functionResponse)).toContain("alpha");
+  });
+
+  test("a model that cannot think is not asked for its thoughts", async () => {
+    using server = startCanned(answer);
+    await runAt("google", server.url, { env, flags: ["--model", "google/gemini-2.0-flash"] });
+    expect(JSON.stringify(server.requests[0].body)).not.toContain("thinkingConfig");
   });
 
   test("a stream without a finish reason is retried", async () => {
@@ -200,6 +206,15 @@ describe("bedrock", () => {
     });
     const cachePoint = { cachePoint: { type: "default" } };
     expect([body.system.at(-1), body.messages[2].content.at(-1)]).toEqual([cachePoint, cachePoint]);
+  });
+
+  test("a regional endpoint costs a tenth more than the global one", async () => {
+    using server = startCanned(answer);
+    const costOf = async (region) => {
+      const flags = ["--model", `bedrock/${region}.anthropic.claude-fable-5-2`];
+      return (await runAt("bedrock", server.url, { env, flags })).outcome.usage.costUsd;
+    };
+    expect(await costOf("us") / await costOf("global")).toBeCloseTo(1.1);
   });
 
   test("access keys sign the request, and other models get no cache points", async () => {

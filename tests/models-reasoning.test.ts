@@ -2,6 +2,7 @@
 import { expect } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { awsEventStream, eventStream, jsonError, startCanned } from "./support/fake-model/canned.ts";
+import { testServer, useServers } from "./support/mcp.ts";
 import { call, eventually, KEY, scenario, script } from "./support/world.ts";
 
 const CLAUDE = "lab/claude-sonnet-5-5";
@@ -31,6 +32,25 @@ for (const [route, refusals] of [["Claude", 0], ["a gateway's alias for Claude",
     expect(model.refusals).toHaveLength(refusals);
   });
 }
+
+scenario("Claude goes on after a switch of project, tool_search and a resume with --verify", async (w) => {
+  w.repo("red", { "AGENTS.md": "RED-RULE" });
+  await w.helix(["project", "add", "red", w.path("red")]);
+  useServers(w, { many: testServer({ tools: Array.from({ length: 41 }, (_, n) => ({ name: `tool${n}` })) }) });
+  const move = { ...think("a"), ...call("switch_project", { project: "red" }) };
+  const search = { ...think("b"), ...call("tool_search", { query: "tool7" }) };
+  const model = claude(w, script(move, search, think("c"), "one", think("d"), "two"));
+  await w.helix(["run", "go", "--id", "r", "--project", "auto"]);
+  expect((await w.helix(["resume", "r", "again", "--verify", "true"])).out).toBe("two\n");
+  expect(model.requests.map(thoughtsIn)).toEqual([[], [], [], ["THOUGHT-c"], [], ["THOUGHT-d"]]);
+  expect(model.refusals).toEqual([]);
+});
+
+scenario("a server that leaves earlier reasoning out of its count is not taken to cut the prompt", async (w) => {
+  const usage = [4000, 10];
+  w.model(script({ ...think("a"), reasoning: "hm ".repeat(20_000), usage }, { text: "done", usage }));
+  expect((await w.helix(["run", "go"])).err).not.toContain("fewer input tokens");
+});
 
 scenario("thinking that redaction altered is left out", async (w) => {
   const model = claude(w, script({ reasoning: `THOUGHT-key ${KEY}`, text: "one" }, think("b"), "two"));

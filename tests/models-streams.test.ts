@@ -9,8 +9,9 @@ async function runOn(api, responses, provider = {}) {
   const name = api === "google" ? api : "lab";
   const own = { ...name === "lab" && { api }, baseUrl: server.url, maxRetries: 0, ...provider };
   const result = await runOnce({ config: { model: `${name}/m`, providers: { [name]: own } } });
-  const warnings = result.events.filter(({ type }) => type === "warning").map(({ data }) => data.message);
-  return { ...result.outcome, warnings: warnings.join(), requests: server.requests };
+  const dataOf = (wanted) => result.events.filter(({ type }) => type === wanted).map(({ data }) => data);
+  const warnings = dataOf("warning").map(({ message }) => message).join();
+  return { ...result.outcome, warnings, retries: dataOf("model.retrying") };
 }
 
 const chunk = (content, finish_reason, more) => ({ choices: [{ delta: { content }, finish_reason, ...more }] });
@@ -22,6 +23,7 @@ describe("finish reasons", () => {
     ["google", "UNEXPECTED_TOOL_CALL", "unavailable"],
     ["google", "OTHER", "unavailable"],
     ["google", "LANGUAGE", "refused"],
+    ["google", "PUP_LIMITED_DISABLED", "refused"],
     ["chat", "abort", "unavailable"],
     ["chat", "insufficient_system_resource", "unavailable"],
     ["chat", "network_error", "unavailable"],
@@ -35,6 +37,21 @@ describe("finish reasons", () => {
   test("a gateway's `stop` does not hide the bad reason of the provider behind it", async () => {
     const reply = eventStream(chunk("Half", "stop", { native_finish_reason: "MALFORMED_FUNCTION_CALL" }));
     expect((await runOn("chat", [reply])).error.code).toBe("unavailable");
+  });
+
+  test("a broken reply is paid for by the server's count, which includes its hidden reasoning", async () => {
+    const usageMetadata = { promptTokenCount: 900, candidatesTokenCount: 1, thoughtsTokenCount: 20_000 };
+    const { usage } = await runOn("google", [eventStream({ ...gemini("Half", "MALFORMED_RESPONSE"), usageMetadata })]);
+    expect(usage).toMatchObject({ inputTokens: 900, outputTokens: 20_001 });
+  });
+
+  test.each([
+    { error: "THE-CAUSE" },
+    { object: "error", message: "THE-CAUSE" },
+    chunk("", null, { error: { code: 502, message: "THE-CAUSE" } }),
+  ])("[DONE] does not hide the error in %j", async (event) => {
+    const { error } = await runOn("chat", [eventStream(chunk("Half"), event, "[DONE]")]);
+    expect(error).toMatchObject({ code: "unavailable", message: "lab: THE-CAUSE" });
   });
 
   test.each([["eos", false], ["over_to_you", true]])("%s completes (warning: %p)", async (reason, warns) => {
@@ -70,6 +87,12 @@ describe.concurrent("stalls", () => {
     expect(outcome.status).toBe(status);
     expect(outcome.usage.inputTokens).toBeGreaterThan(0);
   });
+
+  test("encrypted reasoning from OpenRouter is no stall", async () => {
+    const sealed = { choices: [{ delta: { reasoning_details: [{ type: "reasoning.encrypted", data: "c2VhbGVk" }] } }] };
+    const reply = eventStream(...Array(8).fill([sealed, 200]).flat(), chunk("Done", "stop"));
+    expect((await runOn("chat", [reply], { stallSeconds: 1 })).text).toBe("Done");
+  });
 });
 
 describe("a Responses server that streams no deltas", () => {
@@ -81,6 +104,11 @@ describe("a Responses server that streams no deltas", () => {
   test.each([[[added, done]], [[done]], [[]]])("gives its text once (%#)", async (events) => {
     expect((await runOn("responses", [eventStream(...events, completed)])).text).toBe("Whole");
   });
+
+  test.each([["incomplete", "truncated"], ["failed", "unavailable"]])("can end as %s", async (status, code) => {
+    const end = { type: "response.completed", response: { status } };
+    expect((await runOn("responses", [eventStream(done, end)])).error.code).toBe(code);
+  });
 });
 
 describe("errors", () => {
@@ -90,14 +118,30 @@ describe("errors", () => {
     [429, { error: { message: "Request too large for m", code: "rate_limit_exceeded" } }, "context_overflow"],
     [400, [{ error: { message: "The input token count (9) exceeds the maximum" } }], "context_overflow"],
     [429, { error: { message: "Too many tokens, please wait." } }, "rate_limited"],
+    [402, { error: { message: "Wait", metadata: { limit_source: "openrouter_in_flight_budget" } } }, "rate_limited"],
+    [403, { error: { message: "m requires moderation. Your input was flagged." } }, "rejected"],
     [498, { error: { message: "No capacity" } }, "unavailable"],
   ])("%i %j is %s", async (status, body, code) => {
     expect((await runOn("chat", [jsonError(status, body)])).error.code).toBe(code);
   });
 
-  test("Anthropic's monthly spend cap is lack of credit, though it is a 429", async () => {
-    const error = { type: "rate_limit_error", message: "Cap", details: { error_code: "enforced_spend_limit_reached" } };
-    expect(isAccountError((await runOn("messages", [jsonError(429, { type: "error", error })])).error)).toBe(true);
+  test.each([
+    ["messages", 429, { type: "rate_limit_error", details: { error_code: "enforced_spend_limit_reached" } }],
+    ["messages", 400, { type: "invalid_request_error", message: "Your credit balance is too low" }],
+    ["responses", 429, { code: "project_spend_limit_exceeded" }],
+    ["chat", 402, {}],
+    ["chat", 401, {}],
+  ])("over %s, a %i with %j is a fault of the account", async (api, status, fields) => {
+    const { error } = await runOn(api, [jsonError(status, { type: "error", error: { message: "No", ...fields } })]);
+    expect(isAccountError(error)).toBe(true);
+  });
+
+  test("a rate limit inside a stream is waited out for as long as its text says", async () => {
+    const error = { code: "rate_limit_exceeded", message: "Please try again in 1.2s." };
+    const failed = eventStream({ type: "response.failed", sequence_number: 0, response: { error } });
+    const { retries } = await runOn("responses", [failed], { maxRetries: 1 });
+    expect(retries[0].delayMs).toBeGreaterThanOrEqual(1200);
+    expect(retries[0].reason).toEndWith(`: ${error.message}`);
   });
 
   test.each([

@@ -5,7 +5,7 @@ import { type Message, replyText } from "../core/message.ts";
 import { ModelError } from "../core/model.ts";
 import type { Compaction } from "../core/protocol/events.ts";
 import type { RunState } from "../core/state.ts";
-import { estimateTokens, historyTokens, messageTokens } from "../core/tokens.ts";
+import { BYTES_PER_TOKEN, estimateTokens, historyTokens, messageTokens } from "../core/tokens.ts";
 import { clip } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
 import { callModel } from "./model-call.ts";
@@ -118,7 +118,7 @@ async function shrink(
 /** Returns the length to which results must be cut for these messages to fit in `room`. Short ones leave more for the rest. */
 function clipLength(messages: Message[], room: number): number | undefined {
   const lengths = messages.flatMap((message) => message.role === "tool" ? message.text.length : []);
-  let chars = 4 * (room - historyTokens(messages)) + lengths.reduce((sum, length) => sum + length, 0);
+  let chars = BYTES_PER_TOKEN * (room - historyTokens(messages)) + lengths.reduce((sum, length) => sum + length, 0);
   for (const [at, length] of lengths.sort((a, b) => a - b).entries()) {
     const share = Math.floor(chars / (lengths.length - at));
     if (length > share) return Math.max(MIN_CLIP_CHARS, share);

@@ -3,7 +3,7 @@ import type { ModelError } from "../core/model.ts";
 import type { Agent } from "./agent.ts";
 
 /** No provider has an error code for a refused image, and llama.cpp answers 500, so the message must tell. */
-const ABOUT_IMAGES = /image|vision|multi-?modal/i;
+const ABOUT_IMAGES = /image|\bvision|multi-?modal/i;
 const NOT_SHOWN = "[The provider refused a request with this image, so it is not shown. Use a command to inspect it.]";
 
 /**

@@ -5,19 +5,20 @@ import {
   ModelError,
   type ModelRequest,
   NO_TOKENS,
+  type OutputKind,
   type Reply,
   type ReplyListener,
   type Tokens,
 } from "../core/model.ts";
 import type { Usage } from "../core/protocol/outcome.ts";
-import { estimateTokens } from "../core/tokens.ts";
+import { BYTES_PER_TOKEN, estimateTokens } from "../core/tokens.ts";
 import type { ToolDefinition } from "../core/tool.ts";
 import { NO_USAGE } from "../core/usage.ts";
 import type { Agent } from "./agent.ts";
 import { Retries } from "./retries.ts";
 
 /** No model may write this much, so a server that does is looping. */
-const MAX_REPLY_CHARS = 8 * 1024 * 1024;
+const MAX_REPLY_BYTES = 8 * 1024 * 1024;
 /** An agent that must wait out another's pause says so if the pause is longer than this. */
 const NOTABLE_PAUSE_MS = 5000;
 
@@ -70,34 +71,23 @@ async function attempt<T>(agent: Agent, prompt: Prompt, store: StoreReply<T>): P
     maxOutputTokens ? await mostUsage(model, estimate(maxOutputTokens)) : NO_USAGE,
     signal,
   );
-  let accepted = false;
-  let streamed = 0;
+  const progress = new ReplyProgress(onText);
   let usage = NO_USAGE;
-  const listener: ReplyListener = {
-    onAccepted: () => accepted = true,
-    onOutput: (kind, delta) => {
-      streamed += delta.length;
-      if (streamed > MAX_REPLY_CHARS) throw new ModelError("rejected", "The model's reply does not end.");
-      if (kind !== "other") onText?.(kind, delta);
-    },
-  };
-  const payForBrokenReply = async (error: unknown): Promise<never> => {
-    if (accepted) {
-      usage = await usageOf(model, estimate(Math.min(Math.ceil(streamed / 4), maxOutputTokens ?? Infinity)));
-      agent.record("usage.recorded", { usage });
-    }
-    throw error;
+  /** Prices the server's count. What the server has not counted is estimated. */
+  const usageWith = (estimatedOutput: number): Promise<Usage> => {
+    const tokens = progress.counted ?? estimate(0);
+    return usageOf(model, { ...tokens, output: tokens.output || estimatedOutput });
   };
   try {
     const request = { ...conversation, effort: agent.settings.effort, cacheKey: state.run, maxOutputTokens };
-    const reply = await model.reply(request, signal, listener).catch(payForBrokenReply);
-    const tokens = reply.tokens ?? estimate(0);
-    // A server may count the prompt alone.
-    const uncounted = !tokens.output && reply.parts.length > 0;
-    usage = await usageOf(
-      model,
-      uncounted ? { ...tokens, output: estimateTokens(JSON.stringify(reply.parts)) } : tokens,
-    );
+    const reply = await model.reply(request, signal, progress).catch(async (error) => {
+      if (!progress.accepted) throw error;
+      const streamed = Math.ceil(progress.streamedBytes / BYTES_PER_TOKEN);
+      usage = await usageWith(Math.min(streamed, maxOutputTokens ?? Infinity));
+      agent.record("usage.recorded", { usage });
+      throw error;
+    });
+    usage = await usageWith(reply.parts.length ? estimateTokens(JSON.stringify(reply.parts)) : 0);
     if (reply.warning) agent.warn(reply.warning);
     const hasContent = replyText(reply.parts).trim() || reply.parts.some((part) => part.type === "call");
     if (hasContent && reply.finish !== "refused") return { stored: store(reply, usage) };
@@ -107,6 +97,29 @@ async function attempt<T>(agent: Agent, prompt: Prompt, store: StoreReply<T>): P
     }
   } finally {
     await settle(usage);
+  }
+}
+
+/** Records how far one attempt has come, so that it can be paid for however it ends. */
+class ReplyProgress implements ReplyListener {
+  accepted = false;
+  counted?: Tokens;
+  streamedBytes = 0;
+
+  constructor(private readonly onText: Prompt["onText"]) {}
+
+  onAccepted(): void {
+    this.accepted = true;
+  }
+
+  onOutput(kind: OutputKind, delta: string): void {
+    this.streamedBytes += Buffer.byteLength(delta);
+    if (this.streamedBytes > MAX_REPLY_BYTES) throw new ModelError("rejected", "The model's reply does not end.");
+    if (kind !== "other") this.onText?.(kind, delta);
+  }
+
+  onTokens(tokens: Tokens): void {
+    this.counted = tokens;
   }
 }
 

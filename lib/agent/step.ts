@@ -1,7 +1,9 @@
 import { Stop } from "../core/errors.ts";
+import { withoutReasoning } from "../core/message.ts";
 import { ModelError } from "../core/model.ts";
 import type { ReplyPart } from "../core/protocol/message.ts";
 import type { RunState } from "../core/state.ts";
+import { historyTokens } from "../core/tokens.ts";
 import type { Agent } from "./agent.ts";
 import { compactAfterOverflow, compactIfNear, requestTokens } from "./compact.ts";
 import { noteRefusedImages, withoutRefusedImages } from "./images.ts";
@@ -19,13 +21,13 @@ export async function step(agent: Agent): Promise<void> {
   await compactIfNear(agent, fixed);
   for (let overflows = 0;;) {
     try {
-      const estimate = fixed + state.tokens;
       const size = requestTokens(state, fixed);
       const onText = (kind: "text" | "reasoning", text: string): void => agent.announce(`${kind}.delta`, { text });
       const prompt = { system: workspace.system, messages: withoutRefusedImages(agent), tools, size, onText };
       return await callModel(agent, prompt, ({ parts, finish }, usage) => {
+        const wasCut = looksCut(usage.inputTokens, state, fixed);
         agent.record("model.replied", { parts: withUniqueIds(parts, state), finish, usage });
-        if (isFarFewer(usage.inputTokens, estimate)) agent.warn(PROMPT_WAS_CUT);
+        if (wasCut) agent.warn(PROMPT_WAS_CUT);
       });
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
@@ -37,9 +39,11 @@ export async function step(agent: Agent): Promise<void> {
   }
 }
 
-/** Estimates are rough, so only a wide gap counts. */
-function isFarFewer(counted: number, sent: number): boolean {
-  return counted < sent * 0.6 && sent - counted > 2000;
+/** Whether the server counted far fewer input tokens than were sent. Estimates are rough, so only a wide gap counts. */
+function looksCut(counted: number, { tokens, messages }: RunState, fixed: number): boolean {
+  const isFarBelow = (sent: number): boolean => counted < sent * 0.6 && sent - counted > 2000;
+  // Many servers leave earlier reasoning out of the prompt on purpose.
+  return isFarBelow(fixed + tokens) && isFarBelow(fixed + historyTokens(messages.map(withoutReasoning)));
 }
 
 /** Some servers give calls no id, or the same one every time. Others refuse a history with such ids. */

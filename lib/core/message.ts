@@ -28,6 +28,13 @@ export function fullText({ text, attachments = [] }: UserMessage | ToolMessage):
   return [text, ...attachments.map((attachment) => attachment.text)].join("\n\n");
 }
 
+/** Removes a reply's reasoning, and the signatures on its other parts. Other messages are returned as they are. */
+export function withoutReasoning(message: Message): Message {
+  if (message.role !== "assistant") return message;
+  const kept = message.parts.filter((part) => part.type !== "reasoning");
+  return { role: "assistant", parts: kept.map((part) => ({ ...part, provider: undefined })) };
+}
+
 /** Parses a call's arguments. Returns undefined if they are not a JSON object. */
 export function inputOf(call: Call): Record<string, unknown> | undefined {
   try {

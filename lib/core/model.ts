@@ -26,18 +26,21 @@ export interface Tokens {
 export interface Reply {
   parts: ReplyPart[];
   finish: Finish;
-  /** Absent when the server reports none. */
-  tokens?: Tokens;
   /** Something doubtful about the reply, to tell the user. */
   warning?: string;
 }
+
+/** `text` is the answer. `other` is not for people to read, such as a call's arguments or encrypted reasoning. */
+export type OutputKind = "text" | "reasoning" | "other";
 
 /** Follows one attempt at a reply. */
 export interface ReplyListener {
   /** Called when the provider answers 200, from which point it may bill the request. */
   onAccepted(): void;
-  /** Called with output as it streams. `text` is the answer; `other` is a call's arguments, or a mere sign of life. */
-  onOutput(kind: "text" | "reasoning" | "other", delta: string): void;
+  /** Called with output as it streams. */
+  onOutput(kind: OutputKind, delta: string): void;
+  /** Called with the server's count of tokens, if it gives one, even for a reply that then proves to be broken. */
+  onTokens(tokens: Tokens): void;
 }
 
 export interface Model {

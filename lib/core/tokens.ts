@@ -1,11 +1,12 @@
 import { fullText, type Message } from "./message.ts";
 
+/** This is near enough for code and prose. Servers' own counts correct it where it matters. */
+export const BYTES_PER_TOKEN = 4;
 const TOKENS_PER_IMAGE = 1500;
 const TOKENS_PER_MESSAGE = 4;
 
-/** Four bytes a token is near enough for code and prose; servers' own counts correct it where it matters. */
 export function estimateTokens(text: string): number {
-  return Math.ceil(Buffer.byteLength(text) / 4);
+  return Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN);
 }
 
 export function messageTokens(message: Message): number {

@@ -1,7 +1,7 @@
 // Claude binds signed reasoning to the system prompt, tools and messages before it, and refuses it once they change.
 // helix stores a digest of those with the reasoning, and leaves the reasoning out when the digest no longer matches.
 // Anthropic can do that itself (`drop_block`), but only with a beta header that not every route passes on.
-import { fullText, type Message } from "../core/message.ts";
+import { fullText, type Message, withoutReasoning } from "../core/message.ts";
 import type { ModelRequest } from "../core/model.ts";
 import type { ReplyPart } from "../core/protocol/message.ts";
 
@@ -25,12 +25,6 @@ export function withoutStaleReasoning(request: ModelRequest): Message[] {
     digest = addMessage(digest, kept);
     return kept;
   });
-}
-
-/** Removes a reply's reasoning, and the signatures on its other parts. */
-export function withoutReasoning({ parts }: { parts: ReplyPart[] }): Message {
-  const kept = parts.filter((part) => part.type !== "reasoning");
-  return { role: "assistant", parts: kept.map((part) => ({ ...part, provider: undefined })) };
 }
 
 /** Reasoning that was stored without a binding is not known to be stale, so the provider gets to judge it. */

@@ -1,3 +1,4 @@
+// The list prices and context windows of hosted models.
 import type { ModelConfig } from "../config/config.ts";
 import type { Tokens } from "../core/model.ts";
 
@@ -15,14 +16,16 @@ const RECENT_MODELS = new Map<string, Price>([
   ["gpt-6.2-sol", { input: 2, output: 10, cachedInput: 0.1, cacheWrite: 2.5 }],
   ["gpt-6.2-astra", { input: 8, output: 40, cachedInput: 0.4, cacheWrite: 10 }],
   ["gemini-4-hydrogen", { input: 1.5, output: 7.5, cachedInput: 0.075 }],
-  // With no price for cached input, it is counted at the full price.
-  ["gemini-4-neon", { input: 3, output: 15 }],
+  ["gemini-4-neon", { input: 3, output: 15, cachedInput: 0.15 }],
   ["gemini-4-carbon", { input: 4, output: 20, cachedInput: 0.2 }],
 ]);
 /** Each of those has a window of at least this many tokens. */
 const RECENT_WINDOW = 1_000_000;
 /** Above this many input tokens, OpenAI charges double for a request's input, and half as much again for its output. */
 const OPENAI_LONG_INPUT = 272_000;
+
+/** Bedrock charges this many times the maker's price, except at its global endpoints. */
+const BEDROCK_REGIONAL_FACTOR = 1.1;
 
 /** Returns the cost in USD of these tokens at a price per million. */
 export function costAt(price: Price, tokens: Tokens): number {
@@ -37,13 +40,14 @@ export async function lookUp(providerId: string, id: string, tokens: Tokens): Pr
 }
 
 function lookUpRecent(id: string, tokens: Tokens): Entry | undefined {
-  // OpenRouter and Bedrock's global endpoints charge the maker's price, under an id with a prefix.
-  const bare = id.replace(/^(anthropic|openai|google)\/|^global\.anthropic\./, "");
+  // OpenRouter and Bedrock put a prefix before the maker's id.
+  const bare = id.replace(/^(anthropic|openai|google)\/|^([\w-]+\.)?anthropic\./, "");
   const price = RECENT_MODELS.get(bare.startsWith("claude") ? bare.replace(".", "-") : bare);
   if (!price) return undefined;
   const isLong = bare.startsWith("gpt") && tokens.input > OPENAI_LONG_INPUT;
   const cost = isLong ? 2 * costAt({ ...price, output: price.output * 0.75 }, tokens) : costAt(price, tokens);
-  return { cost, contextWindow: RECENT_WINDOW };
+  const isRegional = id.includes("anthropic.") && !id.startsWith("global.");
+  return { cost: isRegional ? cost * BEDROCK_REGIONAL_FACTOR : cost, contextWindow: RECENT_WINDOW };
 }
 
 /** The package is large, so it loads only when it is needed. */

@@ -7,7 +7,10 @@ import type { ReplyPart } from "../core/protocol/message.ts";
 type Detail = Record<string, string | number | null | undefined>;
 
 interface Chunk {
+  error?: unknown;
+  object?: string;
   choices?: {
+    error?: unknown;
     delta?: { content?: unknown; reasoning?: string; reasoning_content?: string; reasoning_details?: Detail[] };
     native_finish_reason?: string | null;
   }[];
@@ -22,8 +25,15 @@ export class ChatExtras {
   #reasoningField?: string;
   readonly #details: Detail[] = [];
 
-  read(chunk: unknown): void {
-    const choice = (chunk as Chunk | undefined)?.choices?.[0];
+  /** `onReasoning` is called for reasoning that the SDK does not report. */
+  constructor(private readonly onReasoning: (delta: string) => void) {}
+
+  /** Takes in one chunk. Throws the error that it holds, since the SDK misses or garbles some servers' errors. */
+  read(raw: unknown): void {
+    const chunk = raw as Chunk | undefined;
+    const choice = chunk?.choices?.[0];
+    const error = chunk?.object === "error" ? chunk.error ?? chunk : chunk?.error ?? choice?.error;
+    if (error) throw error;
     if (!choice) return;
     this.isChat = true;
     this.upstreamFinish = choice.native_finish_reason ?? this.upstreamFinish;
@@ -32,7 +42,11 @@ export class ChatExtras {
     if (delta?.reasoning) this.#reasoningField ??= "reasoning";
     // Mistral sends reasoning as blocks of the content.
     if (Array.isArray(delta?.content)) this.#reasoningField ??= "content";
-    for (const fragment of delta?.reasoning_details ?? []) this.#addDetail(fragment);
+    for (const fragment of delta?.reasoning_details ?? []) {
+      this.#addDetail(fragment);
+      const content = fragment.text || fragment.summary || fragment.data;
+      if (content && !delta?.reasoning) this.onReasoning(String(content));
+    }
   }
 
   /** Returns the reply's parts with all that is needed to send its reasoning back. */

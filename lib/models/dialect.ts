@@ -15,6 +15,8 @@ export interface Dialect
 const CANNOT_REASON = /gpt-[34]|gpt-.*chat|chatgpt/;
 /** Claude 5 thinks unasked and by default streams none of it, which looks like a stall on a route without pings. */
 const VISIBLE_THINKING = { type: "adaptive", display: "summarized" };
+/** Gemini thinks from version 2.5, for minutes at times, and sends nothing meanwhile unless it is asked to. */
+const THINKING_GEMINI = /gemini-(2\.5|[3-9]|.*latest)/;
 const THINKING_SHARE: Record<Effort, number> = { low: 0.1, medium: 0.3, high: 0.6 };
 const MIN_THINKING_BUDGET = 1024;
 
@@ -84,7 +86,9 @@ function defaultDialect({ api, name }: Provider, id: string, { effort, cacheKey 
         // Given no limit, Bedrock stops Claude at 4,096 tokens. Up to 4.5, the SDK adds a thinking budget to this.
         maxOutputTokens: effort && claude <= 4.5 ? 12_000 : 32_000,
       };
-    case "google":
-      return { reasoning: effort };
+    case "google": {
+      const google = { thinkingConfig: { includeThoughts: true } };
+      return { reasoning: effort, providerOptions: THINKING_GEMINI.test(id) ? { google } : undefined };
+    }
   }
 }

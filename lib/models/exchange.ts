@@ -1,7 +1,7 @@
 // One HTTP request to a model and the stream that answers it.
 import type { LanguageModelV4, LanguageModelV4CallOptions } from "@ai-sdk/provider";
 import type { Env } from "../core/host.ts";
-import { ModelError, type Reply, type ReplyListener } from "../core/model.ts";
+import { ModelError, type OutputKind, type Reply, type ReplyListener, type Tokens } from "../core/model.ts";
 import { withoutCredentials } from "../core/secrets.ts";
 import { describeProxy, patientFetch } from "../system/fetch.ts";
 import { orAbort } from "../util/waiting.ts";
@@ -65,10 +65,14 @@ export class Exchange implements StreamWatcher {
     }
   }
 
-  onOutput(kind: "text" | "reasoning" | "other", delta: string): void {
+  onOutput(kind: OutputKind, delta: string): void {
     this.hasOutput = true;
     this.#stallTimer?.refresh();
     this.listener.onOutput(kind, delta);
+  }
+
+  onTokens(tokens: Tokens): void {
+    this.listener.onTokens(tokens);
   }
 
   onThinking(isOpen: boolean): void {

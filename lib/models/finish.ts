@@ -21,14 +21,14 @@ const REASONS: Record<Finish | "broken", string[]> = {
     ...["content_filter", "refusal"],
     ...["content_filtered", "guardrail_intervened"], // Bedrock
     ...["safety", "recitation", "language", "blocklist", "prohibited_content", "spii", "model_armor"], // Google
-    ...["image_safety", "image_prohibited_content", "image_recitation", "escalation"], // Google
+    ...["image_safety", "image_prohibited_content", "image_recitation", "escalation", "pup_limited_disabled"], // Google
     "sensitive", // Z.ai
   ],
   broken: [
     ...["other", "finish_reason_unspecified", "unexpected_tool_call", "too_many_tool_calls"], // Google
     ...["missing_thought_signature", "no_image", "image_other"], // Google
     ...["pause_turn", "compaction"], // Anthropic, for features that helix does not ask for
-    "max_messages", // OpenAI
+    ...["max_messages", "steered"], // OpenAI
     ...["abort", "repetition"], // vLLM, SGLang
     ...["insufficient_system_resource", "aborted"], // DeepSeek
     ...["load", "unload"], // Ollama
@@ -59,10 +59,8 @@ export function readFinish(
   const meaning = meaningOf(reason);
   if (!reason || meaning === "broken") throw cutOff(reason);
   if (meaning) return { finish: meaning };
-  const warning = `The reply ended for a reason that helix does not know, "${
-    oneLine(reason, 80)
-  }". It is taken as whole.`;
-  return { finish: "stop", warning };
+  const shown = oneLine(reason, 80);
+  return { finish: "stop", warning: `The reply ended for an unknown reason, "${shown}". It is taken as whole.` };
 }
 
 export function cutOff(reason?: string): ModelError {

@@ -12,11 +12,12 @@ interface Item {
 
 interface Event {
   type?: string;
+  sequence_number?: number;
   output_index?: number;
   item_id?: string;
   item?: Item;
   delta?: string;
-  response?: { output?: Item[]; incomplete_details?: object; [field: string]: unknown };
+  response?: { status?: string; output?: Item[]; incomplete_details?: object; [field: string]: unknown };
 }
 
 export function withLooseResponses(send: Fetch): Fetch {
@@ -44,6 +45,10 @@ class EventCompleter {
   *complete(event: Event): Generator<Event> {
     if (event.response) {
       event.response = { created_at: 0, model: "", ...event.response };
+      event.sequence_number ??= 0;
+      // Some servers end every stream with the same event, and put the real ending in its status.
+      const { status } = event.response;
+      if (status === "incomplete" || status === "failed") event.type = `response.${status}`;
       if (event.type === "response.incomplete") event.response.incomplete_details ??= { reason: "max_output_tokens" };
       // Some servers send the whole reply in the last event alone.
       const unsent = event.type === "response.completed" && !this.#itemIds.length && event.response.output;

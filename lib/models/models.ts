@@ -7,6 +7,9 @@ import { type Backpressure, Gate } from "../util/gate.ts";
 import { ProviderModel } from "./provider-model.ts";
 import { type ModelChoice, resolveModel } from "./providers.ts";
 
+/** The pause after a rate limit that names no wait. Without one, many agents' retries would flood the provider. */
+const DEFAULT_PAUSE_MS = 200;
+
 /** The models of one process. All its agents share one gate for each provider. */
 export class Models {
   readonly #gates = new Map<string, Gate>();
@@ -26,5 +29,6 @@ export class Models {
 
 function backpressureOf(error: unknown): Backpressure | undefined {
   if (!(error instanceof ModelError && error.retryable)) return undefined;
-  return { rateLimited: error.code === "rate_limited", pauseMs: error.retryAfterMs };
+  const rateLimited = error.code === "rate_limited";
+  return { rateLimited, pauseMs: error.retryAfterMs ?? (rateLimited ? DEFAULT_PAUSE_MS : 0) };
 }

@@ -1,6 +1,6 @@
 import type { ModelConfig } from "../config/config.ts";
 import type { Env } from "../core/host.ts";
-import type { Message } from "../core/message.ts";
+import { type Message, withoutReasoning } from "../core/message.ts";
 import {
   type Model,
   ModelError,
@@ -13,7 +13,7 @@ import {
 import type { ReplyPart } from "../core/protocol/message.ts";
 import { withoutCredentials } from "../core/secrets.ts";
 import type { Gate } from "../util/gate.ts";
-import { bindReasoning, withoutReasoning, withoutStaleReasoning } from "./binding.ts";
+import { bindReasoning, withoutStaleReasoning } from "./binding.ts";
 import { costAt, lookUp } from "./catalogue.ts";
 import { connect } from "./connect.ts";
 import { dialectOf } from "./dialect.ts";
@@ -37,6 +37,8 @@ const PROBE: ModelRequest = {
   // The Responses API takes no smaller limit.
   maxOutputTokens: 16,
 };
+
+const NO_LISTENER: ReplyListener = { onAccepted() {}, onOutput() {}, onTokens() {} };
 
 export interface ModelParts {
   /** The name that the user gave, usually `PROVIDER/ID`. */
@@ -71,7 +73,7 @@ export class ProviderModel implements Model {
   }
 
   async probe(signal: AbortSignal): Promise<void> {
-    await this.gate.run(signal, () => this.reply(PROBE, signal, { onAccepted() {}, onOutput() {} }));
+    await this.gate.run(signal, () => this.reply(PROBE, signal, NO_LISTENER));
   }
 
   /** A request that is refused for a rule which helix can follow is sent again at once, in a form that follows it. */

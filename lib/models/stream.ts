@@ -7,7 +7,7 @@ import { cutOff, readFinish } from "./finish.ts";
 
 type TextPart = Extract<ReplyPart, { text: string }>;
 
-export interface StreamWatcher extends Pick<ReplyListener, "onOutput"> {
+export interface StreamWatcher extends Pick<ReplyListener, "onOutput" | "onTokens"> {
   /** Called when a block of reasoning opens or closes. */
   onThinking(isOpen: boolean): void;
   /** Whether the stream has carried `[DONE]`, which the SDK does not pass on. */
@@ -21,7 +21,7 @@ export async function readReply(
 ): Promise<Reply> {
   const parts: ReplyPart[] = [];
   const open = new Map<string, TextPart>();
-  const extras = new ChatExtras();
+  const extras = new ChatExtras((delta) => watcher.onOutput("other", delta));
   for await (const event of stream) {
     switch (event.type) {
       case "text-start":
@@ -62,6 +62,8 @@ export async function readReply(
         if (watcher.sawDone && /without a finish reason/.test(messageOf(event.error))) break;
         throw event.error;
       case "finish": {
+        const tokens = toTokens(event.usage);
+        if (tokens) watcher.onTokens(tokens);
         const endedByDone = watcher.sawDone && extras.isChat && !event.finishReason.raw;
         const ending = readFinish(
           endedByDone ? { unified: "stop", raw: undefined } : event.finishReason,
@@ -69,7 +71,7 @@ export async function readReply(
         );
         // Providers refuse a history that holds a blank text block.
         const kept = parts.filter((part) => part.type !== "text" || part.text.trim());
-        return { parts: extras.addTo(kept), ...ending, tokens: toTokens(event.usage) };
+        return { parts: extras.addTo(kept), ...ending };
       }
     }
   }

@@ -5,7 +5,7 @@ export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export const DURATION_HINT = "a duration such as 90s, 30m or 2h";
 
-/** Milliseconds. A bare number is seconds. */
+/** Parses a duration such as `90s` into milliseconds, or returns undefined. A bare number is seconds. */
 export function parseDuration(text: string): number | undefined {
   const match = /^(\d+(?:\.\d+)?) ?(ms|s|m|h|d)?$/.exec(text.trim());
   return match ? Math.round(Number(match[1]) * UNIT_MS[match[2] ?? "s"]!) : undefined;

@@ -1,6 +1,6 @@
 import { oneLine } from "./text.ts";
 
-/** "Unknown KIND "x". Did you mean "y"?" */
+/** Returns a message which says that a name is unknown, and suggests the nearest known one. */
 export function unknownName(kind: string, name: string, known: string[]): string {
   const typed = oneLine(name, 100);
   const scored = known.map((candidate) => ({ candidate, distance: editDistance(typed, candidate) }));
@@ -8,7 +8,7 @@ export function unknownName(kind: string, name: string, known: string[]): string
   return `Unknown ${kind} "${typed}". ${nearest ? `Did you mean "${nearest.candidate}"?` : "There are none."}`;
 }
 
-/** The same, followed by every valid name. */
+/** Returns the message of `unknownName`, followed by every known name. */
 export function unknownAmong(kind: string, name: string, known: string[]): string {
   return unknownName(kind, name, known) + (known.length > 1 ? ` Available: ${known.join(", ")}.` : "");
 }

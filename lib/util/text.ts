@@ -1,4 +1,4 @@
-/** At most `limit` characters: the head and the tail, with `note` between. Never splits a surrogate pair. */
+/** Shortens text to `limit` characters by replacing its middle with `note`. It never splits a surrogate pair. */
 export function clip(text: string, limit: number, note = "…"): string {
   if (text.length <= limit) return text;
   const half = Math.max(0, Math.floor((limit - note.length) / 2));
@@ -7,6 +7,7 @@ export function clip(text: string, limit: number, note = "…"): string {
   return head + note + tail;
 }
 
+/** Collapses all white space into single spaces, and cuts the result to `limit` characters. */
 export function oneLine(text: string, limit: number): string {
   const line = text.slice(0, limit * 8).replace(/\s+/g, " ").trim();
   return line.length > limit ? `${line.slice(0, limit - 1).toWellFormed()}…` : line;
@@ -16,7 +17,7 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** Whether `text` fits a pattern in which `*` stands for anything. Linear, whatever the pattern. */
+/** Whether `text` fits a pattern in which `*` stands for anything. It never backtracks, so no pattern is slow. */
 export function matchesWildcard(pattern: string, text: string): boolean {
   const [first = "", ...rest] = pattern.split("*");
   const last = rest.pop();
