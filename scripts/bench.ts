@@ -5,7 +5,7 @@ import { unknownAmong } from "../lib/util/suggest.ts";
 import { fleets, workers } from "./bench/fleets.ts";
 import type { Row } from "./bench/lab.ts";
 import { race } from "./bench/race.ts";
-import { children, discovery, longRun } from "./bench/runs.ts";
+import { children, discovery, longRun, runList } from "./bench/runs.ts";
 import { server } from "./bench/server.ts";
 
 const { values, positionals } = parseArgs({ options: { peers: { type: "string" } }, allowPositionals: true });
@@ -35,6 +35,7 @@ const BENCHMARKS = new Map<string, () => Promise<Row[]>>(
     discovery,
     children,
     longRun,
+    runList,
     fleets,
     workers,
     server,

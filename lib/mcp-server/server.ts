@@ -13,14 +13,15 @@ import {
   type Tool,
 } from "@modelcontextprotocol/sdk/types.js";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/cfworker";
-import * as z from "zod";
-import { version } from "../../package.json" with { type: "json" };
 import { asStop } from "../core/errors.ts";
 import { explainIssues, validated } from "../core/schema.ts";
 import { RPC_ERRORS, type RpcChannel, type RpcMessage } from "../service/json-rpc.ts";
 import type { Service } from "../service/service.ts";
+import { isJsonObject } from "../util/objects.ts";
 import { unknownAmong } from "../util/suggest.ts";
 import { type CallContext, type ServedTool, TOOLS } from "./tools.ts";
+import * as z from "zod";
+import { version } from "../../package.json" with { type: "json" };
 
 const REQUESTS = [InitializeRequestSchema, ListToolsRequestSchema, CallToolRequestSchema];
 
@@ -77,13 +78,17 @@ function createServer(service: Service): Server {
 }
 
 function listing({ name, description, input, readOnly = false }: ServedTool): Tool {
-  const { $schema: _, ...inputSchema } = z.toJSONSchema(input, { io: "input" });
-  return {
-    name,
-    description,
-    inputSchema: inputSchema as Tool["inputSchema"],
-    annotations: { readOnlyHint: readOnly },
-  };
+  const inputSchema = JSON.parse(JSON.stringify(z.toJSONSchema(input, { io: "input" })), toPortableSchema);
+  return { name, description, inputSchema, annotations: { readOnlyHint: readOnly } };
+}
+
+/** Respells the parts of a JSON Schema that some clients' models refuse. */
+function toPortableSchema(keyword: string, node: unknown): unknown {
+  if (keyword === "$schema") return undefined;
+  if (!isJsonObject(node)) return node;
+  if (keyword === "additionalProperties" && !Object.keys(node).length) return true;
+  const { type, ...rest } = node;
+  return Array.isArray(type) ? { ...rest, anyOf: type.map((type) => ({ type })) } : node;
 }
 
 /** A refusal is a result and not a protocol error, so that the calling model reads it and can correct itself. */

@@ -2,8 +2,10 @@
 import * as fs from "node:fs";
 import { UsageError } from "../core/errors.ts";
 import { FORMAT } from "../core/format.ts";
+import { errnoOf } from "../util/errors.ts";
 
 const NEWLINE = 0x0a;
+const LINE_GUESS_BYTES = 1024;
 
 /** Returns the whole lines from byte `from` on, and where they end. With `atLeast`, it stops soon after that many bytes. */
 export function readJsonLines<Entry>(path: string, from = 0, atLeast = Infinity): { entries: Entry[]; end: number } {
@@ -17,10 +19,20 @@ export function readJsonLines<Entry>(path: string, from = 0, atLeast = Infinity)
   }
 }
 
+/** Returns the first line, without reading the rest. A log that is not there has none. */
+export function readFirstEntry<Entry>(path: string): Entry | undefined {
+  for (let length = LINE_GUESS_BYTES;; length *= 4) {
+    const bytes = readRange(path, 0, length);
+    const end = bytes.indexOf(NEWLINE);
+    if (end >= 0) return parseLine(path, bytes.toString("utf8", 0, end));
+    if (bytes.length < length) return undefined;
+  }
+}
+
 /** Returns the last whole line, without reading the rest. */
 export function readLastEntry<Entry>(path: string): Entry | undefined {
   const { size } = fs.statSync(path);
-  for (let length = 4096;; length *= 4) {
+  for (let length = LINE_GUESS_BYTES;; length *= 4) {
     const tail = readRange(path, Math.max(0, size - length), size).toString();
     const lines = tail.split("\n").slice(length < size ? 1 : 0, -1);
     if (lines.length) return parseLine(path, lines.at(-1)!);
@@ -31,11 +43,15 @@ export function readLastEntry<Entry>(path: string): Entry | undefined {
 function readRange(path: string, from: number, to: number): Buffer {
   const bytes = Buffer.allocUnsafe(Math.max(0, to - from));
   if (!bytes.length) return bytes;
-  const fd = fs.openSync(path, "r");
+  let fd: number | undefined;
   try {
+    fd = fs.openSync(path, "r");
     return bytes.subarray(0, fs.readSync(fd, bytes, 0, bytes.length, from));
+  } catch (error) {
+    if (errnoOf(error) !== "ENOENT") throw error;
+    return Buffer.alloc(0);
   } finally {
-    fs.closeSync(fd);
+    if (fd !== undefined) fs.closeSync(fd);
   }
 }
 

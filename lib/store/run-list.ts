@@ -8,7 +8,7 @@ import { attempt } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { readWithStatus } from "./event-log.ts";
 import { logPathOf } from "./folders.ts";
-import { readJsonLines, readLastEntry } from "./json-lines.ts";
+import { readFirstEntry, readLastEntry } from "./json-lines.ts";
 import { viewRun } from "./runs.ts";
 
 /** What the first line of a run's log says of it. */
@@ -26,7 +26,7 @@ export function listHeads(host: Host, known = new Map<string, RunHead>()): RunHe
   const heads = listFolder(join(host.home, "runs")).flatMap(({ name }) =>
     known.get(name) ?? attempt(() => readHead(host, name)) ?? []
   );
-  return heads.sort((a, b) => sortKey(a) < sortKey(b) ? 1 : -1);
+  return heads.sort((a, b) => (a.startedAt === b.startedAt ? a.run < b.run : a.startedAt < b.startedAt) ? 1 : -1);
 }
 
 export function sortKey(head: RunHead): string {
@@ -44,7 +44,11 @@ export function mentions(host: Host, head: RunHead, text: string): boolean {
 export function summarise(host: Host, head: RunHead): RunSummary {
   const readLast = (): StoredEvent | undefined =>
     attempt(() => readLastEntry<StoredEvent>(logPathOf(host, "run", head.run)));
-  const [last, status] = readWithStatus(host, "run", head.run, readLast);
+  // Most runs have ended, and for those the lock need not be looked at.
+  const seen = readLast();
+  const [last, status] = seen?.type === "run.finished"
+    ? [seen, seen.data.status]
+    : readWithStatus(host, "run", head.run, readLast);
   if (last?.type !== "run.finished") return { ...head, status, updatedAt: last?.at ?? head.startedAt };
   return { ...head, status: last.data.status, updatedAt: last.at, steps: last.data.steps, usage: last.data.usage };
 }
@@ -56,6 +60,6 @@ export function withSpendSoFar(host: Host, summary: RunSummary): RunSummary {
 }
 
 function readStart(host: Host, run: string): Extract<StoredEvent, { type: "run.started" }> | undefined {
-  const [first] = readJsonLines<StoredEvent>(logPathOf(host, "run", run), 0, 1024).entries;
+  const first = readFirstEntry<StoredEvent>(logPathOf(host, "run", run));
   return first?.type === "run.started" ? first : undefined;
 }

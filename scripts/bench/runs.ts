@@ -1,4 +1,4 @@
-import { cpSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { barrier, gaps, HELIX, Lab, median, residentMb, type Row, succeed, times } from "./lab.ts";
 
 const IGNORED = [
@@ -71,15 +71,28 @@ export async function longRun(): Promise<Row[]> {
   await succeed(helix);
   const around = (step: number): string =>
     `${median(gaps(arrivals.slice(step - 30, step))).toFixed(1)} ms, ${memory[step / 50 - 1]!.toFixed(0)} MB`;
-
-  lab.mock.answer = () => "done";
-  await lab.time(["run", "Answer.", "--id", "seed"]);
-  for (let n = 2; n < 10_000; n++) {
-    cpSync(lab.path("home/.helix/runs/seed"), lab.path(`home/.helix/runs/r${n}`), { recursive: true });
-  }
   return [
     ["Step 50 of a run, sending its history included", around(50), ""],
     ["Step 500", around(500), "flat, but for the history"],
-    ["Listing 10,000 runs", `${(await lab.time(["runs", "list", "--json"])).toFixed(0)} ms`, ""],
+  ];
+}
+
+export async function runList(): Promise<Row[]> {
+  using lab = new Lab();
+  lab.mock.answer = () => "done";
+  await lab.time(["run", "Answer.", "--id", "seed"]);
+  const log = readFileSync(lab.path("home/.helix/runs/seed/events.jsonl"), "utf8");
+  for (let n = 1; n < 20_000; n++) {
+    lab.write({ [`home/.helix/runs/r${n}/events.jsonl`]: log.replaceAll('"seed"', `"r${n}"`) });
+  }
+  const timed = async (...flags: string[]): Promise<string> => {
+    const taken: number[] = [];
+    for (let n = 0; n < 5; n++) taken.push(await lab.time(["runs", "list", ...flags]));
+    return `${median(taken).toFixed(0)} ms`;
+  };
+  return [
+    ["Listing 20,000 runs", await timed(), ""],
+    ["The same, as JSON", await timed("--json"), ""],
+    ["The newest 20 of them", await timed("--limit", "20"), ""],
   ];
 }
