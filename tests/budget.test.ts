@@ -35,7 +35,7 @@ describe.concurrent("limits", () => {
   });
 
   scenario("a first wave of the longest replies passes the cap by one request at most", async (w) => {
-    const longest = ({ body }) => ({ text: "done", usage: [100, body.max_tokens] });
+    const longest = { text: "done", usage: [100, 60_000] };
     w.model(byTask({ PARENT: [children(12), "done"], CHILD: longest }));
     const { usage } = (await w.helix([...RUN, "--max-cost", "0.5", "--concurrency", "12"], { exit: 3 })).json();
     expect(usage.costUsd).toBeWithin(0.5, 0.5 + 0.1601);

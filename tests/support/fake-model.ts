@@ -60,6 +60,9 @@ export function startModel(answer) {
     if (scripted.fault === "reset") return incoming.socket.destroy();
 
     const reply = withDefaults(scripted);
+    // No provider writes, or bills, more than the request allows.
+    const limit = body.max_tokens ?? body.max_completion_tokens ?? body.max_output_tokens;
+    if (reply.usage?.[1] > limit) reply.usage = [reply.usage[0], limit];
     if (reply.reasoning) {
       reply.signature = sign(reply.reasoning, conversation.prefix);
       const sent = { text: reply.reasoning, field: reply.reasoningField, prefix: conversation.prefix };

@@ -1,7 +1,8 @@
 // What a script can say. A reply is a string, the result of a function here, or
 // `{ text?, calls?: [[name, input]], reasoning?, usage?: [input, output] | null, cached?, finish?: "length" }`.
 // Over chat, `finish` may be any reason, and `reasoningField` may be "reasoning" in place of "reasoning_content".
-// `cached` is part of the input count. A call's input is an object, or a string to send as it is.
+// `cached` is part of the input count, and the output count is cut to the request's limit on the reply.
+// A call's input is an object, or a string to send as it is.
 
 const FAULTS = ["cut", "stall", "reset", "error-in-200", "no-end-marker"];
 
