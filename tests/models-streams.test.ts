@@ -1,8 +1,9 @@
 // How replies end, stall and fail on servers that the scripted model does not imitate.
 import { describe, expect, test } from "bun:test";
 import { isAccountError } from "../lib/core/model.ts";
+import { fault } from "./support/fake-model.ts";
 import { eventStream, jsonError, startCanned } from "./support/fake-model/canned.ts";
-import { runOnce } from "./support/fake-model/run.ts";
+import { runOnce, serve } from "./support/fake-model/run.ts";
 
 async function runOn(api, responses, provider = {}) {
   using server = startCanned(...responses);
@@ -134,6 +135,13 @@ describe("errors", () => {
   ])("over %s, a %i with %j is a fault of the account", async (api, status, fields) => {
     const { error } = await runOn(api, [jsonError(status, { type: "error", error: { message: "No", ...fields } })]);
     expect(isAccountError(error)).toBe(true);
+  });
+
+  test("a connection that breaks during a reply is reported as that", async () => {
+    using model = serve(fault("cut"));
+    const providers = { lab: { api: "chat", baseUrl: model.url, maxRetries: 0 } };
+    const { error } = (await runOnce({ config: { model: "lab/m", providers } })).outcome;
+    expect(error).toEqual({ code: "unavailable", message: "lab: the connection closed before the reply was complete" });
   });
 
   test("a rate limit inside a stream is waited out for as long as its text says", async () => {

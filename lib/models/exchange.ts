@@ -4,6 +4,7 @@ import type { Env } from "../core/host.ts";
 import { ModelError, type OutputKind, type Reply, type ReplyListener, type Tokens } from "../core/model.ts";
 import { withoutCredentials } from "../core/secrets.ts";
 import { describeProxy, patientFetch } from "../system/fetch.ts";
+import { errnoOf } from "../util/errors.ts";
 import { orAbort } from "../util/waiting.ts";
 import { classify } from "./classify.ts";
 import type { Fetch } from "./loose-responses.ts";
@@ -101,8 +102,16 @@ export class Exchange implements StreamWatcher {
   #explain(error: unknown): ModelError {
     // A 200 whose body is an error or a web page says more than the SDK's complaint that no event came.
     const body = this.#opening.trim();
-    const cause = /^[{<]/.test(body) ? { message: `the answer is not a stream: ${body}`, responseBody: body } : error;
+    const cause = /^[{<]/.test(body)
+      ? { message: `the answer is not a stream: ${body}`, responseBody: body }
+      : withPlainMessage(error);
     const proxy = this.#url && !this.hasOutput ? describeProxy(this.#url, this.env) : undefined;
     return classify(cause, this.provider, proxy);
   }
+}
+
+/** The SDK reports a connection that broke during a reply as a failure to process it, which hides what happened. */
+function withPlainMessage(error: unknown): unknown {
+  const isBrokenConnection = error instanceof Error && errnoOf(error.cause) === "ECONNRESET";
+  return isBrokenConnection ? { message: "the connection closed before the reply was complete" } : error;
 }
