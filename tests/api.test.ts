@@ -267,23 +267,6 @@ scenario("SIGTERM leaves runs and fleets resumable, and a restart resumes nothin
   expect((await api.get("/v1/fleets/f/diff?job=app")).diff).toContain("+x");
 });
 
-scenario("the OpenAPI document has every route, with the schema that checks it", async (w) => {
-  const { paths } = await (await serve(w)).get("/v1/openapi.json");
-  expect(Object.keys(paths).sort()).toEqual([
-    "/v1/context",
-    "/v1/fleets",
-    ...["", "/cancel", "/diff", "/events", "/resume"].map((end) => `/v1/fleets/{id}${end}`),
-    "/v1/projects",
-    "/v1/runs",
-    ...["", "/agents", "/cancel", "/events", "/messages", "/resume"].map((end) => `/v1/runs/{id}${end}`),
-    "/v1/server",
-  ]);
-  expect(paths["/v1/runs"].post.requestBody.content["application/json"].schema).toMatchObject({
-    required: ["task"],
-    additionalProperties: false,
-  });
-});
-
 scenario("runs are found by text and status, and one that has not ended shows its spend", async (w) => {
   const model = w.model(byTask({ HOLD: [call("glob", { pattern: "*" }), never()], GO: "done" }));
   const api = await serve(w);

@@ -1,3 +1,5 @@
+// This folder is the HTTP API of `helix serve`. Its routes translate to and from the service, and the schemas that
+// check them also make up the OpenAPI document.
 import { OpenAPIHono } from "@hono/zod-openapi";
 import type { Context, Next } from "hono";
 import { bodyLimit } from "hono/body-limit";
@@ -12,7 +14,7 @@ import { diffGroupRoutes } from "./routes/diff-groups.ts";
 import { fleetRoutes } from "./routes/fleets.ts";
 import { projectRoutes } from "./routes/projects.ts";
 import { runRoutes } from "./routes/runs.ts";
-import { serverRoutes } from "./routes/server.ts";
+import { healthRoute, serverRoutes } from "./routes/server.ts";
 import { version } from "../../package.json" with { type: "json" };
 
 const MAX_BODY_BYTES = 10 * 1024 * 1024;
@@ -54,7 +56,7 @@ export function createApp(auth: ApiAuth, service: Service): OpenAPIHono {
     const reason = auth.whyForeign(c.req.header("host"), c.req.header("origin"));
     return reason ? refusal("forbidden", reason) : await next();
   });
-  app.get("/health", (c) => c.json({ status: "ok", version }));
+  healthRoute(app);
   for (const { path, type, text } of dashboardFiles()) {
     app.get(path, (c) => c.body(text, 200, { ...PAGE_HEADERS, "content-type": `${type}; charset=utf-8` }));
   }
@@ -63,11 +65,11 @@ export function createApp(auth: ApiAuth, service: Service): OpenAPIHono {
     await next();
   });
   app.post("/sign-in", async (c, next) => {
-    if (auth.admitsToSignIn(c.req.header("authorization"))) return c.json({ token: auth.token });
+    if (auth.acceptsSignInCode(c.req.header("authorization"))) return c.json({ token: auth.token });
     await next();
   });
   app.use(async (c, next) => {
-    if (auth.admits(c.req.header("authorization"))) return await next();
+    if (auth.acceptsToken(c.req.header("authorization"))) return await next();
     return refusal("unauthorized", "Send the header Authorization: Bearer TOKEN.");
   });
   app.use(
@@ -85,7 +87,7 @@ export function createApp(auth: ApiAuth, service: Service): OpenAPIHono {
   return app;
 }
 
-/** `curl -d` calls its body a form, and some clients call no body JSON. */
+/** Reads any body as JSON, since `curl -d` labels its body a form and some clients label an empty one JSON. */
 async function everyBodyIsJson(c: Context, next: Next): Promise<void> {
   if (c.req.method === "POST" && await c.req.text()) c.req.raw.headers.set("content-type", "application/json");
   else c.req.raw.headers.delete("content-type");

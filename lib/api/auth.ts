@@ -8,7 +8,7 @@ import { statOf } from "../system/paths.ts";
 const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 const SIGN_IN_MS = 10 * 60_000;
 
-/** `HELIX_API_TOKEN`, else the stored token, which is made on first use. */
+/** Returns `HELIX_API_TOKEN`, or else the stored token, which is made on first use. */
 export function apiToken(host: Host): string {
   const path = join(host.home, "api-token");
   const given = host.env.HELIX_API_TOKEN?.trim();
@@ -18,9 +18,9 @@ export function apiToken(host: Host): string {
   return token;
 }
 
-/** Who may talk to the server. */
+/** Decides which requests the server answers. */
 export class ApiAuth {
-  /** Goes in the link that `serve` prints, and buys the token for a short while: links end up in logs. */
+  /** The link that `serve` prints holds this and not the token, since links end up in logs. It soon expires. */
   readonly signInCode = randomBytes(18).toString("base64url");
   readonly #openedAt = Date.now();
   readonly #allowed: string[];
@@ -31,7 +31,7 @@ export class ApiAuth {
     this.#own = [...LOOPBACK, hostnameOf(listensOn), ...this.#allowed];
   }
 
-  /** Why this request is from elsewhere, if it is. `Host` stops DNS rebinding, and `Origin` stops other pages. */
+  /** Says why a request comes from another site, if it does. `Host` stops DNS rebinding, and `Origin` other pages. */
   whyForeign(host = "", origin?: string): string | undefined {
     if (!/^[\w.:[\]-]+$/.test(host) || !this.#own.includes(hostnameOf(host))) {
       return "The Host header names another server. Admit it with --allow-host NAME.";
@@ -43,12 +43,12 @@ export class ApiAuth {
       : "The Origin header names another site.";
   }
 
-  admits(authorization: string | undefined): boolean {
-    return bears(authorization, this.token);
+  acceptsToken(authorization: string | undefined): boolean {
+    return hasBearer(authorization, this.token);
   }
 
-  admitsToSignIn(authorization: string | undefined): boolean {
-    return Date.now() - this.#openedAt < SIGN_IN_MS && bears(authorization, this.signInCode);
+  acceptsSignInCode(authorization: string | undefined): boolean {
+    return Date.now() - this.#openedAt < SIGN_IN_MS && hasBearer(authorization, this.signInCode);
   }
 }
 
@@ -56,8 +56,8 @@ function hostnameOf(host: string): string {
   return (URL.parse(`http://${host}`) ?? URL.parse(`http://[${host}]`))?.hostname ?? host;
 }
 
-/** Hashed first, so that the time taken says nothing of the length either. */
-function bears(authorization: string | undefined, secret: string): boolean {
+/** Compares in constant time. Both sides are hashed first, so that the time does not reveal the length. */
+function hasBearer(authorization: string | undefined, secret: string): boolean {
   const digest = (text: string): Buffer => Buffer.from(Bun.SHA256.hash(text, "hex"));
   return timingSafeEqual(digest(/^Bearer +(\S+)$/i.exec(authorization ?? "")?.[1] ?? ""), digest(secret));
 }

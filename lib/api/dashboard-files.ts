@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 
-/** The build calls this, and replaces the module with one that returns the same. */
+/** Builds the dashboard's files. The binary holds the result in place of this module. */
 export function dashboardFiles(): { path: string; type: string; text: string }[] {
   const folder = join(import.meta.dir, "../dashboard");
   const script = Bun.spawnSync([process.execPath, "build", "--minify", join(folder, "main.ts")]);

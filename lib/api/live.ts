@@ -37,7 +37,7 @@ export function upgradeToLive(
   service: Service,
 ): boolean {
   const token = Buffer.from(request.headers.get("sec-websocket-protocol") ?? "", "hex").toString();
-  return auth.admits(`Bearer ${token}`) && server.upgrade(request, { data: new LiveSession(service) });
+  return auth.acceptsToken(`Bearer ${token}`) && server.upgrade(request, { data: new LiveSession(service) });
 }
 
 /** What one page watches and follows. */

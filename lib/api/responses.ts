@@ -1,9 +1,8 @@
+// What each route answers with, for its types and the OpenAPI document.
 import * as z from "zod";
 import { projectListingSchema } from "../core/protocol/manifest.ts";
 import { agentRowSchema, errorInfoSchema, runSummarySchema } from "../core/protocol/outcome.ts";
 import { fleetSummarySchema } from "../fleet/protocol/report.ts";
-
-// What each route answers with, for its types and the OpenAPI document.
 
 export const runPage = z.object({
   runs: z.array(runSummarySchema),
@@ -25,11 +24,11 @@ export function json<Schema extends z.ZodType>(
   return { description, content: { "application/json": { schema } } };
 }
 
+const errorBody = z.object({ error: errorInfoSchema }).meta({ id: "Error" });
+
 export const errors = {
-  "4XX": json(
-    "The code says which kind, and the message names the field",
-    z.object({ error: errorInfoSchema }).meta({ id: "Error" }),
-  ),
+  "4XX": json("The code says which kind, and the message names the field", errorBody),
+  "5XX": json("The server failed, as when its disk is full", errorBody),
 };
 export const events = {
   200: { description: "Server-sent events, whose id is seq", content: { "text/event-stream": { schema: z.string() } } },

@@ -26,8 +26,8 @@ export class Invocation {
       if (token.kind !== "option") continue;
       const flag = Object.hasOwn(flags, token.name) ? flags[token.name] : undefined;
       if (!flag) throw unknownFlag(args[token.index]!, name, flags);
-      const swallowed = !token.inlineValue && /^--[a-z][\w-]*$/.test(token.value ?? "");
-      if (flag.value && (!token.value?.trim() || swallowed)) {
+      const isNextFlag = !token.inlineValue && /^--[a-z][\w-]*$/.test(token.value ?? "");
+      if (flag.value && (!token.value?.trim() || isNextFlag)) {
         throw new UsageError(`--${token.name} needs a value: ${flag.value}.`);
       }
       if (!flag.value && token.value !== undefined) throw new UsageError(`--${token.name} takes no value.`);
@@ -46,7 +46,7 @@ export class Invocation {
     }
   }
 
-  /** True, or unset, so that a switch left out replaces nothing. */
+  /** Returns true or undefined, never false, so that a switch which was left out does not replace a stored setting. */
   has(flag: string): true | undefined {
     return this.#values.has(flag) || undefined;
   }

@@ -7,7 +7,7 @@ export function stoppedBy(signal: Signal): Stop {
   return new Stop("cancelled", signal.toLowerCase(), `Stopped by ${signal}.`);
 }
 
-/** Fires on SIGINT or SIGTERM, or when the output cannot be written. A second signal ends helix at once. */
+/** Returns a signal that fires on SIGINT or SIGTERM, or when the output cannot be written. A second signal ends helix at once. */
 export function cancellation(
   { terminal }: Invocation,
   signals: Signal[] = ["SIGINT", "SIGTERM"],

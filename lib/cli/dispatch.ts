@@ -1,3 +1,5 @@
+// This folder is the command line. This file picks a command from registry.ts and runs it, commands/ has a file for
+// each command, and terminal/ does all the drawing.
 import { version } from "../../package.json" with { type: "json" };
 import { asStop, UsageError } from "../core/errors.ts";
 import type { Launch } from "../core/host.ts";
@@ -14,7 +16,7 @@ export async function dispatch(args: string[], launch: Launch): Promise<number> 
   const { out, err } = terminal;
   let code: number;
   try {
-    code = await pick(args, launch, terminal);
+    code = await runCommand(args, launch, terminal);
   } catch (error) {
     const stop = asStop(error);
     // A closed pipe is reported once, below.
@@ -24,15 +26,15 @@ export async function dispatch(args: string[], launch: Launch): Promise<number> 
   await out.writer.drained();
   const { failure } = out.writer;
   if (failure) err.line(`helix: ${failure.message}`);
-  // A caller that reads only stdout must not wait for ever on progress.
+  // A caller may never read stderr, so helix does not wait for ever to write there.
   err.writer.stopWaiting();
   await err.writer.drained();
   return failure ? code || exitCodeOf({ status: failure.status, error: failure }) : code;
 }
 
-async function pick(args: string[], launch: Launch, terminal: Terminal): Promise<number> {
+async function runCommand(args: string[], launch: Launch, terminal: Terminal): Promise<number> {
   const show = (text: string): number => (terminal.out.write(text), 0);
-  if (args[0] === "help") return pick([...args.slice(1), "--help"], launch, terminal);
+  if (args[0] === "help") return runCommand([...args.slice(1), "--help"], launch, terminal);
   const [first = "", second = ""] = args;
   if (["--version", "-V", "-v", "version"].includes(first)) return show(`helix ${version}\n`);
   const beforeOperands = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;

@@ -5,7 +5,7 @@ function aligned(rows: [string, string][]): string {
   return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`).join("\n");
 }
 
-/** Every command, or those of one group. */
+/** Returns the help that lists every command, or those of one group. */
 export function overview(group = ""): string {
   const commands = Object.entries(COMMANDS).filter(([name]) => name.startsWith(group));
   return `helix: a coding agent for runs that nobody watches

@@ -7,7 +7,7 @@ import type { Invocation } from "./arguments.ts";
 
 const MAX_STDIN_BYTES = 10 * 1024 * 1024;
 
-/** The text of a file that a flag names. */
+/** Reads the file that a flag names. */
 export function readNamedFile(invocation: Invocation, flag: string): string | undefined {
   const path = invocation.path(flag);
   try {
@@ -17,12 +17,12 @@ export function readNamedFile(invocation: Invocation, flag: string): string | un
   }
 }
 
-/** The same, for text that may come from another command: `-`, `/dev/stdin` or `<(…)`. */
+/** Reads the file that a flag names, which may be another command's output: `-`, `/dev/stdin` or `<(…)`. */
 export async function readNamedFileOrPipe(invocation: Invocation, flag: string): Promise<string | undefined> {
   const path = invocation.path(flag);
   if (invocation.text(flag) === "-" || path === "/dev/stdin") return await readStdin();
   if (!path || !statOf(path)?.isFIFO()) return readNamedFile(invocation, flag);
-  // Loaded here, so that it costs an ordinary run nothing at start.
+  // This module is loaded late, so that it does not slow the start of an ordinary run.
   const { readFile } = await import("node:fs/promises");
   return decodeDocument(await readFile(path));
 }

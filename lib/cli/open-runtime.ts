@@ -3,7 +3,7 @@ import type { Env, Launch } from "../core/host.ts";
 import { Runtime } from "../runtime/runtime.ts";
 import type { Invocation } from "./arguments.ts";
 
-/** Bun's `fetch` silently queues above this many open requests, and takes another limit only at exec. */
+/** Bun's `fetch` silently queues above this many open requests, and reads another limit only when the process starts. */
 const FETCH_LIMIT = 256;
 const FETCH_LIMIT_VARIABLE = "BUN_CONFIG_MAX_HTTP_REQUESTS";
 
@@ -18,7 +18,7 @@ export function openRuntime({ launch }: Invocation, secrets?: string[]): Runtime
   return new Runtime(host, config, secrets);
 }
 
-/** Replaces this process with the same command under more variables. Only before anything has been read or written. */
+/** Replaces this process with the same command and more variables. Call it before anything is read or written. */
 export function restart({ env }: Launch, more: Env, rewrite = (arg: string): string => arg): void {
   const args = process.argv.slice(Bun.isStandaloneExecutable ? 2 : 1).map(rewrite);
   process.execve!(process.execPath, [process.execPath, ...args], { ...env, ...more });

@@ -1,5 +1,5 @@
 import { UsageError } from "../core/errors.ts";
-import { checkModel, withModel } from "../runtime/preflight.ts";
+import { checkModel, checkSettings, withModel } from "../runtime/preflight.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import type { Permissions } from "../service/permissions.ts";
 import { parseRepoPattern } from "../service/repo-patterns.ts";
@@ -15,6 +15,7 @@ import { cell } from "./terminal/format.ts";
 export async function openService(invocation: Invocation, runtime: Runtime, stopping: AbortSignal): Promise<Service> {
   const onError = (message: string): void => invocation.terminal.err.line(cell(message, 1000));
   const base = await specFrom(invocation, runtime, stopping);
+  await checkSettings(runtime, base);
   // Without a model it can still show stored work, and a request may name its own.
   await checkModel(runtime, withModel(runtime, base)).catch((error) => {
     if (base.model) throw error;

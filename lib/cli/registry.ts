@@ -27,7 +27,7 @@ export interface Command {
   load(): Promise<Handler>;
 }
 
-/** The one table behind parsing, help and completions. */
+/** Parsing, help and completions all come from this table. */
 export const COMMANDS: Record<string, Command> = {
   "run": {
     summary: "Do one task, and print the answer",
@@ -251,7 +251,7 @@ export const COMMANDS: Record<string, Command> = {
   },
 };
 
-/** What a group's name alone means. */
+/** The command that runs when only its group's name is given. */
 export const DEFAULT_SUBCOMMANDS: Record<string, string> = {
   runs: "runs list",
   project: "project list",

@@ -24,7 +24,7 @@ const TRANSPORTS = new Map<string, McpServer["transport"]>([
 
 export interface McpSources {
   place: Place;
-  /** Weakest first. */
+  /** Later files override earlier ones. */
   projectFiles: string[];
   extraFile?: string;
   /** An editor's servers. Each replaces any of the same name. */
@@ -107,7 +107,7 @@ function identityOf(...definition: unknown[]): string {
   return `mcp:${Bun.SHA256.hash(JSON.stringify(definition), "hex")}`;
 }
 
-/** Untrusted layers are merged apart, only to be shown. What is wrong on the way is added to `config`. */
+/** Merges the trusted and the untrusted files separately; the latter are only shown. Problems are added to `config`. */
 function mergeLayers(host: Host, sources: McpSources, { problems, missing }: McpConfig): Layers {
   const layers: Layers = { trusted: new Map(), untrusted: new Map() };
   const paths = [SYSTEM_FILE, join(host.home, "mcp.json"), ...sources.projectFiles, sources.extraFile ?? []].flat();

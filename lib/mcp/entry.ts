@@ -10,7 +10,7 @@ const texts = z.record(z.string(), text);
 const oauth = z.object({
   clientId: text,
   clientSecret: text,
-  callbackPort: z.int().min(1).max(65_535),
+  callbackPort: z.coerce.number().int().min(1).max(65_535),
   scopes: z.union([z.array(z.string()), z.string().transform((list) => list.split(/\s+/).filter(Boolean))]),
 }).partial();
 
@@ -75,7 +75,7 @@ export function normalise(value: unknown): Entry {
   });
 }
 
-/** Objects merge and arrays are replaced. A project that points a server elsewhere inherits none of its secrets. */
+/** Merges objects and replaces arrays. A project that points a server elsewhere inherits none of its secrets. */
 export function merge(lower: Entry, upper: Entry, fromProject: boolean): Entry {
   const changes = (key: keyof Entry): boolean => upper[key] !== undefined && !Bun.deepEquals(upper[key], lower[key]);
   const base = { ...lower };

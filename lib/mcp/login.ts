@@ -63,7 +63,7 @@ async function logInUntilAccepted(server: McpServer, logins: LoginStore, user: L
     await logins.update(server, () => login);
     const after = await probe(server, logins);
     if (!after.challenge) return after.tools;
-    const wantsMore = after.challenge.scopes.some((scope) => !login.scopes.includes(scope));
+    const wantsMore = !server.oauth?.scopes && after.challenge.scopes.some((scope) => !login.scopes.includes(scope));
     if (!wantsMore || attempt === MAX_ATTEMPTS) throw new Error("It refuses the token that was issued for it.");
     challenge = { ...after.challenge, resourceMetadataUrl: challenge?.resourceMetadataUrl };
   }

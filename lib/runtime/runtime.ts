@@ -36,7 +36,7 @@ export class Runtime {
     this.models = new Models(config, host.env);
     const headers = Object.values(config.providers ?? {}).flatMap((provider) => secretsAmong(provider.headers ?? {}));
     for (const secret of [...secrets, ...headers]) this.#keep(secret);
-    this.mcpLogins = new McpLogins(host, (secret) => this.#keep(secret));
+    this.mcpLogins = new McpLogins(host, (secret) => this.secrets.add(secret));
     this.commandEnv(undefined);
   }
 

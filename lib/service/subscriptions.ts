@@ -13,7 +13,7 @@ const HEARTBEAT_MS = 10_000;
 /** Yields batches of events until the work ends. After a quiet while it yields an empty one, for keeping a connection alive. */
 export type Subscription<Event> = (signal: AbortSignal) => AsyncGenerator<Event[], void>;
 
-/** The news of a run that this process has open. All its subscribers share it. */
+/** Tells subscribers of new events in a run that this process has open. */
 export class Feed {
   readonly changed = new Notifier();
   /** The live events since the last stored one. */

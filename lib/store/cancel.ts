@@ -17,7 +17,7 @@ export const cancelled = (): Stop => new Stop("cancelled", "cancelled", "It was 
 /** Asks the process that holds the folder to stop its work, and resolves when it has. */
 export async function requestCancel(folder: string, signal: AbortSignal): Promise<void> {
   const request = join(folder, "cancel");
-  // It names the holder, so that one left behind by a crash cancels nobody else.
+  // The request names the holder, so that one which a crash left behind does not cancel a later holder.
   writeFile(request, holderOf(folder) ?? "");
   try {
     while (isLocked(folder) && existsSync(request)) await sleep(50, signal);
@@ -35,14 +35,14 @@ export async function cancellable<T>(
   const request = join(folder, "cancel");
   const asked = new AbortController();
   const poll = setInterval(() => {
-    const addressee = existsSync(request) && attempt(() => readFileSync(request, "utf8"));
-    if (addressee && addressee === holderOf(folder)) asked.abort(cancelled());
+    const target = existsSync(request) && attempt(() => readFileSync(request, "utf8"));
+    if (target && target === holderOf(folder)) asked.abort(cancelled());
   }, POLL_MS);
   try {
     return await work(AbortSignal.any([outer, asked.signal]));
   } finally {
     clearInterval(poll);
-    // A holder such as a chat keeps its lock between turns, so this is how it says that it has stopped.
+    // A holder such as a chat keeps its lock between turns, so removing the request is how it says that it has stopped.
     if (asked.signal.aborted) rmSync(request, { force: true });
   }
 }

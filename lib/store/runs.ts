@@ -52,7 +52,7 @@ function cloneNotesOf(host: Host, run: string): string {
   return join(folderOf(host, "run", run), "clones");
 }
 
-/** Deletes a run with its sub-agents' logs. It stays if it is live, or if a clone of its holds the only copy of some work. */
+/** Deletes a run with its sub-agents' logs. It stays if it is live, or if one of its clones holds the only copy of some work. */
 export function deleteRun(host: Host, run: string): boolean {
   const unlock = attempt(() => tryLock(folderOf(host, "run", run)));
   if (!unlock) return false;

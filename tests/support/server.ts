@@ -1,6 +1,8 @@
+import { expect } from "bun:test";
+import { ApiDocument } from "./openapi.ts";
 import { eventually } from "./world.ts";
 
-/** Starts `helix serve` on a free port, in the world's own folder. */
+/** Starts `helix serve` on a free port, in the world's own folder. Every answer must fit its OpenAPI document. */
 export async function serve(w, flags = [], options = {}) {
   const process = w.start(["serve", "--port", "0", ...flags], { cwd: ".", ...options });
   const [, url] = await eventually(() => /^listening on (\S+)\n/.exec(process.out), "the server");
@@ -12,15 +14,29 @@ export async function serve(w, flags = [], options = {}) {
       body: typeof body === "object" ? JSON.stringify(body) : body,
       timeout: false,
     });
-  const answer = async (response) => ({ http: response.status, ...await response.json() });
-  const get = (path, headers) => send("GET", path, undefined, headers).then(answer);
+  const described = new ApiDocument(await (await send("GET", "/v1/openapi.json")).json());
+  const ask = async (method, path, body, headers) => {
+    const response = await send(method, path, body, headers);
+    const value = await response.json();
+    expect(described.faults(method, path, response.status, value)).toEqual([]);
+    return { http: response.status, ...value };
+  };
+  const get = (path, headers) => ask("GET", path, undefined, headers);
   return {
     process,
     url,
     token,
     send,
     get,
-    post: (path, body, headers) => send("POST", path, body, headers).then(answer),
+    described,
+    post: (path, body, headers) => ask("POST", path, body, headers),
+    delete: (path) => ask("DELETE", path),
+    /** Returns a stream's events, once it has ended. */
+    async events(path) {
+      const events = eventsIn(await (await send("GET", path)).text());
+      expect(events.flatMap((event) => described.faults("GET", path, 200, event, "text/event-stream"))).toEqual([]);
+      return events;
+    },
     until: (path, status) => eventually(async () => (await get(path)).status === status, `${path} to be ${status}`),
   };
 }

@@ -11,6 +11,7 @@ export function diffGroupRoutes(app: OpenAPIHono, { runtime, stopping }: Service
   app.openapi({
     method: "get",
     path: "/v1/fleets/{id}/groups",
+    operationId: "listDiffGroups",
     summary: "Group the jobs that made the same change",
     request: { params },
     responses: { 200: json("The largest first", z.object({ groups: z.array(diffGroupSchema) })), ...errors },

@@ -10,6 +10,7 @@ export function projectRoutes(app: OpenAPIHono, { runtime, scope, stopping }: Se
   app.openapi({
     method: "get",
     path: "/v1/projects",
+    operationId: "listProjects",
     summary: "List registered projects",
     responses: { 200: json("The registry", projectList), ...errors },
   }, (c) => c.json({ projects: listProjects(runtime.host) }, 200));
@@ -17,6 +18,7 @@ export function projectRoutes(app: OpenAPIHono, { runtime, scope, stopping }: Se
   app.openapi({
     method: "get",
     path: "/v1/context",
+    operationId: "getContext",
     summary: "Get what a run would load",
     request: { query: placeRequest },
     responses: { 200: json("The manifest", manifestSchema), ...errors },

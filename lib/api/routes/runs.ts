@@ -5,8 +5,9 @@ import { toSettings } from "../../core/request.ts";
 import { runChanges, runFilter, runRequest } from "../../service/requests.ts";
 import type { Service } from "../../service/service.ts";
 import { eventStream } from "../event-stream.ts";
+import { runEvents } from "../events.ts";
 import { body, eventHeaders, idParam as params, messageRequest, waitQuery as query } from "../requests.ts";
-import { agentList, errors, events, json, runPage, runStarted } from "../responses.ts";
+import { agentList, errors, json, runPage, runStarted } from "../responses.ts";
 
 const turnResponses = {
   200: json("The outcome, with wait=true", runViewSchema),
@@ -19,6 +20,7 @@ export function runRoutes(app: OpenAPIHono, { scope, runs, stopping }: Service):
   app.openapi({
     method: "post",
     path: "/v1/runs",
+    operationId: "startRun",
     summary: "Start a run",
     request: { query, body: body(runRequest) },
     responses: turnResponses,
@@ -31,6 +33,7 @@ export function runRoutes(app: OpenAPIHono, { scope, runs, stopping }: Service):
   app.openapi({
     method: "get",
     path: "/v1/runs",
+    operationId: "listRuns",
     summary: "List top-level runs, newest first",
     request: { query: runFilter },
     responses: { 200: json("One page", runPage), ...errors },
@@ -39,6 +42,7 @@ export function runRoutes(app: OpenAPIHono, { scope, runs, stopping }: Service):
   app.openapi({
     method: "get",
     path: "/v1/runs/{id}",
+    operationId: "getRun",
     summary: "Get a run",
     request: { params },
     responses: viewResponses,
@@ -47,6 +51,7 @@ export function runRoutes(app: OpenAPIHono, { scope, runs, stopping }: Service):
   app.openapi({
     method: "get",
     path: "/v1/runs/{id}/agents",
+    operationId: "listRunAgents",
     summary: "Get a run's tree of agents",
     request: { params },
     responses: { 200: json("Each parent before its children", agentList), ...errors },
@@ -55,14 +60,16 @@ export function runRoutes(app: OpenAPIHono, { scope, runs, stopping }: Service):
   app.openapi({
     method: "get",
     path: "/v1/runs/{id}/events",
+    operationId: "followRun",
     summary: "Follow a run",
     request: { params, headers: eventHeaders },
-    responses: events,
+    responses: runEvents,
   }, (c) => eventStream(runs.events(c.req.valid("param").id, Number(c.req.valid("header")["last-event-id"] ?? 0))));
 
   app.openapi({
     method: "post",
     path: "/v1/runs/{id}/messages",
+    operationId: "sendMessage",
     summary: "Steer a live run, or add a turn",
     request: { params, query, body: body(messageRequest) },
     responses: turnResponses,
@@ -74,6 +81,7 @@ export function runRoutes(app: OpenAPIHono, { scope, runs, stopping }: Service):
   app.openapi({
     method: "post",
     path: "/v1/runs/{id}/resume",
+    operationId: "resumeRun",
     summary: "Go on with a run that did not complete",
     request: { params, query, body: body(runChanges, false) },
     responses: turnResponses,
@@ -89,6 +97,7 @@ export function runRoutes(app: OpenAPIHono, { scope, runs, stopping }: Service):
   app.openapi({
     method: "post",
     path: "/v1/runs/{id}/cancel",
+    operationId: "cancelRun",
     summary: "Stop a run and its sub-agents",
     request: { params },
     responses: viewResponses,

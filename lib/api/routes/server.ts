@@ -25,10 +25,22 @@ const serverSchema = z.object({
 
 export type ServerInfo = z.infer<typeof serverSchema>;
 
+export function healthRoute(app: OpenAPIHono): void {
+  app.openapi({
+    method: "get",
+    path: "/health",
+    operationId: "getHealth",
+    summary: "See that the server is up",
+    security: [],
+    responses: { 200: json("It is", z.object({ status: z.literal("ok"), version: z.string() })), ...errors },
+  }, (c) => c.json({ status: "ok" as const, version }, 200));
+}
+
 export function serverRoutes(app: OpenAPIHono, service: Service): void {
   app.openapi({
     method: "get",
     path: "/v1/server",
+    operationId: "getServer",
     summary: "Get what this server allows",
     responses: { 200: json("Its version, permissions and limits", serverSchema), ...errors },
   }, (c) => c.json(describeServer(service), 200));

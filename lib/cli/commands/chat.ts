@@ -99,7 +99,7 @@ class Conversation {
     return [...COMMANDS, ...this.#manifest.skills.map(({ name }) => `/${name}`)];
   }
 
-  /** The run's own differs from the last reading only after a switch to another project. */
+  /** The manifest that was last read, unless the run has since switched to another project. */
   get #manifest(): Manifest {
     const running = this.#run?.workspaces.manifest;
     return running && running.workdir !== this.spec.place.workdir ? running : this.#context.manifest;
@@ -130,7 +130,7 @@ class Conversation {
       await this.#runCommand(command, text).catch((error) => err.line(`helix: ${sanitize(messageOf(error))}`));
     } else if (command && !this.commands.includes(command)) {
       err.line(`${sanitize(unknownName("command", command, this.commands))} /help lists them, and :q leaves.`);
-    } else await this.#say(line);
+    } else await this.#takeTurn(line);
   }
 
   async #runCommand(command: string, text: string): Promise<void> {
@@ -156,14 +156,14 @@ class Conversation {
     }
   }
 
-  /** The next turn has the new memory. The instruction files stay as they were read. */
+  /** Gives the next turn the new memory. The instruction files stay as they were read. */
   async #rereadMemory(): Promise<void> {
     const { memory } = (await preview(this.runtime, this.spec, this.ended)).project;
     this.#context.project = { ...this.#context.project, memory };
     this.#run?.workspaces.reload(this.#context.project);
   }
 
-  async #say(text: string): Promise<void> {
+  async #takeTurn(text: string): Promise<void> {
     const began = performance.now();
     this.#turn = new AbortController();
     const options = { listener: (event: RunEvent) => this.#show(event), signal: this.#turn.signal, keepOpen: true };

@@ -15,7 +15,7 @@ export function completions(commands: Commands, { operands: [shell = ""], termin
   return 0;
 }
 
-/** What may follow each prefix of a command's name. The empty prefix comes last, as a `case` needs. */
+/** Lists the words that may follow each prefix. The empty prefix comes last, since a `case` takes the first match. */
 function nextWords(commands: Commands): [prefix: string, words: string[]][] {
   const names = Object.keys(commands).map((name) => name.split(" "));
   const groups = Map.groupBy(names.filter((words) => words.length > 1), ([group]) => group!);
@@ -30,8 +30,8 @@ function flagsOf({ flags }: Command): [string, Flag][] {
   return Object.entries({ ...flags, help: { help: "Show the help" } });
 }
 
-/** Shell that bash and zsh share. It sets `offer` from `typed` (the words before this one) and `current`. */
-function chooser(commands: Commands): string {
+/** Returns the code that bash and zsh share. It sets `offer` from `typed` (the words before this one) and `current`. */
+function offerCases(commands: Commands): string {
   const choices = new Map(
     Object.values(commands).flatMap(flagsOf).flatMap(([flag, { choices }]) => choices ? [[flag, choices]] : []),
   );
@@ -54,7 +54,7 @@ function bash(commands: Commands): string {
   return `_helix() {
   local current=\${COMP_WORDS[COMP_CWORD]} typed= offer= word
   for word in "\${COMP_WORDS[@]:1:COMP_CWORD-1}"; do typed+="$word "; done
-${chooser(commands)}
+${offerCases(commands)}
   COMPREPLY=($(compgen -W "$offer" -- "$current"))
 }
 complete -o default -F _helix helix`;
@@ -65,7 +65,7 @@ function zsh(commands: Commands): string {
 _helix() {
   local current=\${words[CURRENT]} typed= offer= word
   for word in "\${(@)words[2,CURRENT-1]}"; do typed+="$word "; done
-${chooser(commands)}
+${offerCases(commands)}
   if [[ -n $offer ]]; then compadd -- \${=offer}; else _files; fi
 }
 if [[ $funcstack[1] == _helix ]]; then _helix; else compdef _helix helix; fi`;

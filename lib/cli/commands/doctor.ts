@@ -91,7 +91,7 @@ async function examine(invocation: Invocation, signal: AbortSignal): Promise<Che
   return await orAbort(checks, signal);
 }
 
-/** One tiny request: nothing less shows that the address, the key and the model's name all work. */
+/** Sends one tiny request, since only that shows that the address, the key and the model's name all work. */
 async function checkModel(runtime: Runtime, spec: RunSpec, signal: AbortSignal): Promise<Finding> {
   const model = runtime.models.open(withModel(runtime, spec));
   try {

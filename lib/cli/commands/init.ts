@@ -42,8 +42,8 @@ export async function init(invocation: Invocation): Promise<number> {
   invocation.terminal.out.line(
     `Wrote ${cell(path, 500)}. Fill in what an agent could not learn from the code, and delete the rest.`,
   );
-  const stronger = style.names.find((name) => exists(join(folder, name)));
-  if (stronger !== style.starter) invocation.terminal.err.line(`warning: ${stronger} is here too, and hides it.`);
+  const preferred = style.names.find((name) => exists(join(folder, name)));
+  if (preferred !== style.starter) invocation.terminal.err.line(`warning: ${preferred} is here too, and hides it.`);
   return 0;
 }
 

@@ -38,7 +38,7 @@ export async function serve(invocation: Invocation): Promise<number> {
 
   const stop = await untilAborted(stopping);
   await closeService(service);
-  // Those who were waiting for an outcome get it.
+  // Clients that were waiting for an outcome get a moment to receive it.
   await Promise.race([server.stop(), Bun.sleep(LAST_ANSWERS_MS)]);
   throw stop;
 }
@@ -49,7 +49,7 @@ function listen(
   fetch: (request: Request) => Response | Promise<Response>,
 ): Bun.Server<LiveSession> {
   try {
-    // A run can be silent for much longer than any idle timeout. The app has its own limit on bodies, with a reason.
+    // A run can be silent for much longer than any idle timeout. The app limits bodies itself, so that it can say why.
     return Bun.serve({
       hostname,
       port,

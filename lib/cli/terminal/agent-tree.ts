@@ -12,20 +12,20 @@ const QUEUED = "queued";
 interface Node {
   label: string;
   project: string;
-  doing: string;
-  /** The calls under way, but for those that wait for children. */
+  phase: string;
+  /** The titles of the calls under way, apart from those that wait for sub-agents. */
   calls: Map<string, string>;
   usage: Usage;
   children: Set<Node>;
   parent?: Node;
 }
 
-/** The agents that are at work, as their events tell it. */
+/** Follows events to know which agents are at work, and draws them as a tree. */
 export class AgentTree {
   readonly #nodes = new Map<string, Node>();
   #top?: Node;
 
-  /** How lines about this run are marked: not at all for the top one. */
+  /** Returns the label that begins each line about a sub-agent. The top agent has none. */
   prefixOf(run: string): string {
     const node = this.#nodes.get(run);
     return node?.parent ? `[${node.label} ${node.project}] ` : "";
@@ -38,23 +38,23 @@ export class AgentTree {
     switch (type) {
       case "context.loaded":
         node.project = cell(basename(data.workdir), 30);
-        node.doing = "thinking";
+        node.phase = "thinking";
         break;
       case "user.message":
-        node.doing = "thinking";
+        node.phase = "thinking";
         break;
       case "model.retrying":
-        node.doing = "retrying";
+        node.phase = "retrying";
         break;
       case "verify.started":
-        node.doing = "verifying";
+        node.phase = "verifying";
         break;
       case "tool.started":
         if (builtInTool(data.name)?.effect !== "spawn") node.calls.set(data.call, sanitize(data.title!));
         break;
       case "tool.finished":
         node.calls.delete(data.call);
-        node.doing = "thinking";
+        node.phase = "thinking";
         break;
       case "model.replied":
       case "usage.recorded":
@@ -91,7 +91,7 @@ export class AgentTree {
       label: parent ? `${cell(agent, 24)} ${/(\d+)-\w+$/.exec(run)?.[1]}` : cell(agent, 30),
       // A later turn loads no context unless that has changed.
       project: !parent && this.#top?.project || cell(basename(place.workdir), 30),
-      doing: parent ? QUEUED : "starting",
+      phase: parent ? QUEUED : "starting",
       calls: new Map(),
       usage,
       children: new Set(),
@@ -103,14 +103,14 @@ export class AgentTree {
   }
 }
 
-function activityOf({ calls, children, doing }: Node): string {
-  return calls.values().next().value ?? (children.size ? `${plural(children.size, "sub-agent")} to go` : doing);
+function activityOf({ calls, children, phase }: Node): string {
+  return calls.values().next().value ?? (children.size ? `${plural(children.size, "sub-agent")} to go` : phase);
 }
 
 /** Queued children share one row, so that they do not push the working ones off the screen. */
 function* rowsOf(node: Node, branch: string, indent: string): Generator<[string, Node | string]> {
   yield [branch, node];
-  const working = [...node.children].filter((child) => child.doing !== QUEUED);
+  const working = [...node.children].filter((child) => child.phase !== QUEUED);
   const queued = node.children.size - working.length;
   for (const child of working) {
     const last = !queued && child === working.at(-1);

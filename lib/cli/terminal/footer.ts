@@ -2,7 +2,7 @@ import type { Stream } from "./streams.ts";
 
 const REDRAW_MS = 200;
 
-/** Lines that stay at the bottom of a terminal and are redrawn, while others scroll above them. In a pipe, only those others. */
+/** Redraws some lines at the bottom of a terminal, while printed lines scroll above them. A pipe gets no footer. */
 export class Footer {
   #height = 0;
   #timer?: Timer;
@@ -27,7 +27,7 @@ export class Footer {
     this.stream.write(erase + [...lines, ...footer].map((line) => `${line}\n`).join(""));
   }
 
-  /** A line that wrapped, or scrolled off the top, could not be erased. */
+  /** Cuts the footer to the screen, since a line that wrapped or scrolled off the top could not be erased. */
   #fitted(): string[] {
     const { columns, rows } = this.stream.size;
     const room = Math.max(1, Math.min(rows - 2, 24));

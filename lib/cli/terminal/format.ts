@@ -3,7 +3,7 @@ import { formatCost, totalTokens } from "../../core/usage.ts";
 import { oneLine } from "../../util/text.ts";
 import { type Colour, sanitize } from "./streams.ts";
 
-/** Foreign text, fit for one line of a terminal. */
+/** Makes untrusted text safe and short enough for one line of a terminal. */
 export function cell(text: string, limit = 100): string {
   return oneLine(sanitize(text.slice(0, limit * 8)), limit);
 }

@@ -7,13 +7,13 @@ import { Notifier } from "../../util/waiting.ts";
 import type { Stream } from "./streams.ts";
 
 const HISTORY_SIZE = 500;
-const PASTE_MARKS = { on: "\x1b[?2004h", off: "\x1b[?2004l" };
+const BRACKETED_PASTE = { on: "\x1b[?2004h", off: "\x1b[?2004l" };
 /** Stands for a pasted line break, so that a paste is edited and remembered as one line. */
 const LINE_BREAK = "⏎";
 
-/** Messages from a terminal, with editing and history, or from piped lines. Pasted lines are one message. */
+/** Reads messages from a terminal, with editing and history, or from piped lines. Pasted lines are one message. */
 export class LineInput {
-  /** Ctrl-C on a terminal. Returns true if it was dealt with; if not, it clears the line. */
+  /** Called for Ctrl-C on a terminal. Unless it returns true, the line is cleared. */
   onInterrupt: () => boolean = () => false;
   /** The words that Tab completes at the start of a line. */
   completions: () => string[] = () => [];
@@ -21,7 +21,7 @@ export class LineInput {
   readonly #interactive: boolean;
   readonly #messages: string[] = [];
   readonly #changed = new Notifier();
-  /** What the editor has yet to get. It waits for the prompt, or it would be echoed into a streaming answer. */
+  /** Keys that were typed ahead. They wait for the prompt, or they would be echoed into a streaming answer. */
   readonly #typed: [text: string | undefined, key?: Key][] = [];
   #paste?: string;
   #prompting = false;
@@ -45,7 +45,7 @@ export class LineInput {
     });
   }
 
-  /** Nothing at the end of the input. */
+  /** Returns the next message, or undefined at the end of the input. */
   async next(signal: AbortSignal): Promise<string | undefined> {
     if (this.#interactive && !this.#closed) {
       this.#prompting = true;
@@ -59,7 +59,7 @@ export class LineInput {
   close(): void {
     this.#reader.close();
     if (!this.#interactive) return;
-    this.screen.write(PASTE_MARKS.off);
+    this.screen.write(BRACKETED_PASTE.off);
     attempt(() => process.stdin.setRawMode(false).pause());
   }
 
@@ -77,7 +77,7 @@ export class LineInput {
     emitKeypressEvents(process.stdin);
     process.stdin.setRawMode(true);
     process.stdin.on("keypress", (text, key) => this.#onKey(text, key)).on("end", () => editor.close());
-    this.screen.write(PASTE_MARKS.on);
+    this.screen.write(BRACKETED_PASTE.on);
     return editor;
   }
 
@@ -109,13 +109,13 @@ export class LineInput {
     this.#reader.write(null, { ctrl: true, name: "u" });
   }
 
-  /** Ctrl-Z. The shell gets its terminal back as it was, and the signal returns when helix is continued. */
+  /** Handles Ctrl-Z. It restores the terminal for the shell, and sets it up again when helix is continued. */
   #suspend(): void {
-    this.screen.write(PASTE_MARKS.off);
+    this.screen.write(BRACKETED_PASTE.off);
     process.stdin.setRawMode(false);
     process.kill(process.pid, "SIGTSTP");
     process.stdin.setRawMode(true);
-    this.screen.write(PASTE_MARKS.on);
+    this.screen.write(BRACKETED_PASTE.on);
     this.#reader.prompt(true);
   }
 }

@@ -15,7 +15,7 @@ interface OwnFile {
   text: string;
 }
 
-/** The persona and the memory. The memory is shown even when empty, since nobody could guess its name. */
+/** Lists the user's persona and memory. The memory is listed even when empty, since nobody could guess its name. */
 export function ownFiles(host: Host, { persona, memory, place }: Project): OwnFile[] {
   return [
     ...persona ? [{ title: "persona", path: join(host.home, "persona.md"), text: persona }] : [],
@@ -23,7 +23,7 @@ export function ownFiles(host: Host, { persona, memory, place }: Project): OwnFi
   ];
 }
 
-/** A manifest as a tree, for people. */
+/** Draws a manifest as a tree. */
 export function drawManifest(manifest: Manifest, stream: Stream, own: OwnFile[]): string {
   const { workdir, style, promptTokens } = manifest;
   const top = findGitRoot(workdir) ?? workdir;

@@ -19,12 +19,12 @@ export class Progress {
   readonly footer: Footer;
   readonly #tree = new AgentTree();
   readonly #edits = new Map<string, Declaration["edit"]>();
-  #announced: boolean;
+  #hasShownContext: boolean;
 
-  /** In a chat the context line has been shown, and the top agent's words go to stdout. */
+  /** A chat shows the context line and the top agent's words itself, so with `inChat` they are left out. */
   constructor(private readonly stream: Stream, private readonly inChat = false) {
     this.footer = new Footer(stream, (room) => this.#tree.draw(stream, room));
-    this.#announced = inChat;
+    this.#hasShownContext = inChat;
   }
 
   show(event: RunEvent): void {
@@ -48,8 +48,8 @@ export class Progress {
     const { stream } = this;
     switch (type) {
       case "context.loaded":
-        if (this.#announced) return [];
-        this.#announced = true;
+        if (this.#hasShownContext) return [];
+        this.#hasShownContext = true;
         return [projectContextLine(data.projectChars)];
       case "warning":
         return [stream.paint("yellow", `warning: ${cell(data.message, 1000)}`)];
@@ -94,7 +94,7 @@ export class Progress {
     }
   }
 
-  /** Many agents' calls are hard to follow when each wraps. */
+  /** Cuts a line to the terminal's width, since many agents' calls are hard to follow when each wraps. */
   #oneRow(line: string): string {
     const width = this.stream.isTerminal ? this.stream.size.columns : Infinity;
     return Bun.stringWidth(line) > width ? `${Bun.sliceAnsi(line, 0, width - 1)}…` : line;

@@ -3,7 +3,7 @@ import { Stop } from "../../core/errors.ts";
 import { attempt, errnoOf } from "../../util/errors.ts";
 
 const RETRY_MS = 5;
-/** How long a reader may take nothing, once there is a reason not to wait for it. */
+/** After `stopWaiting`, a reader that takes nothing for this long is given up on. */
 const GRACE_MS = 2000;
 /** Any pipe holds this much without a reader. */
 const SURE_TO_FIT_BYTES = 4096;
@@ -20,7 +20,7 @@ export class StdioWriter {
   #bytesUntilItMayBlock = Infinity;
   #draining?: Promise<void>;
   #wroteAt = 0;
-  #patience: { until: number; reason?: Stop } = { until: Infinity };
+  #deadline: { until: number; reason?: Stop } = { until: Infinity };
 
   constructor(fd: 1 | 2) {
     const stats = attempt(() => fstatSync(fd));
@@ -47,7 +47,7 @@ export class StdioWriter {
   /** After `ms`, a reader that has stopped reading is given up on. `reason` then decides the exit code. */
   stopWaiting(reason?: Stop, ms = 0): void {
     const until = performance.now() + ms;
-    if (until < this.#patience.until) this.#patience = { until, reason };
+    if (until < this.#deadline.until) this.#deadline = { until, reason };
   }
 
   /** Resolves when a slow reader has taken everything, or writing has failed. */
@@ -59,13 +59,13 @@ export class StdioWriter {
     while (!this.failure) {
       await Bun.sleep(RETRY_MS);
       if (this.#flush()) break;
-      const { until, reason } = this.#patience;
+      const { until, reason } = this.#deadline;
       if (performance.now() > Math.max(until, this.#wroteAt) + GRACE_MS) this.#fail("nobody reads it", reason);
     }
     this.#draining = undefined;
   }
 
-  /** False if the reader is not ready for more. */
+  /** Writes what is pending. Returns false if the reader is not ready for more. */
   #flush(): boolean {
     try {
       for (let next; (next = this.#pending[0]);) {

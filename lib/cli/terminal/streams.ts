@@ -2,7 +2,7 @@ import { isatty } from "node:tty";
 import type { Env } from "../../core/host.ts";
 import { StdioWriter } from "./stdio-writer.ts";
 
-/** Text from a model, a command or a repository, with nothing left that a terminal would act on. */
+/** Removes all that a terminal would act on from the text of a model, a command or a repository. */
 export function sanitize(text: string): string {
   return Bun.stripANSI(text).replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "");
 }
@@ -33,7 +33,7 @@ export class Stream {
     if (text) this.writer.write(Buffer.from(text));
   }
 
-  /** Writes text from elsewhere: exact in a pipe, and harmless on a terminal. */
+  /** Writes untrusted text. A pipe gets it unchanged, and a terminal gets it sanitized. */
   writeForeign(text: string): void {
     this.write(isatty(this.fd) ? sanitize(text) : text);
   }
@@ -60,7 +60,7 @@ export function openTerminal(env: Env): Terminal {
   return { out: new Stream(1, out, env), err: new Stream(2, shared ? out : err, env) };
 }
 
-/** Rows as aligned columns. Cells may be painted. */
+/** Aligns rows in columns. Cells may hold colour codes. */
 export function columns(rows: string[][]): string[] {
   const widths: number[] = [];
   for (const row of rows) row.forEach((cell, at) => widths[at] = Math.max(widths[at] ?? 0, Bun.stringWidth(cell)));
