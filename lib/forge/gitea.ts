@@ -1,8 +1,9 @@
 // The client for Gitea and Forgejo.
 import * as z from "zod";
-import { activityOf, blocked, Client, isSameName, MAX_RECHECKS, memoize, sortRepositories } from "./client.ts";
+import { activityOf, blocked, isSameName, MAX_RECHECKS, memoize, sortRepositories } from "./client.ts";
 import { hasStatus, ignoring } from "./error.ts";
 import type * as forge from "./forge.ts";
+import { GitHubStyleClient, issuePath, pullPath } from "./github-style.ts";
 import { type Connection, route, TIMING } from "./http.ts";
 
 /** Gitea's default marks of a draft. */
@@ -63,7 +64,7 @@ const lineComment = z.object({
 });
 const withId = z.object({ id: z.number() });
 
-export class Gitea extends Client {
+export class Gitea extends GitHubStyleClient {
   /** Only an administrator may ask for a user's permission, but anyone may list the assignees, who are the writers. */
   readonly #writers = memoize((repo) => this.http.get(route`repos/${repo}/assignees`, z.array(user)));
 
@@ -118,24 +119,11 @@ export class Gitea extends Client {
     return toPullRequest(repo, await this.http.write("POST", path, { head, base, title, body }, pullRequest));
   }
 
-  protected async addLabels(pull: forge.PullRequest, labels: string[]): Promise<string[]> {
-    const schema = z.array(z.object({ name: z.string() }));
-    return (await this.http.set("POST", `${issuePath(pull)}/labels`, { labels }, schema)).map(({ name }) => name);
-  }
-
   protected async addReviewer(pull: forge.PullRequest, login: string): Promise<void> {
     // A second request would stop that person's approval from counting.
     const reviews = await this.http.list(`${pullPath(pull)}/reviews`, review);
     if (reviews.some(({ user }) => user && isSameName(user.login, login))) return;
     await this.http.set("POST", `${pullPath(pull)}/requested_reviewers`, { reviewers: [login] });
-  }
-
-  async setBody(pull: forge.PullRequest, body: string): Promise<void> {
-    await this.http.set("PATCH", pullPath(pull), { body });
-  }
-
-  async close(pull: forge.PullRequest): Promise<void> {
-    await this.http.set("PATCH", pullPath(pull), { state: "closed" });
   }
 
   protected async sendMerge(pull: forge.PullRequest, request: forge.MergeRequest): Promise<forge.MergeResult> {
@@ -223,18 +211,6 @@ export class Gitea extends Client {
   async listComments(pull: forge.PullRequest): Promise<forge.Comment[]> {
     return (await this.http.list(`${issuePath(pull)}/comments`, comment)).map(toComment);
   }
-
-  protected async postComment(pull: forge.PullRequest, body: string): Promise<void> {
-    await this.http.write("POST", `${issuePath(pull)}/comments`, { body });
-  }
-}
-
-function pullPath({ repo, number }: forge.PullRequest): string {
-  return route`repos/${repo}/pulls/${number}`;
-}
-
-function issuePath({ repo, number }: forge.PullRequest): string {
-  return route`repos/${repo}/issues/${number}`;
 }
 
 function isDraft({ draft, title }: z.infer<typeof pullRequest>): boolean {

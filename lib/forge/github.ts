@@ -1,8 +1,9 @@
 // The client for GitHub and GitHub Enterprise.
 import * as z from "zod";
-import { activityOf, blocked, Client, isSameName, memoize, sortRepositories } from "./client.ts";
+import { activityOf, blocked, isSameName, memoize, sortRepositories } from "./client.ts";
 import { ForgeError, hasStatus, ignoring } from "./error.ts";
 import type * as forge from "./forge.ts";
+import { GitHubStyleClient, issuePath, pullPath } from "./github-style.ts";
 import { type Connection, route } from "./http.ts";
 
 const HEADERS = { "accept": "application/vnd.github+json", "x-github-api-version": "2022-11-28" };
@@ -72,7 +73,7 @@ export function apiRoot(url: string): string {
   return host === "github.com" || host.endsWith(".ghe.com") ? `${protocol}//api.${host}/` : `${url}/api/v3/`;
 }
 
-export class GitHub extends Client {
+export class GitHub extends GitHubStyleClient {
   readonly #permission = memoize((path) =>
     this.http.get(path, z.object({ permission: z.string() })).catch(ignoring(404))
   );
@@ -140,11 +141,6 @@ export class GitHub extends Client {
     return toPullRequest(repo, await this.http.write("POST", path, { head, base, title, body, draft }, listedPull));
   }
 
-  protected async addLabels(pull: forge.PullRequest, labels: string[]): Promise<string[]> {
-    const schema = z.array(z.object({ name: z.string() }));
-    return (await this.http.set("POST", `${issuePath(pull)}/labels`, { labels }, schema)).map(({ name }) => name);
-  }
-
   /** A reviewer written as `organisation/team` is a team. */
   protected async addReviewer(pull: forge.PullRequest, login: string): Promise<void> {
     const [, team] = login.split("/");
@@ -153,14 +149,6 @@ export class GitHub extends Client {
     const answer = await this.http.set("POST", `${pullPath(pull)}/requested_reviewers`, body, schema);
     if (team || answer.requested_reviewers?.some((reviewer) => isSameName(reviewer.login, login))) return;
     throw new ForgeError("GitHub did not add them", 422);
-  }
-
-  async setBody(pull: forge.PullRequest, body: string): Promise<void> {
-    await this.http.set("PATCH", pullPath(pull), { body });
-  }
-
-  async close(pull: forge.PullRequest): Promise<void> {
-    await this.http.set("PATCH", pullPath(pull), { state: "closed" });
   }
 
   protected async sendMerge(pull: forge.PullRequest, request: forge.MergeRequest): Promise<forge.MergeResult> {
@@ -258,18 +246,6 @@ export class GitHub extends Client {
   async listComments(pull: forge.PullRequest): Promise<forge.Comment[]> {
     return (await this.http.list(`${issuePath(pull)}/comments`, comment)).map(toComment);
   }
-
-  protected async postComment(pull: forge.PullRequest, body: string): Promise<void> {
-    await this.http.write("POST", `${issuePath(pull)}/comments`, { body });
-  }
-}
-
-function pullPath({ repo, number }: forge.PullRequest): string {
-  return route`repos/${repo}/pulls/${number}`;
-}
-
-function issuePath({ repo, number }: forge.PullRequest): string {
-  return route`repos/${repo}/issues/${number}`;
 }
 
 function mergeabilityOf({ mergeable, mergeable_state }: z.infer<typeof fullPull>): forge.PullRequest["mergeability"] {

@@ -14,6 +14,14 @@ test("a user's repositories are listed, without forks", async (org, forge) => {
   expect((await forge.listRepositories("visitor")).map(({ path }) => path)).toEqual(["visitor/own"]);
 });
 
+test("a reviewer's new verdict dismisses their earlier one, and assign does not ask them again", async (org, forge) => {
+  const pull = await opened(org, forge);
+  for (const body of ["First", "Second"]) await org.review("api", pull.number, "changes_requested", { body });
+  await forge.assign(pull, { labels: [], reviewers: ["alice"] });
+  expect(await forge.listReviews(pull)).toMatchObject([{ body: "Second" }]);
+  expect(org.proxy.requests.filter(({ path }) => path.endsWith("requested_reviewers"))).toEqual([]);
+});
+
 test("a merge that comes while Gitea looks for conflicts is tried again", async (org, forge) => {
   const pull = await opened(org, forge);
   org.proxy.before = once(/merge$/, { status: 405, body: { message: "Please try again later" } });
