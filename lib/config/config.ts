@@ -25,7 +25,11 @@ const model = strict({
 const forge = strict({
   api: z.enum(["github", "gitlab", "gitea"]),
   url: httpUrl.refine((url) => !/^[^/]*\/\/[^/]*@/.test(url), "Must not hold credentials. Name the token in tokenEnv"),
-  tokenEnv: z.string().trim().min(1),
+  // Messages print this name, so a token that was pasted here must not pass for one.
+  tokenEnv: z.string().trim().regex(
+    /^(?!gh[a-z]_\w{30}|github_pat_|[\da-f]{40})[A-Za-z_]\w*$/,
+    "Expected the name of a variable, such as LAB_TOKEN, and not the token itself",
+  ),
 });
 
 export const configSchema = strict({

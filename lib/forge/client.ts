@@ -44,7 +44,13 @@ export function blocked(message: string): forge.MergeResult {
 
 export abstract class Client implements forge.Forge {
   protected readonly http: Http;
-  readonly account: () => Promise<string> = memoize(() => this.fetchAccount());
+  readonly account: () => Promise<string> = memoize(() =>
+    this.fetchAccount().catch((error) => {
+      // Every forge has this route, so what answered is not the API.
+      if (!hasStatus(error, 404)) throw error;
+      throw new ForgeError(`${error.message.replace(/\.$/, "")}. Check the forge's api and url`, 404, error.reason);
+    })
+  );
 
   constructor(protected readonly connection: Connection, api: Api) {
     this.http = new Http(connection, api);

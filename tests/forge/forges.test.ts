@@ -86,6 +86,8 @@ test.each([
   [{ url: "git.example.com" }, "forges.lab.url: Expected an http"],
   [{ url: "https://me:secret@git.example.com" }, "Must not hold credentials"],
   [{ api: "bitbucket" }, "forges.lab.api"],
+  [{ tokenEnv: "$LAB_TOKEN" }, "forges.lab.tokenEnv: Expected the name of a variable"],
+  [{ tokenEnv: `ghp_${"x".repeat(36)}` }, /^(?!.*xxx).*not the token itself/s],
   [{ tokenenv: "X" }, 'Did you mean "tokenEnv"?'],
 ])("config.json refuses %j", (keys, message) => {
   const lab = { ...gitea("https://git.example.com"), ...keys };

@@ -187,6 +187,7 @@ test.each([
   [() => error(400, `Bad\x1b[2J\nBearer ${TOKEN}`), /with 400: Bad \[2J Bearer \[token\]$/],
   [() => new Response("<html><title>Bad gateway</title></html>", { status: 502 }), /with 502: Bad gateway$/],
   [() => Response.json({ message: { title: ["is too long"] } }, { status: 400 }), /title.*is too long/],
+  [() => error(404, "Not found."), /with 404: Not found\. Check the forge's api and url$/],
   [() => new Response("<html>Sign in</html>"), /Check the forge's api and url\. It is not JSON$/],
   [() => Response.json({ name: "robot" }), /unexpected answer for user.*login/],
 ])("a failure is one clean line with the forge's words: %#", async (answer, message) => {
