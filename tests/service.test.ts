@@ -41,6 +41,17 @@ scenario("a server's limits bound its own turn, and are not stored in the run", 
     .toEqual([[true, true], [false, false], [true, true]]);
 });
 
+scenario("a limit that the server has lowered holds for its turn, and one that it allows is stored", async (w) => {
+  w.model(call("glob", { pattern: "*" }));
+  await w.helix(["run", "go", "--id", "r", "--max-steps", "1"], { exit: 3 });
+  const api = await serve(w, ["--max-steps", "3"]);
+  const resumeTwice = async (maxSteps) => [
+    (await api.post("/v1/runs/r/resume?wait=true", { maxSteps })).steps,
+    (await w.helix(["resume", "r", "--json"], { exit: 3 })).json().steps,
+  ];
+  expect([await resumeTwice(50), await resumeTwice(2)]).toEqual([[4, 5], [7, 9]]);
+});
+
 scenario("the API cancels a chat's turn, and the chat goes on", async (w) => {
   const model = w.model(inOrder(never(), "second answer"));
   const chat = w.start(["chat", "--id", "c"]);

@@ -2,7 +2,7 @@ import { UsageError } from "../core/errors.ts";
 import { narrowSettings, narrowStored, resumeSettings } from "../core/narrow-settings.ts";
 import type { Place, RunSpec } from "../core/protocol/spec.ts";
 import { type RequestSettings, requireShell, toSettings } from "../core/request.ts";
-import type { RunSettings } from "../core/settings.ts";
+import { type RunSettings, SETTING_ROWS } from "../core/settings.ts";
 import { listProjects, placeOfProject } from "../project/registry.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { DenyRules } from "../sandbox/deny.ts";
@@ -17,7 +17,7 @@ import type { PlaceRequest } from "./requests.ts";
 
 /** How a server limits stored work that it goes on with. */
 export interface ResumeLimits {
-  /** The client's changes, cut down to what the server allows. These are stored. */
+  /** The client's changes that are stored. One that the server has cut down is not, and is left to `limit`. */
   changes: RunSettings;
   /** Applies the server's limits. They bound the work that it does, and are not stored. */
   limit(stored: RunSettings): RunSettings;
@@ -66,10 +66,17 @@ export class Scope {
   }
 
   limitsForResume(changes: RunSettings, workdirs: string[]): ResumeLimits {
-    const allowed = Object.entries(narrowSettings(this.base, changes));
+    const allowed = narrowSettings(this.base, changes);
+    const kept: Record<string, unknown> = {};
+    const cutDown: Record<string, unknown> = {};
+    for (const [key, { resume: onlyTightens }] of SETTING_ROWS) {
+      if (changes[key] === undefined) continue;
+      if (onlyTightens || Bun.deepEquals(allowed[key], changes[key])) kept[key] = changes[key];
+      else cutDown[key] = allowed[key];
+    }
     return {
-      changes: Object.fromEntries(allowed.filter(([key]) => key in changes)),
-      limit: (stored) => withoutEnclosingDirs(narrowStored(this.base, stored), workdirs),
+      changes: kept,
+      limit: (stored) => withoutEnclosingDirs(narrowStored(this.base, { ...stored, ...cutDown }), workdirs),
     };
   }
 
