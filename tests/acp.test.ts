@@ -98,6 +98,30 @@ scenario("a cancel ends the open call, also when it comes with the prompt, and t
   expect(await zed.prompt(sessionId, "again")).toBe("end_turn");
 });
 
+scenario("a sub-agent's steps show in its call, and its words are not the answer", async (w) => {
+  w.model(byTask({
+    CHILD: [call("glob", { pattern: "*" }), "CHILD-WORDS"],
+    TOP: [call("spawn_agent", { task: "CHILD" }), "Done."],
+  }));
+  const zed = await editor(w, ["--sandbox", "off"]);
+  await zed.prompt(await zed.open(), "TOP");
+  expect([zed.text(), zed.calls().map(({ title }) => title)]).toEqual(["Done.", ["spawn_agent CHILD"]]);
+  expect(JSON.stringify(zed.updates("tool_call_update")[0].content)).toContain("glob *");
+});
+
+scenario("two prompts at once are one run, and both get its end", async (w) => {
+  const model = w.model();
+  const zed = await editor(w);
+  const sessionId = await zed.open();
+  expect(await Promise.all(["ONE", "TWO"].map((text) => zed.prompt(sessionId, text)))).toEqual([
+    "end_turn",
+    "end_turn",
+  ]);
+  expect(model.requests.at(-1).text).toMatch(/ONE[^]*TWO/);
+  zed.process.kill("SIGTERM");
+  expect((await zed.process.done).code).toBe(143);
+});
+
 scenario("a limit has its stop reason, and a failure is an error", async (w) => {
   w.model(byTask({ LOOP: call("glob", { pattern: "*" }), FAIL: httpError(401, "No such key") }));
   const zed = await editor(w, ["--max-steps", "1"], { session: { notices: {} } });

@@ -103,7 +103,7 @@ export class Session {
     const { id, service: { runs } } = this;
     const options = { ...this.options, signal, listener: this.#transcript.show };
     if (this.#isStored) return await runs.send(id, text, options);
-    const turn = await runs.start(text, options.scope.base, { ...options, id });
+    const turn = await runs.start(text, await options.scope.specFor({}, signal), { ...options, id });
     this.#isStored = true;
     return turn;
   }

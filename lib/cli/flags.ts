@@ -89,3 +89,11 @@ export const SERVE_FLAGS: Flags = {
   "allow-host": { value: "NAME", repeatable: true, help: "Admit this name in Host and Origin" },
   ...SERVICE_FLAGS,
 };
+
+const { scratch: _scratch, project: _project, ...FLAGS_FOR_ANY_PLACE } = SERVICE_FLAGS;
+
+export const ACP_FLAGS: Flags = {
+  ...FLAGS_FOR_ANY_PLACE,
+  "workdir": { value: "DIR", help: "No effect: the editor names each session's directory" },
+  "add-dir": { value: "DIR", repeatable: true, help: "Sessions outside it may write there too" },
+};

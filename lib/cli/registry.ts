@@ -1,5 +1,6 @@
 import type { Invocation } from "./arguments.ts";
 import {
+  ACP_FLAGS,
   type Flags,
   FLEET_FLAGS,
   JOB_FLAG,
@@ -229,11 +230,7 @@ export const COMMANDS: Record<string, Command> = {
   "acp": {
     summary: "Work in an editor, over the Agent Client Protocol on stdio",
     example: "helix acp --max-cost 5",
-    flags: {
-      ...SERVICE_FLAGS,
-      "workdir": { value: "DIR", help: "No effect: the editor names each session's directory" },
-      "add-dir": SETTING_FLAGS["add-dir"]!,
-    },
+    flags: ACP_FLAGS,
     load: async () => (await import("./commands/acp.ts")).acp,
   },
   "doctor": {
