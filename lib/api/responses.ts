@@ -26,9 +26,9 @@ export function json<Schema extends z.ZodType>(
 
 const errorBody = z.object({ error: errorInfoSchema }).meta({ id: "Error" });
 
+/** This is not listed under `4XX`, since some generators of clients cannot read a range. */
 export const errors = {
-  "4XX": json("The code says which kind, and the message names the field", errorBody),
-  "5XX": json("The server failed, as when its disk is full", errorBody),
+  default: json("An error. The code says which kind, and the message names the field", errorBody),
 };
 export const events = {
   200: { description: "Server-sent events, whose id is seq", content: { "text/event-stream": { schema: z.string() } } },

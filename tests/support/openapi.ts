@@ -20,7 +20,7 @@ export class ApiDocument {
     );
     const responses = this.document.paths[route]?.[method.toLowerCase()]?.responses;
     if (!responses) return status < 300 && path.startsWith("/v1/") ? [`${method} ${path} is not described`] : [];
-    let schema = (responses[status] ?? responses[`${String(status)[0]}XX`])?.content?.[mediaType]?.schema;
+    let schema = (responses[status] ?? (status >= 400 ? responses.default : undefined))?.content?.[mediaType]?.schema;
     if (!schema) return [`${method} ${route} has no schema for ${status}`];
     if (mediaType === "text/event-stream") schema = this.#eventsOf(schema).get(value.type) ?? false;
     const validator = this.#validators.getOrInsertComputed(
