@@ -89,10 +89,46 @@ for (const launcher of ["native", "portable"]) {
     await eventually(() => ["app/a", "app/b"].every((name) => w.exists(name) && w.read(name)));
   });
 
-  each("a background command's output and exit code go to a file", async (w) => {
-    const fileOf = ({ last }) => last.split(" ").at(-1);
-    const wait = (request) => eventually(() => w.read(fileOf(request)).includes("[exit")).then(() => "done");
-    const request = await w.play([call(...bash("echo hello; exit 4", { background: true })), wait], [], options);
-    expect(w.read(fileOf(request))).toBe("hello\n\n[exit code 4]\n");
+  each(
+    "a background command that ends at once gives its exit code, and a later end comes with the next result",
+    async (w) => {
+      const fileOf = ({ results }) => /goes to (\S+)/.exec(results[1])[1];
+      const letItEnd = async (request) => {
+        w.write({ "app/go": "" });
+        await eventually(() => w.read(fileOf(request)).includes("[exit"));
+        return call("read_file", { path: "go" });
+      };
+      const slow = bash("echo hello; until test -e go; do sleep 0.05; done; exit 4", { background: true });
+      const request = await w.play([calls(bash("exit 3", { background: true }), slow), letItEnd], [], options);
+      // On a busy machine even the first may take over a second, and then its end is told later.
+      expect(request.results.join("\n")).toContain("[exit code 3]");
+      expect(request.last).toMatch(/pid \d+\) has ended: \[exit code 4\]/);
+      expect(w.read(fileOf(request))).toBe("hello\n[exit code 4]\n");
+    },
+  );
+
+  for (const signal of ["TERM", "KILL"]) {
+    each(`kill -${signal} ends a background command with all that it started`, async (w) => {
+      const kill = async ({ last }) => {
+        await eventually(() => pidsIn(w).length === starters.length);
+        return call(...bash(`kill -${signal} ${/pid (\d+)/.exec(last)[1]}`));
+      };
+      const wait = () => eventually(() => !pidsIn(w).some(isRunning)).then(() => "done");
+      const server = bash(`${starters.join("\n")}\ntrap 'exit 0' TERM; wait`, { background: true });
+      expect((await w.play([calls(server), kill, wait], [], options)).step).toBe(2);
+    });
+  }
+
+  each("a background command is stopped at its timeout, if it has one", async (w) => {
+    const wait = async ({ last }) => {
+      await eventually(() => w.read(/goes to (\S+)/.exec(last)[1]).includes("[timed out]"));
+      return call(...bash("true"));
+    };
+    const { last } = await w.play(
+      [calls(bash("sleep 600", { background: true, timeout_seconds: 3 })), wait],
+      [],
+      options,
+    );
+    expect(last).toContain("has ended: [timed out]");
   });
 }

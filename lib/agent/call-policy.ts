@@ -21,7 +21,7 @@ export async function enforcePolicy(agent: Agent, call: Call, tool: Tool, declar
   if (tool.effect === "write" && call.arguments.includes(REDACTED)) {
     throw new Error(`${REDACTED} stands for a secret, and writing it would destroy that secret. Edit around it.`);
   }
-  if (command) await boundary.checkCommand(command);
+  if (command) await boundary.checkCommand(command, declared.workdir);
   if (searches) return { realPath: boundary.forReading(searches), rules: [] };
 
   const file = writes ?? reads;

@@ -108,12 +108,13 @@ function unknownTool({ workspace, state }: Agent, name: string): Error {
 
 function recordResult(agent: Agent, { id, name }: Call, { switchTo: _, wholeAt, ...result }: ToolResult): void {
   const fresh = result.attachments?.filter(({ key, text }) => agent.state.attached.get(key)?.text !== text) ?? [];
-  const room = fresh.reduce((left, { text }) => left - text.length - 2, MAX_RESULT_CHARS);
+  const notices = agent.workspace?.shell.takeNotices().map((notice) => `\n${notice}`).join("") ?? "";
+  const room = fresh.reduce((left, { text }) => left - text.length - 2, MAX_RESULT_CHARS - notices.length);
   agent.record("tool.finished", {
     call: id,
     name,
     ...result,
-    text: truncate(agent, { text: result.text || "(no output)", wholeAt }, Math.max(MIN_RESULT_CHARS, room)),
+    text: truncate(agent, { text: result.text || "(no output)", wholeAt }, Math.max(MIN_RESULT_CHARS, room)) + notices,
     isError: result.isError ?? false,
     attachments: fresh.length ? fresh : undefined,
   });

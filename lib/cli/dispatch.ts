@@ -4,6 +4,7 @@ import { version } from "../../package.json" with { type: "json" };
 import { asStop, UsageError } from "../core/errors.ts";
 import type { Launch } from "../core/host.ts";
 import { exitCodeOf } from "../core/outcome.ts";
+import { APPLY_PATCH_COMMAND } from "../sandbox/patch-format.ts";
 import { unknownName } from "../util/suggest.ts";
 import { Invocation } from "./arguments.ts";
 import { helpFor, overview } from "./help.ts";
@@ -37,6 +38,9 @@ async function runCommand(args: string[], launch: Launch, terminal: Terminal): P
   if (args[0] === "help") return runCommand([...args.slice(1), "--help"], launch, terminal);
   const [first = "", second = ""] = args;
   if (["--version", "-V", "-v", "version"].includes(first)) return show(`helix ${version}\n`);
+  if (first === APPLY_PATCH_COMMAND) {
+    return (await import("./commands/apply-patch.ts")).applyPatchCommand(args.slice(1), launch.cwd, terminal);
+  }
   const beforeOperands = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
   const wantsHelp = beforeOperands.includes("--help") || beforeOperands.includes("-h");
   if (!first) throw new UsageError(`Give a command.\n\n${overview().trimEnd()}`);

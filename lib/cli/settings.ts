@@ -5,7 +5,7 @@ import { type FlagType, type RunSettings, type Setting, SETTING_ROWS } from "../
 import { wholeTools } from "../core/tool-names.ts";
 import { placeOfProject } from "../project/registry.ts";
 import type { Runtime } from "../runtime/runtime.ts";
-import { makeTempDir } from "../sandbox/sandbox.ts";
+import { makeTempDir } from "../system/liveness.ts";
 import { placeAround, placeHeldTo, realDirectory } from "../system/place.ts";
 import { parseJsonc } from "../util/decode.ts";
 import { messageOf } from "../util/errors.ts";

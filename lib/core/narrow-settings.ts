@@ -26,13 +26,13 @@ export function resumeSettings(stored: RunSettings, changes: RunSettings): RunSe
 }
 
 /** Returns a sub-agent's settings. They are worked out at each launch, so that a resume's flags reach the whole tree. */
-export function childSettings(parent: JobSettings, own: RunSettings): JobSettings {
+export function childSettings(parent: JobSettings, own: JobSettings): JobSettings {
   const settings = mapRows((key, { inherit, narrow }) => {
     if (inherit === "always") return parent[key];
     if (inherit === "never" || inherit === "ifPassed" && own[key] === undefined) return own[key];
     return narrow(parent[key], own[key], parent);
   });
-  return { ...settings, job: parent.job };
+  return { ...settings, job: parent.job, gitObjects: own.gitObjects ?? parent.gitObjects };
 }
 
 /** Drops the settings that name a file or a server, which mean nothing on another machine. */

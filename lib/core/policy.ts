@@ -4,10 +4,19 @@ import type { Env } from "./host.ts";
 import { union } from "./narrow-rules.ts";
 import type { McpServer } from "./project.ts";
 import type { JobSettings, Place } from "./protocol/spec.ts";
+import { Secrets } from "./secrets.ts";
 import type { SandboxMode } from "./settings.ts";
 import type { ToolLimit } from "./tool-limits.ts";
 import { deniedTools } from "./tool-names.ts";
 import type { Tool } from "./tool.ts";
+
+/** Every command gets these, so that git fails where it would wait for a person. */
+export const NEVER_PROMPT = {
+  GIT_TERMINAL_PROMPT: "0",
+  GCM_INTERACTIVE: "never",
+  SSH_ASKPASS_REQUIRE: "never",
+  GIT_EDITOR: "true",
+};
 
 /** What an agent may do in one place. */
 export interface Policy {
@@ -28,11 +37,21 @@ export interface Policy {
     variables: string[];
     /** Rules of `--allow-net`. */
     hosts: string[];
+    /** Folders of other repositories that hold this one's git objects. */
+    gitObjects?: string[];
+    /** The instruction files and skills that the agent was given. */
+    context: { path: string; real: string }[];
+    /** The long outputs of the run and its sub-agents. */
+    outputDir?: string;
   };
   /** Whether commands may use TCP. */
   network: boolean;
   /** The environment of commands, without helix's secrets. */
   env: Env;
+  /** The values that must not be stored with a command's output. */
+  secrets: Secrets;
+  /** Whether commands outlive the run. */
+  keepBackground: boolean;
   tools: ToolLimit[];
   deny: string[];
 }
@@ -45,11 +64,14 @@ export interface InheritedLimits {
   deny: string[];
   /** The roots of the agents above it. */
   roots: string[];
+  /** The top-level run's folder for long outputs, which all its sub-agents share. */
+  outputDir: string;
 }
 
 /** The parts of a policy that come from the machine and its configuration. */
 export interface MachinePolicy {
   env: Env;
+  secrets: Secrets;
   caches?: string[];
   deny?: string[];
 }
@@ -67,11 +89,15 @@ export function resolvePolicy(
     write: { folders: settings.addDirs ?? [], caches: machine.caches ?? [], neighbours: inherited?.roots ?? [] },
     strict: {
       readDirs: union(settings.readDirs, job?.readDirs),
-      variables: union(settings.env, Object.keys(job?.env ?? {})),
+      variables: union(settings.env, Object.keys({ ...NEVER_PROMPT, ...job?.env })),
       hosts: settings.allowNet ?? [],
+      gitObjects: settings.gitObjects,
+      context: [],
     },
     network: !settings.noNetwork,
     env: job ? { ...machine.env, ...job.env } : machine.env,
+    secrets: machine.secrets,
+    keepBackground: false,
     tools: [{ only: settings.tools, readOnly: settings.readOnly, ceiling: inherited?.tools }],
     deny: [],
   };

@@ -18,6 +18,7 @@ export interface Skill {
   name: string;
   description: string;
   path: string;
+  real: string;
   body: string;
   gitContext: boolean;
   /** Left out of the prompt: only the user may activate it. */
@@ -59,6 +60,8 @@ export interface ContextOptions {
   disabled?: boolean;
   /** Trusted for this run, whatever the trust store says. */
   trust?: boolean;
+  /** Under the strict sandbox, a project that is in no repository may not link out of itself either. */
+  strict?: boolean;
 }
 
 /** A place with everything that it tells an agent. Immutable: reloading makes a new one. */

@@ -7,7 +7,6 @@ import type { RunState } from "./state.ts";
 import type { Workspace } from "./workspace.ts";
 
 export const MAX_RESULT_CHARS = 30_000;
-export const MAX_SPILL_BYTES = 64 * 1024 * 1024;
 
 /** What a model is shown of a tool. */
 export interface ToolDefinition {
@@ -43,6 +42,8 @@ export interface Declaration {
   writes?: string;
   /** The shell command that it runs. */
   command?: string;
+  /** The folder that it runs that command in, if not the working directory. */
+  workdir?: string;
   /** What its title says after the tool's name. By default that is the command or the file. */
   subject?: string;
   /** The text that it replaces, for showing as a diff. */

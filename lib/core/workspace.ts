@@ -35,5 +35,5 @@ export interface Boundary {
   /** Returns the real path of a file that may be written. */
   forWriting(path: string): string;
   mayRead(realPath: string): boolean;
-  checkCommand(command: string): Promise<void>;
+  checkCommand(command: string, workdir?: string): Promise<void>;
 }

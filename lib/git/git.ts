@@ -46,7 +46,8 @@ export class Git {
   async result(args: string[], input?: string | Uint8Array): Promise<GitResult> {
     this.signal.throwIfAborted();
     const stdin = typeof input === "string" ? Buffer.from(input) : input;
-    const child = startProcess(this.host, ["git", ...SETTINGS, ...args], { ...this.options, stdin });
+    const options = { ...this.options, stdin, signal: this.signal };
+    const child = await startProcess(this.host, ["git", ...SETTINGS, ...args], options);
     const timer = setTimeout(() => child.kill(), TIMEOUT_MS);
     const ended = Promise.all([
       readUpTo(child.stdout, MAX_OUTPUT_BYTES),

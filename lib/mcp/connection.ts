@@ -51,7 +51,7 @@ interface ConnectionParts {
   /** The project's root, which the server is told of. */
   root?: string;
   /** Starts a stdio server. */
-  launch?: () => Process;
+  launch?: (signal: AbortSignal) => Promise<Process>;
 }
 
 /** One server, for one project. It connects when first needed, and again only if it has died. */

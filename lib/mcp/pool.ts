@@ -1,16 +1,16 @@
 // This folder is the MCP client: it reads which servers there are, connects to them and offers their tools to the model.
 // This file shares the connections among the agents of a process.
 import { resolve } from "node:path";
-import type { LoginStore } from "../core/mcp-login.ts";
-import { Authorization } from "./authorization.ts";
 import { Stop } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
+import type { LoginStore } from "../core/mcp-login.ts";
 import type { Policy } from "../core/policy.ts";
 import type { McpServer } from "../core/project.ts";
 import type { Tool } from "../core/tool.ts";
-import { Sandbox } from "../sandbox/sandbox.ts";
+import { confinementKey, Sandbox } from "../sandbox/sandbox.ts";
 import { type Process, startProcess } from "../system/process.ts";
 import { messageOf } from "../util/errors.ts";
+import { Authorization } from "./authorization.ts";
 import { Connection, type ListedTool } from "./connection.ts";
 import { toTools } from "./tools.ts";
 
@@ -37,7 +37,7 @@ export class McpPool {
 
   lease(servers: McpServer[], policy: Policy): Lease {
     const held = servers.map((server) => {
-      const confinement = server.fromProject && [policy.sandbox, policy.network, policy.write.folders];
+      const confinement = server.fromProject && confinementKey(policy);
       const key = JSON.stringify([policy.place.root, server.identity, confinement]);
       const shared = this.#shared.getOrInsertComputed(key, () => this.#create(server, policy));
       shared.users++;
@@ -64,8 +64,8 @@ export class McpPool {
 
   #create(server: McpServer, policy: Policy): Shared {
     const { place, env } = policy;
-    const sandbox = new Sandbox(this.host, policy);
-    const launch = (): Process => {
+    const sandbox = new Sandbox(this.host, { ...policy, keepBackground: false });
+    const launch = (signal: AbortSignal): Promise<Process> => {
       const base = server.fromProject ? sandbox.processOptions() : { env };
       const cwd = resolve(place.workdir, server.cwd ?? ".");
       return startProcess(this.host, [server.command!, ...server.args], {
@@ -73,6 +73,7 @@ export class McpPool {
         cwd,
         env: { ...base.env, ...server.env },
         stdin: "pipe",
+        signal,
       });
     };
     const authorization = new Authorization(server, this.logins);

@@ -18,15 +18,17 @@ export class StdioTransport implements Transport {
   ended = false;
   #child?: Process;
 
-  constructor(private readonly launch: () => Process) {}
+  readonly #closed = new AbortController();
 
-  start(): Promise<void> {
-    const child = this.#child = this.launch();
+  constructor(private readonly launch: (signal: AbortSignal) => Promise<Process>) {}
+
+  async start(): Promise<void> {
+    const child = this.#child = await this.launch(this.#closed.signal);
+    if (this.#closed.signal.aborted) child.kill();
     Promise.allSettled([this.#readMessages(child), this.#readStderr(child)]).then(() => {
       this.ended = true;
       this.onclose?.();
     });
-    return Promise.resolve();
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
@@ -40,6 +42,7 @@ export class StdioTransport implements Transport {
   }
 
   async close(): Promise<void> {
+    this.#closed.abort();
     const child = this.#child;
     if (!child) return;
     this.ended = true;

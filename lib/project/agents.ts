@@ -30,7 +30,9 @@ export function loadAgents(reader: Reader): AgentDefinition[] {
       if (file && "text" in file && basename(path) !== "README.md") add(path, file.text, false);
     }
   }
-  for (const [name, text] of Object.entries(BUNDLED_AGENTS)) add(bundlePath(host, `agents/${name}.md`), text, true);
+  for (const [name, text] of Object.entries(BUNDLED_AGENTS)) {
+    add(bundlePath(host.home, `agents/${name}.md`), text, true);
+  }
   return [...agents.values()];
 }
 

@@ -146,7 +146,12 @@ export class Reader {
     if (real === owner) return true;
     // The outermost link on the way decides: a linked folder may lead into another repository.
     const folder = folderBeforeLinks(owner);
-    const repository = findGitRoot(folder);
+    const gitRoot = findGitRoot(folder);
+    const { root } = this.place;
+    // A repository of dotfiles around the project would let its links reach the whole home.
+    const isAlone = this.options.strict && isInside(folder, root) &&
+      (!gitRoot || isInside(this.host.userHome, gitRoot));
+    const repository = isAlone ? root : gitRoot;
     if (!repository || isInside(real, repository)) return true;
     return this.options.trust || trustedBy(this.host, inSource(this.place, folder)) !== undefined;
   }

@@ -1,6 +1,6 @@
 // Finds and reads skills, and fills in a skill's arguments when it is activated.
 import { basename, dirname, join } from "node:path";
-import type { Skill } from "../core/project.ts";
+import type { Instruction, Skill } from "../core/project.ts";
 import type { Attachment } from "../core/protocol/message.ts";
 import { isDirectory } from "../system/paths.ts";
 import { oneLine, splitWords } from "../util/text.ts";
@@ -26,7 +26,7 @@ export function loadSkills(reader: Reader, subfolders: string[]): Skill[] {
       const file = reader.read(path, { owner: personal.includes(home) ? null : path });
       if (!file || !("text" in file)) continue;
       const fields = frontMatter(file.text);
-      const skill = parseSkill(path, fields);
+      const skill = parseSkill(file, fields);
       if (skills.getOrInsert(skill.name, skill) !== skill) continue;
       const warning = unappliedKeys(fields, UNAPPLIED_KEYS);
       if (warning) reader.report(`${path}: ${warning}`, false);
@@ -35,11 +35,12 @@ export function loadSkills(reader: Reader, subfolders: string[]): Skill[] {
   return [...skills.values()];
 }
 
-function parseSkill(path: string, { text, prose, flag, body }: FrontMatter): Skill {
+function parseSkill({ path, real }: Instruction, { text, prose, flag, body }: FrontMatter): Skill {
   return {
     name: oneLine(text("name") ?? basename(dirname(path)), 100),
     description: oneLine(prose("description") ?? body.split("\n")[0]!, MAX_DESCRIPTION_CHARS),
     path,
+    real,
     body,
     gitContext: flag("git-context"),
     userOnly: flag("disable-model-invocation"),

@@ -8,7 +8,7 @@ import { commitTree, createBranch, exportChanges, importChanges } from "../git/c
 import { makeClone } from "../git/clone.ts";
 import { noteClone, workFolderOf } from "../store/runs.ts";
 import { isDirectory } from "../system/paths.ts";
-import { findGitRoot, inSource, placeHeldTo } from "../system/place.ts";
+import { findGitRoot, inSource, objectFolders, placeHeldTo } from "../system/place.ts";
 import { attempt, messageOf } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { withConfinedGit } from "./confined-git.ts";
@@ -27,7 +27,7 @@ export async function isolate(
   spec: RunSpec,
   run: string,
   signal: AbortSignal,
-): Promise<Pick<RunSpec, "place" | "isolated">> {
+): Promise<Pick<RunSpec, "place" | "isolated" | "gitObjects">> {
   const { host } = runtime;
   const repository = findGitRoot(spec.place.workdir);
   if (!repository) throw new Error(`isolated needs a git repository, and ${spec.place.workdir} is not in one.`);
@@ -52,7 +52,8 @@ export async function isolate(
         gitDirs: [],
         mirror: { clone, source: inSource(spec.place, repository) },
       };
-      return { place, isolated: { repository, base } };
+      const gitObjects = spec.gitObjects && [...spec.gitObjects, ...objectFolders(repository)];
+      return { place, gitObjects, isolated: { repository, base } };
     });
   } catch (error) {
     rmSync(dirname(folder), { recursive: true, force: true });

@@ -5,7 +5,7 @@ import type { Project } from "../core/project.ts";
 import { type Effort, EFFORTS, type RunSettings } from "../core/settings.ts";
 import { BUILT_IN_NAMES, namesATool, parseRule, refuseIfDenied } from "../core/tool-names.ts";
 import { defaultModel, signsWithAws } from "../models/providers.ts";
-import { requireSandbox } from "../sandbox/sandbox.ts";
+import { requireSandbox } from "../sandbox/availability.ts";
 import { unknownAmong } from "../util/suggest.ts";
 import type { Runtime } from "./runtime.ts";
 import { agentNamed } from "./workspace-plan.ts";
@@ -28,7 +28,7 @@ export function withModel<Settings extends RunSettings>(
 
 /** What can be checked with no model and no project. */
 export async function checkSettings(runtime: Runtime, settings: RunSettings): Promise<void> {
-  requireSandbox(runtime.host, settings);
+  await requireSandbox(runtime.host, settings);
   if (settings.outputSchema) await compileSchema(settings.outputSchema);
   const wrongTool = settings.tools?.find((tool) => !tool.includes("*") && !namesATool(tool));
   if (wrongTool) throw new UsageError(unknownAmong("tool", wrongTool, BUILT_IN_NAMES));

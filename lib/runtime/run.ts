@@ -227,7 +227,7 @@ export class Run {
         if (!tree.warned.has(message)) this.#record("warning", { message });
         tree.warned.add(message);
       },
-      spill: (text) => log.spill(runtime.secrets.redact(text)),
+      spill: (text) => log.spill(text, workspaces.outputDir),
       moveTo: (project) => workspaces.moveTo(project, agent),
     };
     const needsPrice = options.needsPrice || spec.maxCost !== undefined;

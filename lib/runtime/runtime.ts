@@ -1,6 +1,6 @@
 import type { Config } from "../config/config.ts";
 import type { Env, Host } from "../core/host.ts";
-import { type InheritedLimits, type Policy, resolvePolicy } from "../core/policy.ts";
+import { type InheritedLimits, NEVER_PROMPT, type Policy, resolvePolicy } from "../core/policy.ts";
 import type { JobSettings, Place } from "../core/protocol/spec.ts";
 import { Secrets } from "../core/secrets.ts";
 import { Git } from "../git/git.ts";
@@ -11,12 +11,7 @@ import { McpLogins } from "../store/mcp-logins.ts";
 
 /** These would point a command's git at the repository that helix was started from. */
 const GIT_LOCATION_VARIABLES = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
-const NEVER_PROMPT = {
-  GIT_TERMINAL_PROMPT: "0",
-  GCM_INTERACTIVE: "never",
-  SSH_ASKPASS_REQUIRE: "never",
-  GIT_EDITOR: "true",
-};
+
 const GIVE_UP_WHEN_STALLED = { GIT_HTTP_LOW_SPEED_LIMIT: "1", GIT_HTTP_LOW_SPEED_TIME: "120" };
 /** "Key" counts only at the end of a name or as a word of its own, since products have names such as Portkey. */
 const SECRET_NAME = /auth|token|secret|password|keys?$|(^|[-_])(api)?keys?[-_]/i;
@@ -60,7 +55,8 @@ export class Runtime {
 
   policyFor(place: Place, settings: JobSettings, inherited?: Partial<InheritedLimits>): Policy {
     const { sandbox, permissions } = this.config;
-    const machine = { env: this.commandEnv(settings.model), caches: sandbox?.writable, deny: permissions?.deny };
+    const env = this.commandEnv(settings.model);
+    const machine = { env, secrets: this.secrets, caches: sandbox?.writable, deny: permissions?.deny };
     return resolvePolicy(place, settings, machine, inherited);
   }
 

@@ -6,7 +6,7 @@ import type { JobSettings, RunSpec } from "../core/protocol/spec.ts";
 import type { RunSettings } from "../core/settings.ts";
 import { newId } from "../store/folders.ts";
 import { RunLog } from "../store/run-log.ts";
-import { realDirectory } from "../system/place.ts";
+import { borrowedObjects, realDirectory } from "../system/place.ts";
 import { checkModel, checkProject, checkSettings, withModel } from "./preflight.ts";
 import { Run, type RunOptions } from "./run.ts";
 import type { Runtime } from "./runtime.ts";
@@ -31,7 +31,7 @@ export async function startRun(
   options: StartOptions = {},
 ): Promise<Run> {
   const project = options.project ?? await projectAt(runtime, request.place, request);
-  const spec = withModel(runtime, request, project);
+  const spec = withGitObjects(withModel(runtime, request, project));
   checkProject(runtime, project, spec);
   await check(runtime, spec, options);
   const log = RunLog.create(runtime, options.id ?? newId(), task, spec);
@@ -55,8 +55,12 @@ export async function resumeRun(
     if (stored.fleet && !options.budget) {
       throw new UsageError(`${id} is a fleet's job. Run: helix fleet resume ${stored.fleet}`, "conflict");
     }
-    const specToStore = { ...stored, ...resumeSettings(stored, changes), job: changes.job ?? stored.job };
-    const spec = { ...specToStore, ...options.limit?.(specToStore) };
+    const specToStore = withGitObjects({
+      ...stored,
+      ...resumeSettings(stored, changes),
+      job: changes.job ?? stored.job,
+    });
+    const spec = withGitObjects({ ...specToStore, ...options.limit?.(specToStore) });
     realDirectory(log.state.place.workdir);
     const project = options.project ?? await projectAt(runtime, spec.place, spec);
     checkProject(runtime, project, { ...spec, skill: changes.skill });
@@ -66,6 +70,11 @@ export async function resumeRun(
     log.close();
     throw error;
   }
+}
+
+/** Notes where a strict run's git objects are before its agent can edit the file that says so. */
+function withGitObjects(spec: RunSpec): RunSpec {
+  return spec.sandbox === "strict" && !spec.gitObjects ? { ...spec, gitObjects: borrowedObjects(spec.place) } : spec;
 }
 
 async function check(runtime: Runtime, spec: RunSpec, { needsPrice }: RunOptions): Promise<void> {

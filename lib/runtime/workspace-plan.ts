@@ -18,6 +18,7 @@ import { systemPrompt } from "../project/prompt.ts";
 import { trustedBy } from "../project/trust.ts";
 import { unknownAmong } from "../util/suggest.ts";
 import { projectsOpenTo } from "./child-place.ts";
+import { basePolicy } from "./run-policy.ts";
 import type { Runtime } from "./runtime.ts";
 
 export interface PlanInput {
@@ -28,6 +29,8 @@ export interface PlanInput {
   project: Project;
   inherited?: InheritedLimits;
   clientServers?: McpServer[];
+  /** Where the run keeps long outputs. */
+  outputDir?: string;
   /** The state of the repository, if the prompt is to hold it. */
   git?: string;
 }
@@ -61,6 +64,7 @@ export function projectAt(runtime: Runtime, place: Place, settings: RunSettings)
     file,
     disabled,
     trust,
+    strict: settings.sandbox === "strict",
   });
 }
 
@@ -76,7 +80,7 @@ export function planWorkspace(runtime: Runtime, input: PlanInput): WorkspacePlan
   const agent = agentNamed(origin, spec.agent);
   const atBottom = (inherited?.depth ?? 0) >= (spec.maxDepth ?? DEFAULTS.maxDepth);
   const policy = restrictPolicy(
-    basePolicy(runtime, project.place, spec, inherited),
+    basePolicy(runtime, input),
     [...origin.deny, ...project.deny],
     [
       { only: agent.tools, without: agent.withoutTools, readOnly: agent.readOnly },
@@ -126,12 +130,6 @@ export function planWorkspace(runtime: Runtime, input: PlanInput): WorkspacePlan
     problems,
     manifest,
   };
-}
-
-/** Returns a run's policy in a place, before the project's and the agent's own restrictions. */
-export function basePolicy(runtime: Runtime, place: Place, spec: RunSpec, inherited?: InheritedLimits): Policy {
-  // A run that has switched projects must not reach the one where it began through a shared folder.
-  return runtime.policyFor(place, spec, inherited ?? { roots: [spec.place.root] });
 }
 
 function mcpAt(runtime: Runtime, { place, subtreeMcpFiles }: Project, { spec, clientServers }: PlanInput): McpConfig {

@@ -33,9 +33,14 @@ export class WorkspaceResources {
   readonly #shell: SandboxedShell;
   #lease?: Lease;
 
-  constructor(private readonly runtime: Runtime, policy: Policy, private readonly spec: RunSpec, outputDir: string) {
+  constructor(
+    private readonly runtime: Runtime,
+    readonly policy: Policy,
+    private readonly spec: RunSpec,
+    outputDir: string,
+  ) {
     this.#sandbox = new Sandbox(runtime.host, policy);
-    this.#shell = new SandboxedShell(this.#sandbox, { outputDir, keepBackground: spec.keepBackground });
+    this.#shell = new SandboxedShell(this.#sandbox, { outputDir });
   }
 
   /** Git runs in the sandbox here, since a repository's configuration can make `git status` run a program. */
@@ -55,8 +60,7 @@ export class WorkspaceResources {
     const { builtIns, policy } = plan;
     const runsCommands = this.spec.verify || builtIns.some((tool) => tool.effect === "exec") ||
       plan.servers.some((server) => server.fromProject && server.transport === "stdio");
-    const warning = runsCommands && this.#sandbox.warning;
-    if (warning) warn(warning);
+    if (runsCommands) this.#sandbox.warnings.forEach((warning) => warn(warning));
     this.#shell.onRefusal = warn;
 
     const mcp = limitTools(await this.#connect(plan, signal, warn), ...policy.tools);
@@ -96,7 +100,7 @@ export class WorkspaceResources {
 
   async close(): Promise<void> {
     await Promise.all([this.#shell.close(), this.releaseServers()]);
-    if (!this.spec.keepBackground) this.#sandbox.close();
+    this.#sandbox.close();
   }
 
   async #connect(

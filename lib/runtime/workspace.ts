@@ -7,8 +7,9 @@ import type { RunSpec } from "../core/protocol/spec.ts";
 import type { Workspace } from "../core/workspace.ts";
 import { placeOfProject } from "../project/registry.ts";
 import type { RunLog } from "../store/run-log.ts";
+import { basePolicy } from "./run-policy.ts";
 import type { Runtime } from "./runtime.ts";
-import { basePolicy, planWorkspace, projectAt, type WorkspacePlan } from "./workspace-plan.ts";
+import { planWorkspace, projectAt, type WorkspacePlan } from "./workspace-plan.ts";
 import { WorkspaceResources } from "./workspace-resources.ts";
 
 /** Keeps a run's workspace up to date: before each turn, after a reload, and when the agent switches projects. */
@@ -33,6 +34,11 @@ export class WorkspaceManager {
     return this.#plan?.manifest;
   }
 
+  /** Where long outputs are kept. Sub-agents use the top-level run's folder, so that one limit covers them all. */
+  get outputDir(): string {
+    return this.inherited?.outputDir ?? this.log.outputDir;
+  }
+
   /** The limits that a sub-agent would inherit if it were spawned now. */
   get inheritedLimits(): InheritedLimits {
     const { tools, project } = this.current;
@@ -42,6 +48,7 @@ export class WorkspaceManager {
       servers: this.#plan.servers.filter((server) => tools.some((tool) => tool.origin === server.identity)),
       deny: this.#plan.policy.deny,
       roots: [...this.inherited?.roots ?? [], project.place.root],
+      outputDir: this.outputDir,
     };
   }
 
@@ -53,14 +60,15 @@ export class WorkspaceManager {
 
   /** Builds the workspace. The MCP configuration is merged afresh each time, but the project is read only once. */
   async refresh(agent: Agent): Promise<void> {
-    const { runtime, spec, origin, inherited, clientServers } = this;
-    const resources = this.#resources.at(-1) ?? this.#openResources();
-    if (!this.#project) {
-      const { place } = this.log.state;
-      this.#project = place.workdir === origin.place.workdir ? origin : await projectAt(runtime, place, spec);
-      this.#git = spec.gitContext ? await resources.gitContext(agent.signal) : undefined;
-    }
+    const { runtime, spec, origin, inherited, clientServers, outputDir } = this;
+    const { place } = this.log.state;
+    const isNew = !this.#project;
+    this.#project ??= place.workdir === origin.place.workdir ? origin : await projectAt(runtime, place, spec);
+    const previous = this.#resources.at(-1);
+    const resources = this.#resourcesFor(this.#project);
+    if (isNew) this.#git = spec.gitContext ? await resources.gitContext(agent.signal) : undefined;
     const plan = planWorkspace(runtime, {
+      outputDir,
       spec,
       origin,
       project: this.#project,
@@ -72,30 +80,31 @@ export class WorkspaceManager {
     this.#plan = plan;
     for (const { message } of plan.problems) agent.warn(message);
     this.current = await resources.build(this.#project, plan, agent.signal, agent.warn);
+    if (previous !== resources) await previous?.releaseServers();
   }
 
   /** Switches to a registered project. */
   async moveTo(name: string, agent: Agent): Promise<void> {
     const place = await placeOfProject(this.runtime.git(this.runtime.host.home, agent.signal), name);
-    const previous = this.#resources.at(-1)!;
     agent.record("project.switched", { project: name, workdir: place.workdir, place });
     this.#project = undefined;
-    this.#openResources();
     // The log now says that the run has moved, so a failure here must end the turn.
     await this.refresh(agent).catch((error) => {
       throw asStop(error);
     });
-    await previous.releaseServers();
   }
 
   async close(): Promise<void> {
     await Promise.all(this.#resources.splice(0).map((resources) => resources.close()));
   }
 
-  #openResources(): WorkspaceResources {
-    const { runtime, log, spec, inherited } = this;
-    const policy = basePolicy(runtime, log.state.place, spec, inherited);
-    const resources = new WorkspaceResources(runtime, policy, spec, log.outputDir);
+  /** A sandbox cannot change, so a move needs a new one. Under strict, so does a reload that finds new skills. */
+  #resourcesFor(project: Project): WorkspaceResources {
+    const { runtime, spec, inherited, outputDir } = this;
+    const policy = basePolicy(runtime, { spec, project, inherited, outputDir });
+    const last = this.#resources.at(-1);
+    if (last && Bun.deepEquals([last.policy.place, last.policy.strict], [policy.place, policy.strict])) return last;
+    const resources = new WorkspaceResources(runtime, policy, spec, outputDir);
     this.#resources.push(resources);
     return resources;
   }

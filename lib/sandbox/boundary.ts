@@ -1,6 +1,6 @@
 import type { Policy } from "../core/policy.ts";
 import type { Boundary } from "../core/workspace.ts";
-import { realPath, resolveTyped } from "../system/paths.ts";
+import { isInside, realPath, resolveTyped } from "../system/paths.ts";
 import { withStoredSpelling } from "../system/unicode-names.ts";
 import { DenyRules } from "./deny.ts";
 import type { Sandbox } from "./sandbox.ts";
@@ -14,7 +14,7 @@ export function createBoundary(sandbox: Sandbox, policy: Policy): Boundary {
   const deny = new DenyRules(policy.deny, [...bases], host.userHome);
   const isSecret = secretTest(host);
   const absolute = (path: string): string => {
-    const expanded = path.replace(/^\$(TMPDIR|\{TMPDIR\})(?=\/|$)/, () => sandbox.processOptions().env.TMPDIR!);
+    const expanded = path.replace(/^\$(TMPDIR|\{TMPDIR\})(?=\/|$)/, () => sandbox.tempDir);
     return withStoredSpelling(resolveTyped(expanded, place.workdir, host.userHome));
   };
   const locate = (kind: "Read" | "Edit", path: string): string => {
@@ -28,17 +28,29 @@ export function createBoundary(sandbox: Sandbox, policy: Policy): Boundary {
     }
     return real;
   };
+  const tempAdvice = (real: string): string =>
+    policy.sandbox === "strict" && isInside(real, "/tmp")
+      ? " Commands and file tools share $TMPDIR, but not /tmp."
+      : "";
   return {
     absolute,
-    forReading: (path) => locate("Read", path),
+    forReading(path) {
+      const real = locate("Read", path);
+      if (sandbox.mayRead(real)) return real;
+      throw new Error(
+        `Refused: the sandbox hides ${real}.${tempAdvice(real)} The user can allow it with --read-dir DIR.`,
+      );
+    },
     forWriting(path) {
       const real = locate("Edit", path);
       if (sandbox.mayWrite(real)) return real;
       throw new Error(
-        `Refused: ${real} is outside this agent's boundary, ${place.root}. The user can allow it with --add-dir DIR.`,
+        `Refused: ${real} is outside this agent's boundary, ${place.root}.${
+          tempAdvice(real)
+        } The user can allow it with --add-dir DIR.`,
       );
     },
-    mayRead: (real) => !isSecret(real) && !deny.ruleForPath("Read", real),
-    checkCommand: (command) => deny.checkCommand(command, place.workdir),
+    mayRead: (real) => !isSecret(real) && sandbox.mayRead(real) && !deny.ruleForPath("Read", real),
+    checkCommand: (command, workdir = ".") => deny.checkCommand(command, absolute(workdir)),
   };
 }

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { parse } from "unbash";
+import { BEGIN_PATCH, patchedPaths } from "./patch-format.ts";
 
 export interface CommandParts {
   /** Every simple command, also as it reads without its wrappers and its program's folder. */
@@ -9,6 +10,8 @@ export interface CommandParts {
   writes: string[];
   /** The folders that it changes to, in order. */
   folders: string[];
+  /** Whether it applies a patch that comes from elsewhere, so that `writes` lacks the patch's files. */
+  hasUnseenPatch?: boolean;
 }
 
 const WRAPPERS = /^(sudo|env|command|builtin|exec|nohup|nice|time|timeout|xargs|setsid|stdbuf|doas|ionice|npx|bunx)$/;
@@ -27,11 +30,12 @@ interface Node {
   target?: { value?: string };
 }
 
+/** Finds what a shell script plainly does. It cannot see through variables, aliases or other scripts. */
 export function partsOf(script: string): CommandParts {
   const parts: CommandParts = { commands: [], reads: [], writes: [], folders: [] };
   const seen = new Set<string>();
   const addScript = (text: string): void => {
-    // The parser's nodes are lazy, and serialising is its way to visit them all.
+    // The parser builds its nodes on demand, and serialising the tree visits them all.
     JSON.stringify(parse(text), (_, node: Node | null) => {
       if (node?.type === "Command" && node.name?.value) {
         const words = (node.suffix ?? []).filter((word) => word.type === "Word").map((word) => word.value ?? "");
@@ -60,6 +64,10 @@ export function partsOf(script: string): CommandParts {
       parts.reads.push(...operands.slice(0, -1));
       parts.writes.push(...operands.slice(-1));
     }
+    if (program === "apply_patch") {
+      parts.writes.push(...patchedPaths(script));
+      parts.hasUnseenPatch ||= !script.includes(BEGIN_PATCH);
+    }
     if (program === "cd" || program === "pushd") parts.folders.push(...operands.slice(0, 1));
     if (program === "eval") addScript(args.join(" "));
     const scriptAt = SHELLS.test(program) ? args.findIndex((arg) => /^-\w*c\w*$/.test(arg)) : -1;
@@ -70,7 +78,7 @@ export function partsOf(script: string): CommandParts {
   return parts;
 }
 
-/** The commands that this one may stand for. */
+/** Returns the commands that this one may run for its caller, as `sudo` and `find -exec` do. */
 function innerCommands(program: string, args: string[]): string[][] {
   const [first = ""] = args;
   if (program === "git" && first.startsWith("-")) {

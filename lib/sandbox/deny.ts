@@ -37,7 +37,7 @@ export class DenyRules {
   async checkCommand(command: string, workdir: string): Promise<void> {
     if (!this.#commands.length && !this.#paths.length) return;
     const { partsOf } = await import("./command-parts.ts");
-    const { commands, reads, writes, folders } = partsOf(command);
+    const { commands, reads, writes, folders, hasUnseenPatch } = partsOf(command);
     for (const { rule, pattern } of this.#commands) {
       // A rule such as "curl * | sh" is about the whole line.
       const parts = /[|&;>]/.test(pattern) ? [...commands, command.trim().replace(/\s+/g, " ")] : commands;
@@ -47,6 +47,9 @@ export class DenyRules {
       }
     }
     if (!this.#paths.length) return;
+    if (hasUnseenPatch && this.#paths.some(({ kind }) => kind === "Edit")) {
+      throw new Error("Give apply_patch its patch as a heredoc, so that it can be checked against the deny rules.");
+    }
     const places = [workdir];
     for (const folder of folders) places.push(this.#locate(folder, places.at(-1)!));
     for (const place of new Set(places)) {
@@ -60,7 +63,7 @@ export class DenyRules {
     return resolveTyped(typed, place, this.userHome);
   }
 
-  /** The paths that a word of a command may touch: a glob's matches, where links lead, and what a folder holds. */
+  /** Returns the paths that a word of a command may touch: a glob's matches, where links lead, and what a folder holds. */
   #meanings(word: string, place: string): string[] {
     const path = this.#locate(word, place);
     const folder = dirname(path);

@@ -1,49 +1,69 @@
-import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
-import { join, relative } from "node:path";
-import { UsageError } from "../core/errors.ts";
+// This folder holds an agent to its policy: what its commands and file tools may read, write and reach.
+// `Sandbox` decides, `SandboxedShell` runs commands under it, and the boundary applies it to tool calls.
+import { existsSync, realpathSync } from "node:fs";
 import type { Host } from "../core/host.ts";
 import type { Policy } from "../core/policy.ts";
-import type { RunSettings } from "../core/settings.ts";
-import { listFolder } from "../system/files.ts";
-import { isDirectory, isGranted, isInside, realPath, resolveTyped } from "../system/paths.ts";
-import { launcherOf, type ProcessOptions } from "../system/process.ts";
+import { launcherOf } from "../system/launcher.ts";
+import { isGranted, isInside, realPath, resolveTyped } from "../system/paths.ts";
+import type { Confinement, ProcessOptions } from "../system/process.ts";
 import { attempt } from "../util/errors.ts";
+import { allBut } from "./all-but.ts";
+import { explainRefusal, explainStrictRefusal } from "./refusals.ts";
 import { secretFiles, secretTest } from "./secret-files.ts";
+import { MEMORY_FOLDERS } from "./strict/file-view.ts";
+import { sessionKey, StrictSession } from "./strict/session.ts";
+import { TempFolder } from "./temp-folder.ts";
 import { toolCaches } from "./tool-caches.ts";
 
 const DEVICES = ["null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts"].map((name) => `/dev/${name}`);
-const SHARED_TEMP = ["/tmp", "/dev/shm"];
-const LANDLOCK_WITH_NETWORK = 4;
-const REFUSED =
-  /permission denied|\bEACCES\b(?!["'`])|AccessDeniedException|cross-device link|readonly database|no new privileges/i;
+/** A command that tries a thousand hosts must not fill the model's context. */
+const MAX_REFUSALS = 10;
 
-/** Throws if a guarantee that the user asked for by name cannot be given here. */
-export function requireSandbox(host: Host, { sandbox, noNetwork }: RunSettings): void {
-  if (sandbox === "strict") throw new UsageError("--sandbox strict is not available in this build.");
-  if (sandbox === "on" && !launcherOf(host).landlock) {
-    throw new UsageError("--sandbox on needs Landlock (Linux 5.13 or later), which is not available here.");
-  }
-  if (noNetwork && launcherOf(host).landlock < LANDLOCK_WITH_NETWORK) {
-    throw new UsageError("--no-network needs Landlock 4 (Linux 6.7 or later), which is not available here.");
-  }
-}
-
-/** Where one agent may write, and what it may not read. File tools ask it; the kernel holds commands to it. */
+/** What one agent may read, write and reach. File tools ask it, and the kernel holds commands to it. */
 export class Sandbox {
-  #temp?: string;
+  readonly #strict?: StrictSession;
+  readonly #temp: TempFolder;
+  readonly #refusals = new Set<string>();
+  readonly #noteRefusal = (message: string): void => {
+    if (this.#refusals.size < MAX_REFUSALS) this.#refusals.add(message);
+  };
   #writable?: string[];
 
-  constructor(readonly host: Host, private readonly policy: Policy) {}
+  constructor(readonly host: Host, readonly policy: Policy) {
+    if (policy.sandbox === "strict") this.#strict = StrictSession.join(host, policy, this.#noteRefusal);
+    this.#temp = this.#strict?.temp ?? new TempFolder(host, policy.keepBackground);
+  }
 
-  get warning(): string | undefined {
-    if (this.policy.sandbox === "off") return undefined;
-    if (!launcherOf(this.host).landlock) {
-      return "Commands are not confined: Landlock is not available here. File tools still stay in the project.";
-    }
-    const own = [this.host.home, ...secretFiles(this.host)];
-    const holder = this.#granted().find((folder) => own.some((path) => isInside(path, folder)));
-    return holder &&
-      `${holder} holds HELIX_HOME or a file that it links to, so commands cannot be kept out of helix's own files.`;
+  /** The run's `$TMPDIR`. */
+  get tempDir(): string {
+    return this.#temp.path;
+  }
+
+  /** The ways in which commands are less confined, or more hindered, than the user would expect. */
+  get warnings(): string[] {
+    const { host, policy } = this;
+    const unlimited = !this.#strict && policy.network && policy.strict.hosts.length > 0 &&
+      "--allow-net has no effect without --sandbox strict, so commands can reach any host.";
+    const { landlock } = policy.sandbox === "off" ? { landlock: undefined } : launcherOf(host);
+    const guarded = this.#strict ? [host.userHome] : [host.home, ...secretFiles(host)];
+    const holder = landlock && this.#granted().find((folder) => guarded.some((path) => isInside(path, folder)));
+    const held = this.#strict
+      ? "your home folder, so commands can use all that is in it"
+      : "HELIX_HOME or a file that it links to, so commands cannot be kept out of helix's own files";
+    return [
+      unlimited,
+      landlock === 0 &&
+      "Commands are not confined: Landlock is not available here. File tools still stay in the project.",
+      landlock === 1 &&
+      "This kernel has Landlock's first version, under which commands cannot rename a file into another folder, " +
+        "so git mv and rustc fail. --sandbox off allows such renames, and so does Linux 5.19.",
+      holder && `${holder} holds ${held}.`,
+    ].filter((warning) => typeof warning === "string");
+  }
+
+  /** Tells whether the sandbox lets a real path be read. helix's secrets and the deny rules are checked apart. */
+  mayRead(real: string): boolean {
+    return this.#strict?.view.shows(real) ?? true;
   }
 
   mayWrite(real: string): boolean {
@@ -52,38 +72,50 @@ export class Sandbox {
     const { home } = this.host;
     // The granted folders come first, since listing the rest makes a temporary directory.
     return isGranted(real, this.#granted(), home) ||
-      !isInside(real, home) && isGranted(real, this.#allWritable(), home);
+      (this.#strict !== undefined || !isInside(real, home)) && isGranted(real, this.#allWritable(), home);
   }
 
   processOptions(): ProcessOptions {
     const { place, env, network } = this.policy;
-    const files = this.#confinesFiles
-      ? { readable: this.#readable(), writable: [...this.#allWritable(), ...DEVICES] }
-      : undefined;
     return {
       cwd: place.workdir,
-      env: { ...env, TMPDIR: this.#privateTemp(), PWD: place.workdir },
-      confinement: { files, noNetwork: !network },
+      env: { ...this.#strict?.env ?? env, TMPDIR: this.tempDir, PWD: place.workdir },
+      confinement: { ...this.#fileLimits(), noNetwork: !network },
     };
   }
 
+  /** Returns an explanation if a command's output looks like a refusal by the sandbox. */
   explain(output: string): string | undefined {
-    if (!REFUSED.test(output)) return undefined;
-    const folders = [this.policy.place.root, ...this.policy.write.folders].join(", ");
-    const remedy = "the user can allow more with --add-dir DIR or --sandbox off";
-    const reasons = [
-      this.#confinesFiles && `commands can write only in ${folders}, $TMPDIR and tool caches (${remedy})`,
-      !this.policy.network && "--no-network denies TCP",
-    ].filter(Boolean);
-    return reasons.length ? `The sandbox may have refused this: ${reasons.join(", and ")}.` : undefined;
+    return this.#strict
+      ? explainStrictRefusal(output, this.policy, this.#strict.view)
+      : explainRefusal(output, this.policy, this.#confinesFiles);
+  }
+
+  /** Returns a message for each host that was refused since the last call. */
+  takeRefusedHosts(): string[] {
+    const refusals = [...this.#refusals];
+    this.#refusals.clear();
+    return refusals;
   }
 
   close(): void {
-    if (this.#temp) attempt(() => rmSync(this.#temp!, { recursive: true, force: true }));
+    if (this.#strict) this.#strict.leave(this.#noteRefusal);
+    else this.#temp.close();
   }
 
   get #confinesFiles(): boolean {
     return this.policy.sandbox !== "off" && launcherOf(this.host).landlock > 0;
+  }
+
+  #fileLimits(): Confinement {
+    const strict = this.#strict;
+    if (strict) {
+      // What a command must not read is not mounted, so Landlock has only writes to limit.
+      const files = { readable: ["/"], writable: [...this.#allWritable(), ...MEMORY_FOLDERS, ...DEVICES] };
+      return { files, namespaces: (outlivesHelix, signal) => strict.enter(outlivesHelix, signal) };
+    }
+    if (!this.#confinesFiles) return {};
+    return { files: { readable: allBut("/", secretFiles(this.host)), writable: [...this.#allWritable(), ...DEVICES] } };
   }
 
   #granted(): string[] {
@@ -91,52 +123,37 @@ export class Sandbox {
     return [place.root, ...place.gitDirs, ...write.folders];
   }
 
-  #privateTemp(): string {
-    return this.#temp ??= makeTempDir(this.host, "helix-");
-  }
-
   #allWritable(): string[] {
-    return this.#writable ??= [...this.#granted(), this.#privateTemp(), ...this.#sharedFolders()];
+    return this.#writable ??= [
+      ...this.#granted(),
+      this.tempDir,
+      ...this.#strict ? [this.#strict.cache] : this.#sharedFolders(),
+    ];
   }
 
-  /** Temporary folders and caches, but none that holds a project or helix's files, and no programs on the PATH. */
+  /** Returns the shared temporary folders and caches, without any that holds a project, helix's files or PATH folders. */
   #sharedFolders(): string[] {
     const { place, env, write: { caches, neighbours } } = this.policy;
     const { userHome, home } = this.host;
     const guarded = [place.root, place.mirror?.source ?? place.root, home, ...secretFiles(this.host), ...neighbours];
     const onPath = (env.PATH ?? "").split(":").filter((entry) => entry.startsWith("/"));
-    // In a cache, those that are missing count too, or a command could make them.
+    // In a cache, PATH folders that are missing count too, or a command could make them.
     const closed = onPath.flatMap((entry) => [entry, attempt(() => realPath(entry)) ?? entry]);
     const without = (paths: string[], folders: string[]): string[] =>
       realPaths(folders).filter((folder) => !paths.some((path) => isInside(path, folder)));
     const named = caches.map((name) => resolveTyped(name, userHome, userHome));
     return [
-      ...without([...guarded, ...realPaths(onPath)], SHARED_TEMP),
-      ...without(guarded, [...toolCaches(env, userHome), ...named]).flatMap((folder) => allBut(folder, closed)),
+      ...without([...guarded, ...realPaths(onPath)], MEMORY_FOLDERS),
+      ...without(guarded, [...toolCaches(env, userHome, this.#confinesFiles), ...named])
+        .flatMap((folder) => allBut(folder, closed)),
     ];
   }
-
-  #readable(): string[] {
-    return allBut("/", secretFiles(this.host));
-  }
 }
 
-/** Landlock can only allow, so a path is left out by allowing everything beside the folders that lead to it. */
-function allBut(folder: string, closed: string[]): string[] {
-  const inside = closed.filter((path) => isInside(path, folder));
-  if (!inside.length) return [folder];
-  if (inside.includes(folder)) return [];
-  // A folder such as /home may let a user through without letting them list it.
-  const names = new Set([
-    ...listFolder(folder).filter((entry) => !entry.isSymbolicLink()).map((entry) => entry.name),
-    ...inside.map((path) => relative(folder, path).split("/")[0]!),
-  ]);
-  return [...names].flatMap((name) => allBut(join(folder, name), inside));
-}
-
-export function makeTempDir(host: Host, prefix: string): string {
-  const base = host.env.TMPDIR && isDirectory(host.env.TMPDIR) ? host.env.TMPDIR : "/tmp";
-  return realpathSync(mkdtempSync(join(base, prefix)));
+/** Returns what two policies must have in common for one process to serve both. */
+export function confinementKey(policy: Policy): string {
+  const { sandbox, network, write } = policy;
+  return sandbox === "strict" ? sessionKey(policy) : JSON.stringify([sandbox, network, write.folders]);
 }
 
 function realPaths(paths: string[]): string[] {

@@ -5,13 +5,13 @@ import { attempt } from "../util/errors.ts";
 
 const PROCESS_SECRETS = /^\/proc\/(\d+\/(task\/\d+\/)?(environ|mem|cmdline)|kcore)$/;
 
-/** By real path, since people keep these as links into a dotfiles folder. */
+/** Returns the files that hold helix's secrets. They are real paths, since people link them into a dotfiles folder. */
 export function secretFiles(host: Host): string[] {
   const paths = ["config.json", "mcp.json", "mcp-logins.json", "api-token"].map((name) => join(host.home, name));
   return paths.map((path) => attempt(() => realPath(path)) ?? path);
 }
 
-/** Tells whether a real path could give away one of helix's secrets. */
+/** Returns a test of whether a real path could give away one of helix's secrets. */
 export function secretTest(host: Host): (real: string) => boolean {
   const files = secretFiles(host);
   return (real) => files.includes(real) || PROCESS_SECRETS.test(real);

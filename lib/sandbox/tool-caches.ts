@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Env } from "../core/host.ts";
+import { isInside } from "../system/paths.ts";
 import { attempt } from "../util/errors.ts";
 
 /** Where each tool keeps its files: a variable that moves the folder, its usual place, and the caches in it. */
@@ -21,8 +22,11 @@ const CACHE_VARIABLES = ["NPM_CONFIG_CACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR", "G
 /** Cargo keeps its locks beside `bin`, which must stay closed. */
 const CARGO_LOCKS = [".package-cache", ".package-cache-mutate", ".global-cache"];
 
-/** The usual tools' caches. Each is made when the tool's folder exists, since a confined tool could not make it. */
-export function toolCaches(env: Env, userHome: string): string[] {
+/**
+ * Returns the usual tools' caches. With `create`, those that are missing are made, since Landlock can allow only what
+ * exists and a confined tool could not make them.
+ */
+export function toolCaches(env: Env, userHome: string, create: boolean): string[] {
   const setTo = (variable = ""): string | undefined =>
     env[variable]?.startsWith("/") ? env[variable].split(":")[0] : undefined;
   const folders = [
@@ -31,8 +35,10 @@ export function toolCaches(env: Env, userHome: string): string[] {
     ),
     ...CACHE_VARIABLES.flatMap((variable) => setTo(variable) ?? []),
   ];
-  for (const folder of folders) {
-    if (!existsSync(folder) && existsSync(dirname(folder))) attempt(() => mkdirSync(folder));
-  }
-  return [...folders, ...CARGO_LOCKS.map((name) => join(setTo("CARGO_HOME") ?? join(userHome, ".cargo"), name))];
+  const locks = CARGO_LOCKS.map((name) => join(setTo("CARGO_HOME") ?? join(userHome, ".cargo"), name));
+  const isMissing = (path: string): boolean =>
+    create && !existsSync(path) && (!isInside(path, userHome) || existsSync(userHome));
+  for (const folder of folders.filter(isMissing)) attempt(() => mkdirSync(folder, { recursive: true }));
+  for (const lock of locks.filter(isMissing)) attempt(() => writeFileSync(lock, "", { flag: "wx" }));
+  return [...folders, ...locks];
 }

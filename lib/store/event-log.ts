@@ -47,7 +47,7 @@ export class EventLog<Data, Event extends AnyEvent, State> {
 
   /** Makes a new log that begins with `first` or, without one, opens a stored log. */
   constructor(
-    private readonly owner: LogOwner,
+    protected readonly owner: LogOwner,
     private readonly format: LogFormat<Event, State>,
     readonly id: string,
     first?: { type: keyof Data; data: Data[keyof Data] },
@@ -63,7 +63,7 @@ export class EventLog<Data, Event extends AnyEvent, State> {
     using undo = new DisposableStack();
     try {
       mkdirSync(this.folder, { recursive: true });
-      const unlock = tryLock(this.folder);
+      const unlock = tryLock(owner.host, this.folder);
       if (!unlock) throw first ? inUse : new UsageError(`The ${kind} "${id}" is still running.`, "conflict");
       undo.defer(this.#unlock = unlock);
       const { entries, end } = readJsonLines<Event>(this.#path);

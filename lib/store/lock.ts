@@ -1,28 +1,33 @@
-import { readFileSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
-import { attempt, errnoOf } from "../util/errors.ts";
-
-// A lock is a symbolic link that names its holder, since making one is atomic. A dead holder's link is stepped
-// over and never removed: two processes that both found it dead could otherwise remove each other's.
+// Gives one process at a time the right to write in a folder.
+//
+// A lock is a symbolic link that names its holder, since making one is atomic. It reads `PID:START:RECORD`, where the
+// record is the file that the holder has locked in the kernel. A dead holder's link is stepped over and never removed,
+// because two processes that both found it dead could otherwise remove each other's.
+import { readlinkSync, rmSync, symlinkSync } from "node:fs";
+import { join, relative } from "node:path";
+import type { Host } from "../core/host.ts";
+import { isRecordLocked, ownRecord, startTimeOf } from "../system/liveness.ts";
+import { errnoOf } from "../util/errors.ts";
 
 export type Release = () => void;
 
-/** The holder of a lock that is no link, as after a backup that keeps links as files. */
+/** The holder of a lock that is not a link, as after a backup that keeps links as files. */
 const NOBODY = "nobody";
 
-/** Nothing if a live process, this one included, holds the folder. */
-export function tryLock(folder: string): Release | undefined {
+/** Locks a folder in `$HELIX_HOME`. Returns undefined if a live process, this one included, holds it. */
+export function tryLock(host: Host, folder: string): Release | undefined {
+  const self = `${process.pid}:${startTimeOf(process.pid)}:${relative(folder, ownRecord(host))}`;
   for (let generation = 0;;) {
     const path = join(folder, `lock.${generation}`);
     try {
-      symlinkSync(`${process.pid}:${startTimeOf(process.pid)}`, path);
+      symlinkSync(self, path);
       return () => rmSync(path, { force: true });
     } catch (error) {
       if (errnoOf(error) !== "EEXIST") throw error;
     }
     const holder = holderAt(path);
-    if (holder && isAlive(holder)) return undefined;
-    // A holder may have let go and ended between the two looks, and another taken its place.
+    if (holder && isAlive(holder, folder)) return undefined;
+    // The holder may have unlocked and ended since the link was read, and another may have taken its place.
     if (holder && holder === holderAt(path)) generation++;
   }
 }
@@ -31,11 +36,11 @@ export function isLocked(folder: string): boolean {
   return holderOf(folder) !== undefined;
 }
 
-/** Names the live process that holds the folder. */
+/** Names the live process that holds the folder, if there is one. */
 export function holderOf(folder: string): string | undefined {
   for (let generation = 0;; generation++) {
     const holder = holderAt(join(folder, `lock.${generation}`));
-    if (!holder || isAlive(holder)) return holder;
+    if (!holder || isAlive(holder, folder)) return holder;
   }
 }
 
@@ -47,15 +52,9 @@ function holderAt(path: string): string | undefined {
   }
 }
 
-function isAlive(holder: string): boolean {
-  const [pid, startTime] = holder.split(":");
-  return holder !== NOBODY && startTimeOf(Number(pid)) === startTime;
-}
-
-/** Tells a process from a later one with the same id, where the system says. Nothing if it is dead. */
-function startTimeOf(pid: number): string | undefined {
-  const stat = attempt(() => readFileSync(`/proc/${pid}/stat`, "utf8"));
-  if (!stat) return attempt(() => process.kill(pid, 0)) ? "" : undefined;
-  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-  return fields[0] === "Z" ? undefined : fields[19];
+/** The process id is tried first, since that is quicker, and since the locks of version 0.1 have no record. */
+function isAlive(holder: string, folder: string): boolean {
+  if (holder === NOBODY) return false;
+  const [pid, startTime, record] = holder.split(":");
+  return startTimeOf(Number(pid)) === startTime || record !== undefined && isRecordLocked(join(folder, record));
 }

@@ -75,7 +75,7 @@ export class McpLogins implements LoginStore {
     const folder = join(this.host.home, "locks", "mcp-logins");
     mkdirSync(folder, { recursive: true });
     for (const deadline = Date.now() + LOCK_WAIT_MS; Date.now() < deadline; await Bun.sleep(LOCK_POLL_MS)) {
-      const unlock = tryLock(folder);
+      const unlock = tryLock(this.host, folder);
       if (unlock) return unlock;
     }
     throw new Error(`Another helix is still changing ${this.#path}.`);

@@ -2,8 +2,7 @@ import { join } from "node:path";
 import type { StoredEvent, StoredEvents } from "../core/protocol/events.ts";
 import type { RunSpec } from "../core/protocol/spec.ts";
 import { apply, fold, type RunState } from "../core/state.ts";
-import { MAX_SPILL_BYTES } from "../core/tool.ts";
-import { writeFile } from "../system/files.ts";
+import { OutputFile } from "../sandbox/output-files.ts";
 import { EventLog, type LogFormat, type LogOwner, storageFailure } from "./event-log.ts";
 
 export const RUN_LOG: LogFormat<StoredEvent, RunState> = {
@@ -30,14 +29,14 @@ export class RunLog extends EventLog<StoredEvents, StoredEvent, RunState> {
     return new RunLog(owner, RUN_LOG, run);
   }
 
-  /** Stores a long text beside the log, and returns its path. */
-  spill(text: string): string {
-    const path = join(this.outputDir, `${crypto.randomUUID().slice(0, 8)}.txt`);
+  /** Stores a long text in a folder of outputs, and returns its path. */
+  spill(text: string, folder: string): string {
+    const file = new OutputFile(folder, this.owner.secrets);
     try {
-      writeFile(path, Buffer.from(text).subarray(0, MAX_SPILL_BYTES));
+      file.append(text, true);
     } catch (error) {
-      throw storageFailure(path, error);
+      throw storageFailure(file.path, error);
     }
-    return path;
+    return file.path;
   }
 }

@@ -54,7 +54,7 @@ function cloneNotesOf(host: Host, run: string): string {
 
 /** Deletes a run with its sub-agents' logs. It stays if it is live, or if one of its clones holds the only copy of some work. */
 export function deleteRun(host: Host, run: string): boolean {
-  const unlock = attempt(() => tryLock(folderOf(host, "run", run)));
+  const unlock = attempt(() => tryLock(host, folderOf(host, "run", run)));
   if (!unlock) return false;
   const runs = withDescendants(host, run);
   // An agent that never started has done no work.

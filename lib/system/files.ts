@@ -76,3 +76,19 @@ export function listFolder(path: string): fs.Dirent[] {
   const entries = attempt(() => fs.readdirSync(path, { withFileTypes: true })) ?? [];
   return entries.sort((a, b) => a.name < b.name ? -1 : 1);
 }
+
+/** Removes a folder with all that it holds, even read-only folders such as Go's module cache. */
+export function removeFolder(path: string): void {
+  const remove = (): void => fs.rmSync(path, { recursive: true, force: true });
+  try {
+    remove();
+  } catch {
+    makeWritable(path);
+    remove();
+  }
+}
+
+function makeWritable(folder: string): void {
+  attempt(() => fs.chmodSync(folder, 0o700));
+  for (const entry of listFolder(folder)) if (entry.isDirectory()) makeWritable(join(folder, entry.name));
+}

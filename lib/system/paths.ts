@@ -1,4 +1,4 @@
-import { readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
+import { existsSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { attempt, errnoOf } from "../util/errors.ts";
 
@@ -50,4 +50,18 @@ export function statOf(path: string): Stats | undefined {
 
 export function isDirectory(path: string): boolean {
   return statOf(path)?.isDirectory() ?? false;
+}
+
+/** Returns every symbolic link that is followed on the way to a path, with the real path that each leads to. */
+export function linksOnTheWay(path: string): { path: string; target: string }[] {
+  if (!existsSync(path)) return [];
+  return ancestors(path).slice(0, -1).flatMap((step) => {
+    const text = attempt(() => readlinkSync(step));
+    if (text === undefined) return [];
+    const folder = realPath(dirname(step));
+    const link = { path: join(folder, basename(step)), target: realPath(step) };
+    // A link that lies in a visible folder keeps its own text, which may name further links.
+    const next = resolve(folder, text);
+    return isInside(next, link.path) ? [link] : [link, ...linksOnTheWay(next)];
+  });
 }

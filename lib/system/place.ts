@@ -1,9 +1,9 @@
 import { existsSync, realpathSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import type { Place } from "../core/protocol/spec.ts";
 import { attempt } from "../util/errors.ts";
-import { readDocument } from "./files.ts";
+import { listFolder, readDocument } from "./files.ts";
 import { ancestors, isDirectory, isInside } from "./paths.ts";
 
 export function findGitRoot(folder: string): string | undefined {
@@ -44,6 +44,34 @@ export function linkedGitDir(root: string): string | undefined {
     return shared && shared === resolve(gitDir, "../..") && !isInside(gitDir, root) ? shared : undefined;
   }
   return ancestors(root).some((folder) => isInside(gitDir, join(folder, ".git/modules"))) ? gitDir : undefined;
+}
+
+/**
+ * Returns the folders of other repositories that hold git objects for this place. The project can edit the file that
+ * names them, so this must be called before an agent has worked there. For a clone, its source is asked instead.
+ */
+export function borrowedObjects({ root, mirror }: Place): string[] {
+  const own = mirror ? objectFolders(mirror.source) : objectFolders(findGitRoot(root) ?? root);
+  const all = new Set(own);
+  for (const folder of all) {
+    const alternates = attempt(() => readDocument(join(folder, "info/alternates"))) ?? "";
+    for (const line of alternates.split("\n").filter((line) => /^[^#]/.test(line))) {
+      const objects = attempt(() => realpathSync(resolve(folder, line)));
+      if (objects && basename(objects) === "objects" && existsSync(join(objects, "../HEAD"))) all.add(objects);
+    }
+  }
+  return [...all].filter((folder) => mirror || !own.includes(folder));
+}
+
+/** Returns the folders with a repository's git objects, and its submodules'. The repository may be bare. */
+export function objectFolders(repository: string): string[] {
+  const within = (folder: string): string[] =>
+    existsSync(join(folder, "HEAD"))
+      ? [join(folder, "objects"), ...within(join(folder, "modules"))]
+      : listFolder(folder).filter((entry) => entry.isDirectory()).flatMap(({ name }) => within(join(folder, name)));
+  const candidates = [linkedGitDir(repository) ?? join(repository, ".git"), repository];
+  const gitDir = candidates.find((folder) => existsSync(join(folder, "HEAD")));
+  return gitDir ? within(gitDir) : [];
 }
 
 /** Where a path in a private clone would be in the checkout that the clone stands in for. */

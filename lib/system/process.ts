@@ -1,16 +1,18 @@
-import { basename, resolve } from "node:path";
+// This folder wraps the operating system: processes, namespaces, files and paths.
+// Every subprocess starts here, under a launcher that confines it and ends its descendants.
+import { resolve } from "node:path";
 import type { Env, Host } from "../core/host.ts";
-import { attempt } from "../util/errors.ts";
-import arm64 from "./launcher/linux-arm64.bin" with { type: "file" };
-import x64 from "./launcher/linux-x64.bin" with { type: "file" };
-import portableScript from "./launcher/portable.sh" with { type: "text" };
+import { launcherOf, spawnPatiently } from "./launcher.ts";
 import { isDirectory } from "./paths.ts";
-import { unpackProgram } from "./unpack.ts";
+
+const DEFAULT_PATH = "/usr/bin:/bin";
 
 /** What the kernel lets a process do. */
 export interface Confinement {
   files?: { readable: string[]; writable: string[] };
   noNetwork?: boolean;
+  /** Returns the id of a process whose namespaces to join, and starts that process if need be. */
+  namespaces?: (outlivesHelix: boolean, signal?: AbortSignal) => Promise<number>;
 }
 
 export interface ProcessOptions {
@@ -19,62 +21,47 @@ export interface ProcessOptions {
   confinement?: Confinement;
   stdin?: "pipe" | Uint8Array;
   /** See launcher.c. */
-  mode?: "program" | "command";
+  mode?: "program" | "command" | "background";
   outlivesHelix?: boolean;
+  /** Ends the wait when no process can be started. It has no effect on a process that has started. */
+  signal?: AbortSignal;
 }
 
-/** `kill()` ends it and all its descendants. */
+/** A running program. `kill()` ends it and all its descendants. */
 export type Process = Bun.Subprocess<"pipe", "pipe", "pipe">;
 
-export interface Launcher {
-  argv: string[];
-  native: boolean;
-  /** 0 where there is no Landlock. */
-  landlock: number;
-}
-
-const launchers = new WeakMap<Host, Launcher>();
-
-export function launcherOf(host: Host): Launcher {
-  return launchers.getOrInsertComputed(host, () => {
-    const wanted = process.platform === "linux" && host.env.HELIX_LAUNCHER !== "portable";
-    const embedded = process.arch === "arm64" ? arm64 : x64;
-    const path = wanted ? unpackProgram(host, basename(embedded), embedded) : undefined;
-    // A home on a noexec mount cannot run it.
-    const landlock = path &&
-      attempt(() => Bun.spawnSync([path], { env: {}, stdio: ["ignore", "ignore", "ignore"] }).exitCode);
-    return path && typeof landlock === "number"
-      ? { argv: [path], native: true, landlock }
-      : { argv: ["/bin/bash", "--norc", "-c", portableScript, "helix"], native: false, landlock: 0 };
-  });
-}
-
-/** Starts every subprocess. It gets a session of its own, so it has no terminal to prompt on. */
-export function startProcess(host: Host, [name = "", ...args]: string[], options: ProcessOptions): Process {
-  const { cwd, env, confinement: { files, noNetwork } = {} } = options;
+/** Starts a program. It gets a session of its own, so it has no terminal to prompt on. */
+export async function startProcess(
+  host: Host,
+  [name = "", ...args]: string[],
+  options: ProcessOptions,
+): Promise<Process> {
+  const { cwd, env, signal, outlivesHelix = false, confinement: { files, noNetwork, namespaces } = {} } = options;
   if (!isDirectory(cwd)) throw new Error(`The directory ${cwd} does not exist.`);
-  const program = Bun.which(name.includes("/") ? resolve(cwd, name) : name, { PATH: env.PATH ?? "/usr/bin:/bin", cwd });
+  const program = Bun.which(name.includes("/") ? resolve(cwd, name) : name, { PATH: env.PATH ?? DEFAULT_PATH, cwd });
   if (!program) throw new Error(`The program "${name}" was not found.`);
   const rules = [
     ...files ? ["f", ...files.readable.map((path) => `r${path}`), ...files.writable.map((path) => `w${path}`)] : [],
     ...noNetwork ? ["n"] : [],
+    ...namespaces ? [`j${await namespaces(outlivesHelix, signal)}`] : [],
   ];
-  const parent = options.outlivesHelix ? "0" : String(process.pid);
-  return Bun.spawn([...launcherOf(host).argv, parent, options.mode ?? "program", ...rules, "--", program, ...args], {
-    cwd,
-    env,
-    detached: true,
-    stdio: [options.stdin ?? "ignore", "pipe", "pipe"],
-  }) as Process;
+  const parent = outlivesHelix ? "0" : String(process.pid);
+  const argv = [...launcherOf(host).argv, parent, options.mode ?? "program", ...rules, "--", program, ...args];
+  const spawn = (): Process =>
+    Bun.spawn(argv, { cwd, env, detached: true, stdio: [options.stdin ?? "ignore", "pipe", "pipe"] }) as Process;
+  return await spawnPatiently(spawn, signal);
 }
 
-export function shellArgv(command: string): string[] {
-  // Bash reads ~/.bashrc when its input is a socket, and people export keys there.
-  const bash = Bun.which("bash", { PATH: "/bin:/usr/bin:/usr/local/bin" });
+/** Returns the arguments that run a command in the first `bash` on the PATH, or else in the system's shell. */
+export function shellArgv(command: string, { PATH = "" }: Env = {}): string[] {
+  // A relative entry would find the project's own file of that name.
+  const folders = [...PATH.split(":").filter((folder) => folder.startsWith("/")), DEFAULT_PATH, "/usr/local/bin"];
+  const bash = Bun.which("bash", { PATH: folders.join(":") });
+  // Without --norc, bash reads ~/.bashrc when its input is a socket, and people export keys there.
   return bash ? [bash, "--norc", "-c", command] : ["/bin/sh", "-c", command];
 }
 
-/** Awaits `work`, ending the process if the signal fires first. */
+/** Awaits `work`, and ends the process if the signal fires first. */
 export async function killOnAbort<T>(child: Process, signal: AbortSignal, work: Promise<T>): Promise<T> {
   const kill = (): void => child.kill();
   if (signal.aborted) kill();
@@ -86,7 +73,7 @@ export async function killOnAbort<T>(child: Process, signal: AbortSignal, work: 
   }
 }
 
-/** The first `limit` bytes of a stream. The rest is read and dropped, so that its writer never blocks. */
+/** Returns the first `limit` bytes of a stream. The rest is read and dropped, so that its writer never blocks. */
 export async function readUpTo(stream: AsyncIterable<Uint8Array>, limit: number): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;

@@ -6,6 +6,11 @@ import { unpackProgram } from "./unpack.ts";
 
 const TIMEOUT_MS = 120_000;
 
+/** Returns the path of helix's own ripgrep, which is unpacked on first use. */
+export function ripgrepPath(host: Host): string {
+  return unpackProgram(host.home, "rg", rgPath);
+}
+
 /** Yields ripgrep's output record by record. Stopping early ends the search. */
 export async function* ripgrep(
   host: Host,
@@ -15,12 +20,13 @@ export async function* ripgrep(
   signal: AbortSignal,
 ): AsyncIterable<string> {
   const env = { HOME: host.userHome, XDG_CONFIG_HOME: host.env.XDG_CONFIG_HOME };
-  const child = startProcess(host, [unpackProgram(host, "rg", rgPath), ...args], { cwd, env });
+  const child = await startProcess(host, [ripgrepPath(host), ...args], { cwd, env, signal });
   const complaints = readUpTo(child.stderr, 2000);
   const kill = (): void => child.kill();
   const timer = setTimeout(kill, TIMEOUT_MS);
   signal.addEventListener("abort", kill);
   try {
+    signal.throwIfAborted();
     yield* splitLines(child.stdout, { separator });
     const code = await child.exited;
     signal.throwIfAborted();

@@ -5,8 +5,9 @@ import { credentialsOf } from "../../mcp/config.ts";
 import { withModel } from "../../runtime/preflight.ts";
 import { preview } from "../../runtime/preview.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { whyNotStrict } from "../../sandbox/availability.ts";
 import { Sandbox } from "../../sandbox/sandbox.ts";
-import { launcherOf } from "../../system/process.ts";
+import { launcherOf } from "../../system/launcher.ts";
 import { messageOf } from "../../util/errors.ts";
 import { plural } from "../../util/text.ts";
 import { orAbort } from "../../util/waiting.ts";
@@ -60,11 +61,15 @@ async function examine(invocation: Invocation, signal: AbortSignal): Promise<Che
     check("configuration", () => ok(`${runtime.host.home} is writable, and its configuration is valid.`)),
     check("model", () => checkModel(runtime, spec, signal)),
     check("git", () => checkGit(runtime, signal)),
-    check("sandbox", () => {
-      const fault = new Sandbox(runtime.host, runtime.policyFor(spec.place, spec)).warning;
-      return fault
-        ? warning(`${fault} See docs/security.md.`)
-        : ok(`Landlock ${launcherOf(runtime.host).landlock} confines commands.`);
+    check("sandbox", async () => {
+      const sandbox = new Sandbox(runtime.host, runtime.policyFor(spec.place, spec));
+      const { warnings } = sandbox;
+      sandbox.close();
+      // Few runs need strict, so a machine without it is still healthy.
+      const strict = await whyNotStrict(runtime.host) ?? "--sandbox strict is available.";
+      return warnings.length
+        ? warning(`${warnings.join(" ")} See docs/security.md. ${strict}`)
+        : ok(`Landlock ${launcherOf(runtime.host).landlock} confines commands. ${strict}`);
     }),
     ...new Forges(runtime.config, runtime.host.env).all().filter(({ token, isBuiltIn }) => token || !isBuiltIn)
       .map((site) => check(`forge ${site.name}`, () => checkForge(site, signal))),

@@ -20,8 +20,8 @@ const jobSchema = z.object({
   readDirs: z.array(z.string()).describe("Folders that it may read under the strict sandbox"),
 });
 
-/** A run's settings, with what its fleet job adds to them. Only helix sets `job`, and sub-agents inherit it. */
-export type JobSettings = RunSettings & { job?: z.infer<typeof jobSchema> };
+/** A run's settings, with what helix adds to them. No request can set those additions, and sub-agents inherit them. */
+export type JobSettings = RunSettings & Pick<z.infer<typeof placement>, "job" | "gitObjects">;
 
 const placement = z.object({
   place: placeSchema,
@@ -29,6 +29,8 @@ const placement = z.object({
   parent: z.string().optional(),
   fleet: z.string().optional(),
   job: jobSchema.optional().describe("What a fleet gives to its job"),
+  gitObjects: z.array(z.string()).optional()
+    .describe("Under the strict sandbox: the folders of other repositories that hold this one's git objects"),
   isolated: z.object({ repository: z.string(), base: z.string() }).optional()
     .describe("For an isolated sub-agent: the repository that gets its branch, and the commit that it starts from"),
 });

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { Failure } from "../../core/errors.ts";
+import type { Host } from "../../core/host.ts";
 import type { Usage } from "../../core/protocol/outcome.ts";
 import { cloneOnce } from "../../git/clone.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
@@ -36,7 +37,7 @@ export class WorkerStorage {
 
   constructor(private readonly runtime: Runtime) {
     const root = join(runtime.host.home, "worker");
-    const own = firstFreeFolder(root);
+    const own = firstFreeFolder(runtime.host, root);
     this.#repos = join(root, "repos");
     this.#jobs = join(own, "jobs");
     const idFile = join(own, "id");
@@ -108,11 +109,11 @@ export class WorkerStorage {
  * Workers that share a home each hold a folder of it for life, so that a frozen one keeps no job from the others.
  * A worker that restarts finds its folder free again.
  */
-function firstFreeFolder(root: string): string {
+function firstFreeFolder(host: Host, root: string): string {
   for (let number = 1;; number++) {
     const folder = join(root, String(number));
     mkdirSync(folder, { recursive: true });
-    if (tryLock(folder)) return folder;
+    if (tryLock(host, folder)) return folder;
   }
 }
 
