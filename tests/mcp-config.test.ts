@@ -129,7 +129,7 @@ scenario("trust covers a folder and all below it, until it is removed", async (w
   expect((await w.play([])).err).toContain(`helix trust ${w.path("app")}`);
   expect([await status(), await status("--trust")]).toEqual(["skipped", "enabled"]);
 
-  expect((await w.helix(["trust", "../door", "--json"])).json()).toEqual({ path: w.path("app"), trusted: true });
+  expect((await w.helix(["trust", "../door", "--json"])).json()).toMatchObject({ path: w.path("app"), trusted: true });
   expect([await status(), await status("--workdir", "../app2")]).toEqual(["enabled", "skipped"]);
   await w.helix(["trust", "--remove"]);
   expect(await status()).toBe("skipped");

@@ -63,6 +63,7 @@ const MEANINGS = {
   contextFile: grant(some("/a.md", "/b.md")),
   mcpConfig: grant(some("/a.json", "/b.json")),
   trust: grant(fc.boolean()),
+  hooks: grant(fc.boolean()),
   keepBackground: grant(fc.boolean()),
   addDirs: grants("/a", "/b", "/c"),
   deny: { values: listOf("Bash(rm *)", "Read(.env)"), within: (result, outer) => isSubset(outer, result) },

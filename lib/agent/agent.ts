@@ -15,6 +15,10 @@ export type AroundVerify = <T>(verify: () => Promise<T>) => Promise<T>;
 /** All that the loop needs for one turn. It knows nothing of storage, terminals or providers. */
 export interface Agent {
   readonly state: RunState;
+  /** The id of the top-level run. */
+  readonly rootRun: string;
+  /** Whether this is a top-level agent that has made no model call since this process opened its run. */
+  readonly startsSession: boolean;
   /** The settings in force, which a server or a parent may have narrowed from the stored ones. */
   readonly settings: RunSettings;
   readonly signal: AbortSignal;

@@ -5,6 +5,7 @@ import type { RunState } from "../core/state.ts";
 import { MAX_RESULT_CHARS } from "../core/tool.ts";
 import { clip, oneLine } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
+import { onAnswer } from "./hooks.ts";
 import { truncate } from "./truncate.ts";
 
 const MAX_TRIES = 3;
@@ -17,6 +18,7 @@ const VERIFY_TIMEOUT_MS = 60 * 60_000;
 const SHORTFALLS = {
   cut: { advice: "Give it again, whole and shorter.", code: "truncated" },
   schema: { advice: "Answer again, with only JSON that fits.", code: "invalid_output" },
+  stop: { advice: "Do what it asks, then answer again.", code: "hook_blocked" },
   verify: { advice: "Mend the cause, then answer again.", code: "verify_failed" },
 };
 
@@ -40,6 +42,10 @@ export async function checkAnswer(
     const fault = output === undefined ? "It is not JSON." : (await compileSchema(outputSchema))(output);
     if (fault) return reject(agent, "schema", `The answer does not fit the schema. ${fault}`);
   }
+
+  // Hooks may change files, so the verify command comes after them.
+  const objection = await onAnswer(agent, text);
+  if (objection) return reject(agent, "stop", `A hook refused the answer: ${objection}`);
 
   if (verify) {
     const { shell } = agent.workspace;

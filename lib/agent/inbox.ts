@@ -2,19 +2,29 @@ import type { Skill } from "../core/project.ts";
 import type { Attachment } from "../core/protocol/message.ts";
 import { deniedTools, ruleAgainst, SKILL_TOOL } from "../core/tool-names.ts";
 import type { Agent } from "./agent.ts";
+import { onPrompt } from "./hooks.ts";
 
 /** Puts the task, and whatever has been sent since the last step, into the history. */
 export async function deliverMessages(agent: Agent): Promise<void> {
   const { state } = agent;
-  while (!state.said.length || state.queued.length) {
-    const source = state.said.length ? "queue" : "user";
+  while (state.taskPending || state.queued.length) {
+    const source = state.taskPending ? "user" : "queue";
     const text = source === "user" ? state.task : state.queued[0]!.text;
-    agent.record("user.message", { text, source, attachments: await skillsFor(agent, text) });
+    // A sub-agent's messages are no user's prompts.
+    const fromHooks = state.spec.parent ? undefined : await onPrompt(agent, text);
+    const attachments = [...await skillsFor(agent, text), ...fromHooks ? [fromHooks] : []];
+    agent.record("user.message", { text, source, attachments: attachments.length ? attachments : undefined });
   }
 }
 
+/** Puts what the `SessionStart` hooks said into the history, unless they said the same before a resume. */
+export function deliverSessionContext(agent: Agent, context: Attachment): void {
+  if (agent.state.attached.get(context.key)?.text === context.text) return;
+  agent.record("user.message", { text: "Context for this session follows.", source: "hook", attachments: [context] });
+}
+
 /** Activates the skills that a leading `/name` and `--skill` ask for. */
-async function skillsFor(agent: Agent, text: string): Promise<Attachment[] | undefined> {
+function skillsFor(agent: Agent, text: string): Promise<Attachment[]> {
   const { state, settings, workspace } = agent;
   const [, typed, args = ""] = /^\/(\S+)\s*([^]*)$/.exec(text) ?? [];
   const wanted = workspace.project.skills.filter((skill) =>
@@ -24,10 +34,7 @@ async function skillsFor(agent: Agent, text: string): Promise<Attachment[] | und
     if (rule) agent.warn(`The skill ${name} was refused by the deny rule ${rule}.`);
     return !rule;
   });
-  const attachments = await Promise.all(
-    wanted.map(({ name }) => workspace.activateSkill(name, name === typed ? args : text)),
-  );
-  return attachments.length ? attachments : undefined;
+  return Promise.all(wanted.map(({ name }) => workspace.activateSkill(name, name === typed ? args : text)));
 }
 
 /** A sub-agent's messages come from a model, so they may activate only what a model may. */

@@ -1,8 +1,11 @@
+// This folder is the agent's loop: it calls the model, runs the tool calls, and checks the answer.
+// It reads and writes only through `Agent`, and knows nothing of storage, terminals or providers.
 import { Stop } from "../core/errors.ts";
 import { DEFAULTS } from "../core/settings.ts";
 import type { Agent } from "./agent.ts";
 import { type Accepted, checkAnswer } from "./check-answer.ts";
-import { deliverMessages } from "./inbox.ts";
+import { onSessionStart } from "./hooks.ts";
+import { deliverMessages, deliverSessionContext } from "./inbox.ts";
 import { tellLimits } from "./limits.ts";
 import { checkRepeats } from "./repeats.ts";
 import { step } from "./step.ts";
@@ -15,6 +18,7 @@ import { finishCalls } from "./tool-calls.ts";
 export async function runLoop(agent: Agent): Promise<Accepted> {
   const { state, signal, children } = agent;
   const maxSteps = agent.settings.maxSteps ?? DEFAULTS.maxSteps;
+  let sessionContext = agent.startsSession ? await onSessionStart(agent) : undefined;
   while (true) {
     signal.throwIfAborted();
     await finishCalls(agent);
@@ -31,6 +35,8 @@ export async function runLoop(agent: Agent): Promise<Accepted> {
     if (state.turn.steps >= maxSteps) {
       throw new Stop("limit", "max_steps", `The run made the ${maxSteps} model calls that --max-steps allows.`);
     }
+    if (sessionContext) deliverSessionContext(agent, sessionContext);
+    sessionContext = undefined;
     tellLimits(agent);
     await step(agent);
   }

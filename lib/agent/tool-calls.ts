@@ -1,5 +1,6 @@
-// The pipeline for tool calls: validate the input, enforce the policy, run the tool, and record the result.
-import { Stop } from "../core/errors.ts";
+// The pipeline for tool calls: validate the input, enforce the policy, run the PreToolUse hooks, the tool and the
+// PostToolUse hooks, and record the result.
+import { asStop, Stop } from "../core/errors.ts";
 import { inputOf } from "../core/message.ts";
 import type { Call } from "../core/protocol/message.ts";
 import type { OpenCall } from "../core/state.ts";
@@ -9,6 +10,7 @@ import { messageOf } from "../util/errors.ts";
 import { clip, oneLine } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
 import { enforcePolicy, toolFor } from "./call-policy.ts";
+import { afterToolCall, beforeToolCall, type CheckedCall, type HookResult } from "./hooks.ts";
 import { truncate } from "./truncate.ts";
 
 /** Rules and skills arrive whole. The output that carries them shrinks to make room, but no further than this. */
@@ -16,6 +18,9 @@ const MIN_RESULT_CHARS = 4000;
 
 const UNKNOWN = "helix was interrupted during this call, so its result is unknown. It was not repeated. " +
   "Check what it did before you go on.";
+
+/** A call's result, with the `Stop` of a hook that ends the turn once the result is stored. */
+type CallResult = ToolResult & { stop?: Stop };
 
 /** Gives every open call its result. Neighbours that only read or spawn run together; the rest run in order. */
 export async function finishCalls(agent: Agent): Promise<void> {
@@ -29,10 +34,11 @@ export async function finishCalls(agent: Agent): Promise<void> {
     const next = waiting.findIndex(mustRunAlone);
     const batch = waiting.splice(0, next < 0 ? waiting.length : Math.max(1, next));
     const settled = await Promise.allSettled(batch.map(async (open) => {
-      const result = open.started && !isRepeatable(agent, open.call)
+      const { stop, ...result }: CallResult = open.started && !isRepeatable(agent, open.call)
         ? { text: UNKNOWN, isError: true }
         : await runCall(agent, open.call);
       recordResult(agent, open.call, result);
+      if (stop) throw stop;
     }));
     for (const result of settled) if (result.status === "rejected") throw result.reason;
   }
@@ -58,7 +64,7 @@ function isRepeatable(agent: Agent, call: Call): boolean {
   return tool !== undefined && (changesNothing(tool) || tool.effect === "switch");
 }
 
-async function runCall(agent: Agent, call: Call): Promise<ToolResult> {
+async function runCall(agent: Agent, call: Call): Promise<CallResult> {
   const { state, signal, workspace, children } = agent;
   const given = inputOf(call) ?? null;
   const declared = declarationOf(toolFor(agent, call), given);
@@ -72,16 +78,34 @@ async function runCall(agent: Agent, call: Call): Promise<ToolResult> {
     const { tool, input } = validate(agent, call, given);
     const { realPath, rules, refusal } = await enforcePolicy(agent, call, tool, declared);
     if (refusal) return { text: refusal, attachments: rules, isError: true };
-    const context = { ...workspace, call: call.id, signal, state, agents: children, realPath };
-    const result = await tool.run(input as never, context);
-    if (result.switchTo) await agent.moveTo(result.switchTo);
-    return { attachments: rules, wrote: declared.writes && realPath, ...result };
+    return await withHooks(agent, { id: call.id, tool, input, declared, workspace }, async () => {
+      const context = { ...workspace, call: call.id, signal, state, agents: children, realPath };
+      const result = await tool.run(input as never, context);
+      if (result.switchTo) await agent.moveTo(result.switchTo);
+      return { attachments: rules, wrote: declared.writes && realPath, ...result };
+    });
   } catch (error) {
     // Whatever stops the turn leaves the call open, for a resume to finish.
     signal.throwIfAborted();
     if (error instanceof Stop) throw error;
     return { text: messageOf(error), isError: true };
   }
+}
+
+/** Runs the call between its hooks, and adds what they say to its result. */
+async function withHooks(agent: Agent, call: CheckedCall, run: () => Promise<ToolResult>): Promise<CallResult> {
+  const before = await beforeToolCall(agent, call);
+  const refusal = before.block ?? before.stop?.message;
+  if (refusal) return { text: `Not run: a hook blocked this call. ${refusal}`, isError: true, stop: before.stop };
+
+  const result = await run();
+  // The call has taken effect, so its result must be stored even if the turn is cancelled during a hook.
+  const after: HookResult = result.isError ? {} : await afterToolCall(agent, call, result.text).catch((error) => ({
+    stop: asStop(error),
+  }));
+  const notes = [before.context, after.context].map((text) => text && `From a hook: ${text}`);
+  const objection = after.block && `The call ran, and then a hook objected: ${after.block}`;
+  return { ...result, text: [result.text, ...notes, objection].filter(Boolean).join("\n\n"), stop: after.stop };
 }
 
 function validate(agent: Agent, call: Call, given: Record<string, unknown> | null): { tool: Tool; input: unknown } {

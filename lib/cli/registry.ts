@@ -123,10 +123,14 @@ export const COMMANDS: Record<string, Command> = {
     load: async () => (await import("./commands/project.ts")).remove,
   },
   "trust": {
-    summary: "Let a directory, and all below it, start MCP servers",
+    summary: "Let a directory, and all below it, start MCP servers and, if you say so, hooks",
     operands: ["[DIR]"],
     example: "helix trust ~/src",
-    flags: { remove: { help: "Undo it" }, ...JSON_FLAG },
+    flags: {
+      hooks: { help: "Also run the hooks in their .claude settings" },
+      remove: { help: "Undo it; with --hooks, for hooks alone" },
+      ...JSON_FLAG,
+    },
     load: async () => (await import("./commands/trust.ts")).trust,
   },
   "fleet run": {

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { hookGroupSchema } from "../core/hooks.ts";
 import { strict } from "../core/schema.ts";
 import { CONTEXT_STYLES, EFFORTS } from "../core/settings.ts";
 
@@ -40,6 +41,7 @@ export const configSchema = strict({
   forges: z.record(z.string(), forge),
   context: strict({ style: z.enum(CONTEXT_STYLES), maxFileBytes: z.int().positive() }).partial(),
   sandbox: strict({ writable: z.array(z.string()) }).partial(),
+  hooks: z.record(z.string(), z.array(hookGroupSchema)),
   permissions: strict({ deny: z.array(z.string()) }).partial(),
 }).partial();
 

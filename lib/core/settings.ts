@@ -374,6 +374,14 @@ export const SETTINGS = {
     narrow: outerOnly,
     inherit: "always",
   }),
+  hooks: setting({
+    schema: z.boolean(),
+    group: "mcp",
+    flag: { name: "hooks", help: "Run the hooks in the project's .claude settings, for this run only" },
+    setBy: "operator",
+    narrow: outerOnly,
+    inherit: "always",
+  }),
   mcpConfig: setting({
     schema: z.string(),
     group: "mcp",

@@ -31,7 +31,11 @@ export interface RunState {
   refusedTokens?: number;
   /** What the user said, word for word. */
   said: string[];
+  /** Whether the task has yet to enter the history. */
+  taskPending: boolean;
   queued: StoredEvents["message.queued"][];
+  /** Whether a hook blocked the next message. A resume tries it again, unless a newer message has replaced it. */
+  blocked: boolean;
   /** The parent's calls whose messages have arrived. A call that is repeated after a crash must not send its own twice. */
   steeredBy: Set<string>;
   /** A summary that is paid for and not yet in the history. */
@@ -68,7 +72,9 @@ function initialState(run: string, { task, spec }: StoredEvents["run.started"]):
     messages: [],
     tokens: 0,
     said: [],
+    taskPending: true,
     queued: [],
+    blocked: false,
     steeredBy: new Set(),
     calls: [],
     callIds: new Set(),
@@ -100,13 +106,19 @@ export function apply(state: RunState, { type, data }: StoredEvent): void {
       state.spec = data.spec;
       state.outcome = undefined;
       break;
+    case "message.blocked":
+      state.blocked = true;
+      break;
     case "message.queued":
+      if (state.blocked) takeNextMessage(state);
       state.queued.push(data);
       if (data.call) state.steeredBy.add(data.call);
       break;
     case "user.message":
-      if (data.source === "queue") state.queued.shift();
-      if (data.source === "queue" || data.source === "user") state.said.push(data.text);
+      if (data.source === "queue" || data.source === "user") {
+        takeNextMessage(state);
+        state.said.push(data.text);
+      }
       state.turn.sent[data.source] = (state.turn.sent[data.source] ?? 0) + 1;
       noteDelivery(state, data);
       append(state, { role: "user", text: data.text, attachments: data.attachments });
@@ -143,6 +155,13 @@ export function apply(state: RunState, { type, data }: StoredEvent): void {
       state.turn = { steps: 0, sent: {} };
       break;
   }
+}
+
+/** Removes the message that was waiting: the task, or else the first in the queue. */
+function takeNextMessage(state: RunState): void {
+  if (!state.taskPending) state.queued.shift();
+  state.taskPending = false;
+  state.blocked = false;
 }
 
 function append(state: RunState, message: Message): void {

@@ -32,6 +32,27 @@ const CLAUDE_CODE_ONLY = [
   ...["Task*", "Team*", "Cron*", "*PlanMode", "*Worktree", "*McpResource*"],
 ];
 
+/** Claude Code's names for the keys of a tool's input, where they differ from helix's. */
+const CLAUDE_CODE_KEYS = new Map([
+  ["background", "run_in_background"],
+  ["ignore_case", "-i"],
+  ["task", "prompt"],
+  ["agent", "subagent_type"],
+  ["name", "skill"],
+  ["arguments", "args"],
+]);
+
+/** Returns Claude Code's names for one of helix's tools, the current one first. */
+export function claudeCodeNames(tool: string): string[] {
+  return [...CLAUDE_CODE_NAMES].filter(([, [first]]) => first === tool).map(([name]) => name);
+}
+
+/** Returns a built-in tool's input with each value under Claude Code's key too, for a hook that was written for it. */
+export function asClaudeCodeInput(input: object): Record<string, unknown> {
+  const renamed = Object.entries(input).map(([key, value]) => [CLAUDE_CODE_KEYS.get(key) ?? key, value]);
+  return { ...input, ...Object.fromEntries(renamed) };
+}
+
 /** Other agents' names for helix's tools, besides Claude Code's, in lower case and without `_` or `-`. */
 const OTHER_NAMES = {
   read_file: ["readfile", "view", "viewimage"],

@@ -1,4 +1,5 @@
 // What an agent has to work with in its present place. lib/runtime/ builds it; the loop and the tools use it.
+import type { Hook, HookExit } from "./hooks.ts";
 import type { Project } from "./project.ts";
 import type { ProjectListing } from "./protocol/manifest.ts";
 import type { Attachment } from "./protocol/message.ts";
@@ -14,6 +15,9 @@ export interface Workspace {
   tools: Tool[];
   /** Returns those of them that it is shown. */
   offered(state: RunState): Tool[];
+  /** The hooks that run here. */
+  hooks: Hook[];
+  runHook(hook: Hook, input: object, signal: AbortSignal): Promise<HookExit>;
   /** The deny rules in force. */
   deny: string[];
   boundary: Boundary;

@@ -1,6 +1,7 @@
 import type { InheritedLimits } from "../core/policy.ts";
 import type { Project } from "../core/project.ts";
 import { DEFAULTS, type RunSettings } from "../core/settings.ts";
+import type { SettingsCache } from "../project/hooks.ts";
 import { Semaphore } from "../util/waiting.ts";
 
 const CLONES_AT_ONCE = 4;
@@ -12,12 +13,22 @@ export class AgentTree {
   readonly clones = new Semaphore(CLONES_AT_ONCE);
   /** Projects by place. Each is read once a turn, however many sub-agents go there. */
   readonly projects = new Map<string, Promise<Project>>();
+  /** The settings files that define hooks. Each is read once a turn, before an agent can change it. */
+  readonly settingsFiles: SettingsCache = new Map();
+  /** Whether the top-level agent may run commands. If not, no project's hooks run for any agent. */
+  hasShell = false;
   /** The warnings that some agent has given, so that no other repeats them. */
   readonly warned = new Set<string>();
 
-  /** `agents` counts the sub-agents that the tree has had. */
-  constructor({ concurrency = DEFAULTS.concurrency }: RunSettings, public agents: number) {
+  /** `root` is the top-level run's id, and `agents` counts the sub-agents that the tree has had. */
+  constructor(readonly root: string, { concurrency = DEFAULTS.concurrency }: RunSettings, public agents: number) {
     this.slots = new Semaphore(concurrency);
+  }
+
+  /** Forgets the files that the last turn read. */
+  startTurn(): void {
+    this.projects.clear();
+    this.settingsFiles.clear();
   }
 }
 

@@ -65,19 +65,22 @@ export class Run {
   readonly #tree: AgentTree;
   /** Holds back streamed text that may be the start of a secret. */
   readonly #streamed: Record<Delta, StreamRedactor>;
+  readonly #stepsWhenOpened: number;
   #children?: Children;
   #isFirstTurn: boolean;
   #ending = false;
 
   constructor(private readonly parts: RunParts) {
     const { runtime, log, spec, project, options } = parts;
-    this.workspaces = new WorkspaceManager(runtime, log, spec, project, options.parent?.inherited, options.mcpServers);
     const { usage, agents } = treeTotals(runtime.host, log.state);
     if (spec.maxCost !== undefined && usage.costUsd === null) {
       throw new UsageError("--max-cost cannot apply: the cost of this run so far is unknown. Use --max-tokens.");
     }
     this.#meter = new BudgetMeter(usage, spec, options.budget);
-    this.#tree = options.parent?.tree ?? new AgentTree(spec, agents);
+    this.#tree = options.parent?.tree ?? new AgentTree(log.id, spec, agents);
+    const shared = { tree: this.#tree, inherited: options.parent?.inherited, clientServers: options.mcpServers };
+    this.workspaces = new WorkspaceManager(runtime, log, spec, project, shared);
+    this.#stepsWhenOpened = log.state.steps;
     this.#streamed = {
       "reasoning.delta": new StreamRedactor(runtime.secrets),
       "text.delta": new StreamRedactor(runtime.secrets),
@@ -129,7 +132,7 @@ export class Run {
     const signal = AbortSignal.any([cancelled, halted.signal]);
     const slot = parent && new ConcurrencySlot(this.#tree.slots, signal);
     const agent = this.#createAgent(signal, (reason) => halted.abort(reason), slot, deadline);
-    if (!parent) this.#tree.projects.clear();
+    if (!parent) this.#tree.startTurn();
 
     let ending: Ending;
     this.#ending = false;
@@ -199,6 +202,8 @@ export class Run {
     const tree = this.#tree;
     const agent: Agent = {
       state: this.state,
+      rootRun: tree.root,
+      startsSession: !options.parent && this.state.steps === this.#stepsWhenOpened,
       settings: spec,
       signal,
       budget,

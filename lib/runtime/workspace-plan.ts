@@ -2,9 +2,10 @@
 import { join } from "node:path";
 import { BUILT_IN_TOOLS } from "../../tools/mod.ts";
 import { UsageError } from "../core/errors.ts";
+import type { Hook } from "../core/hooks.ts";
 import { type InheritedLimits, type Policy, restrictPolicy } from "../core/policy.ts";
 import type { McpServer, Problem, Project } from "../core/project.ts";
-import type { AgentDefinition, Manifest } from "../core/protocol/manifest.ts";
+import type { AgentDefinition, HookRow, Manifest } from "../core/protocol/manifest.ts";
 import type { Place, RunSpec } from "../core/protocol/spec.ts";
 import { CONTEXT_STYLES, type ContextStyle, DEFAULTS, type RunSettings } from "../core/settings.ts";
 import { estimateTokens } from "../core/tokens.ts";
@@ -13,10 +14,14 @@ import { DELEGATION_TOOLS, mayName, SWITCH_TOOLS } from "../core/tool-names.ts";
 import type { Tool } from "../core/tool.ts";
 import { loadMcpConfig, type McpConfig } from "../mcp/config.ts";
 import { foldersUpToGitRoot } from "../project/chain.ts";
+import { reportPersonalSettings } from "../project/claude-settings.ts";
+import { loadHooks } from "../project/hooks.ts";
 import { loadProject } from "../project/load.ts";
 import { systemPrompt } from "../project/prompt.ts";
+import { Reader } from "../project/reader.ts";
 import { trustedBy } from "../project/trust.ts";
 import { unknownAmong } from "../util/suggest.ts";
+import type { AgentTree } from "./agent-tree.ts";
 import { projectsOpenTo } from "./child-place.ts";
 import { basePolicy } from "./run-policy.ts";
 import type { Runtime } from "./runtime.ts";
@@ -28,6 +33,8 @@ export interface PlanInput {
   /** The project where it is now. */
   project: Project;
   inherited?: InheritedLimits;
+  /** The agents that it is one of. A preview has none. */
+  tree?: AgentTree;
   clientServers?: McpServer[];
   /** Where the run keeps long outputs. */
   outputDir?: string;
@@ -40,6 +47,9 @@ export interface WorkspacePlan {
   system: string;
   policy: Policy;
   builtIns: Tool[];
+  /** Whether the top-level agent may run commands. */
+  hasShell: boolean;
+  hooks: Hook[];
   servers: McpServer[];
   /** Required servers that cannot be started. */
   missing: McpConfig["missing"];
@@ -104,7 +114,10 @@ export function planWorkspace(runtime: Runtime, input: PlanInput): WorkspacePlan
       mcp.servers.find(({ identity }) => identity === server.identity) ?? (server.fromProject ? [] : server)
     );
   const isOrigin = !inherited && origin === project;
-  const problems = [...project.problems, ...isOrigin ? mcp.problems : []];
+  const hasShell = inherited ? input.tree!.hasShell : builtIns.some((tool) => tool.effect === "exec");
+  const hooks = hooksAt(runtime, input, policy, hasShell);
+  const reported = [...project.problems, ...isOrigin ? mcp.problems : [], ...hooks.problems];
+  const problems = [...new Map(reported.map((problem) => [problem.message, problem])).values()];
 
   const manifest: Manifest = {
     workdir: project.place.workdir,
@@ -119,17 +132,33 @@ export function planWorkspace(runtime: Runtime, input: PlanInput): WorkspacePlan
         ? row
         : { ...row, status: "skipped", reason: "outside this agent's tool ceiling" }
     ),
+    hooks: hooks.rows,
     warnings: problems.map((problem) => problem.message),
   };
   return {
     system,
     policy,
     builtIns,
+    hasShell,
+    hooks: hooks.hooks,
     servers,
     missing: isOrigin ? mcp.missing.filter(mayStart) : [],
     problems,
     manifest,
   };
+}
+
+function hooksAt(
+  { host, config }: Runtime,
+  { project, spec, inherited, tree }: PlanInput,
+  { deny }: Policy,
+  hasShell: boolean,
+): { hooks: Hook[]; rows: HookRow[]; problems: Problem[] } {
+  const reader = new Reader(host, project.place, project.options);
+  const cache = tree?.settingsFiles ?? new Map();
+  const loaded = loadHooks(reader, { configured: config.hooks, allowed: spec.hooks ?? false, hasShell, cache });
+  if (!inherited) reportPersonalSettings(reader, { deny, hasHooks: config.hooks !== undefined });
+  return { ...loaded, problems: reader.problems };
 }
 
 function mcpAt(runtime: Runtime, { place, subtreeMcpFiles }: Project, { spec, clientServers }: PlanInput): McpConfig {

@@ -15,6 +15,7 @@ import { nestedRules } from "../project/nested.ts";
 import { listProjects } from "../project/registry.ts";
 import { skillAttachment } from "../project/skills.ts";
 import { createBoundary } from "../sandbox/boundary.ts";
+import { runHook } from "../sandbox/hook-process.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { SandboxedShell } from "../sandbox/shell.ts";
 import { ripgrep } from "../system/ripgrep.ts";
@@ -77,6 +78,8 @@ export class WorkspaceResources {
         const latest = new Set([...loadedTools].slice(-MAX_LOADED_MCP_TOOLS));
         return [...always, ...mcp.filter((tool) => !search.length || latest.has(tool.name))];
       },
+      hooks: plan.hooks,
+      runHook: (hook, input, signal) => runHook(this.#sandbox, hook, input, signal),
       deny: policy.deny,
       shell: this.#shell,
       boundary: createBoundary(this.#sandbox, policy),

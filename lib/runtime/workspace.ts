@@ -7,6 +7,7 @@ import type { RunSpec } from "../core/protocol/spec.ts";
 import type { Workspace } from "../core/workspace.ts";
 import { placeOfProject } from "../project/registry.ts";
 import type { RunLog } from "../store/run-log.ts";
+import type { AgentTree } from "./agent-tree.ts";
 import { basePolicy } from "./run-policy.ts";
 import type { Runtime } from "./runtime.ts";
 import { planWorkspace, projectAt, type WorkspacePlan } from "./workspace-plan.ts";
@@ -26,8 +27,7 @@ export class WorkspaceManager {
     private readonly log: RunLog,
     private readonly spec: RunSpec,
     private origin: Project,
-    private readonly inherited?: InheritedLimits,
-    private readonly clientServers?: McpServer[],
+    private readonly outer: { tree: AgentTree; inherited?: InheritedLimits; clientServers?: McpServer[] },
   ) {}
 
   get manifest(): Manifest | undefined {
@@ -36,18 +36,18 @@ export class WorkspaceManager {
 
   /** Where long outputs are kept. Sub-agents use the top-level run's folder, so that one limit covers them all. */
   get outputDir(): string {
-    return this.inherited?.outputDir ?? this.log.outputDir;
+    return this.outer.inherited?.outputDir ?? this.log.outputDir;
   }
 
   /** The limits that a sub-agent would inherit if it were spawned now. */
   get inheritedLimits(): InheritedLimits {
     const { tools, project } = this.current;
     return {
-      depth: (this.inherited?.depth ?? 0) + 1,
+      depth: (this.outer.inherited?.depth ?? 0) + 1,
       tools,
       servers: this.#plan.servers.filter((server) => tools.some((tool) => tool.origin === server.identity)),
       deny: this.#plan.policy.deny,
-      roots: [...this.inherited?.roots ?? [], project.place.root],
+      roots: [...this.outer.inherited?.roots ?? [], project.place.root],
       outputDir: this.outputDir,
     };
   }
@@ -60,23 +60,20 @@ export class WorkspaceManager {
 
   /** Builds the workspace. The MCP configuration is merged afresh each time, but the project is read only once. */
   async refresh(agent: Agent): Promise<void> {
-    const { runtime, spec, origin, inherited, clientServers, outputDir } = this;
+    const { runtime, spec, origin, outer, outputDir } = this;
     const { place } = this.log.state;
     const isNew = !this.#project;
     this.#project ??= place.workdir === origin.place.workdir ? origin : await projectAt(runtime, place, spec);
     const previous = this.#resources.at(-1);
     const resources = this.#resourcesFor(this.#project);
     if (isNew) this.#git = spec.gitContext ? await resources.gitContext(agent.signal) : undefined;
-    const plan = planWorkspace(runtime, {
-      outputDir,
-      spec,
-      origin,
-      project: this.#project,
-      inherited,
-      clientServers,
-      git: this.#git,
-    });
-    if (!Bun.deepEquals(plan.manifest, this.manifest)) agent.record("context.loaded", plan.manifest);
+    const plan = planWorkspace(runtime, { ...outer, spec, origin, project: this.#project, outputDir, git: this.#git });
+    if (!outer.inherited) outer.tree.hasShell = plan.hasShell;
+    if (!Bun.deepEquals(plan.manifest, this.manifest)) {
+      // A hook's command may hold a secret, so it is not stored.
+      const hooks = plan.manifest.hooks?.map((row) => ({ ...row, command: undefined }));
+      agent.record("context.loaded", { ...plan.manifest, hooks });
+    }
     this.#plan = plan;
     for (const { message } of plan.problems) agent.warn(message);
     this.current = await resources.build(this.#project, plan, agent.signal, agent.warn);
@@ -100,7 +97,7 @@ export class WorkspaceManager {
 
   /** A sandbox cannot change, so a move needs a new one. Under strict, so does a reload that finds new skills. */
   #resourcesFor(project: Project): WorkspaceResources {
-    const { runtime, spec, inherited, outputDir } = this;
+    const { runtime, spec, outer: { inherited }, outputDir } = this;
     const policy = basePolicy(runtime, { spec, project, inherited, outputDir });
     const last = this.#resources.at(-1);
     if (last && Bun.deepEquals([last.policy.place, last.policy.strict], [policy.place, policy.strict])) return last;

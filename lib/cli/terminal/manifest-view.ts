@@ -37,6 +37,9 @@ export function drawManifest(manifest: Manifest, stream: Stream, own: OwnFile[])
   const servers = manifest.mcp.map((row) => {
     return [cell(row.name), row.status, short(row.source), note(row.reason ?? row.command ?? row.url)];
   });
+  const hooks = (manifest.hooks ?? []).map(({ event, matcher, status, source, reason, command }) => {
+    return [cell(matcher ? `${event} ${matcher}` : event), status, short(source), note(reason ?? command)];
+  });
   const sections: [string, string[][]][] = [
     ["Loads, weakest first", files("loaded")],
     ["Waits for the first touch", files("on-demand")],
@@ -45,6 +48,7 @@ export function drawManifest(manifest: Manifest, stream: Stream, own: OwnFile[])
     ["Skills", named(manifest.skills)],
     ["Agents", named(manifest.agents)],
     ["MCP servers", servers],
+    ["Hooks", hooks],
     ["Warnings", manifest.warnings.map((warning) => [stream.paint("yellow", cell(warning, 500))])],
   ];
   const lines = sections.filter(([, rows], at) => rows.length || at === 0).flatMap(([title, rows]) => [

@@ -76,7 +76,7 @@ export class Progress {
       case "verify.started":
         return [`${stream.paint("cyan", ">")} verify ${cell(data.command, 160)}`];
       case "user.message":
-        return ["verify", "schema", "cut", "repeat"].includes(data.source)
+        return ["verify", "schema", "cut", "repeat", "limits", "stop"].includes(data.source)
           ? [stream.paint("yellow", `  ${cell(data.text, 300)}`)]
           : [];
       case "project.switched":

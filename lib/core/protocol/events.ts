@@ -5,7 +5,19 @@ import { attachmentSchema, finishSchema, imageSchema, replyPartSchema } from "./
 import { outcomeSchema, usageSchema } from "./outcome.ts";
 import { placeSchema, runSpecSchema } from "./spec.ts";
 
-const messageSource = z.enum(["user", "queue", "agents", "verify", "schema", "cut", "repeat", "limits", "resume"])
+const messageSource = z.enum([
+  "user",
+  "queue",
+  "agents",
+  "verify",
+  "schema",
+  "cut",
+  "repeat",
+  "limits",
+  "resume",
+  "hook",
+  "stop",
+])
   .describe("Who wrote it. All but user and queue are helix's own");
 const attachments = z.array(attachmentSchema).optional();
 const reported = z.array(z.string()).optional().describe("The sub-agents whose outcomes this hands to the model");
@@ -34,6 +46,8 @@ export const STORED_EVENTS = {
   "context.loaded": manifestSchema,
   "message.queued": z.object({ text: z.string(), call: z.string().optional() })
     .describe("A message that the model will get between steps. The call is the parent's call that sent it"),
+  "message.blocked": z.object({ reason: z.string() })
+    .describe("A hook refused the task or the next queued message. A later message replaces it"),
   "user.message": z.object({ text: z.string(), source: messageSource, attachments, reported }),
   "model.replied": z.object({ parts: z.array(replyPartSchema), finish: finishSchema, usage: usageSchema }),
   "usage.recorded": z.object({ usage: usageSchema, summary: z.string().optional() })

@@ -19,6 +19,16 @@ const mcpRowSchema = z.object({
   url: z.string().optional(),
 });
 
+const hookRowSchema = z.object({
+  event: z.string(),
+  matcher: z.string().optional(),
+  type: z.string(),
+  command: z.string().optional().describe("Left out of stored events, since it may hold a secret"),
+  source: z.string(),
+  status: z.enum(["enabled", "skipped"]),
+  reason: z.string().optional(),
+});
+
 const namedFiles = z.array(z.object({ name: z.string(), path: z.string() }));
 
 export const manifestSchema = z.object({
@@ -30,6 +40,7 @@ export const manifestSchema = z.object({
   skills: namedFiles,
   agents: namedFiles,
   mcp: z.array(mcpRowSchema),
+  hooks: z.array(hookRowSchema).optional().describe("Absent from the events that helix stored before it had hooks"),
   warnings: z.array(z.string()),
 }).meta({ id: "Manifest" });
 
@@ -55,6 +66,7 @@ export const projectListingSchema = z.object({
 
 export type InstructionRow = z.infer<typeof instructionRowSchema>;
 export type McpRow = z.infer<typeof mcpRowSchema>;
+export type HookRow = z.infer<typeof hookRowSchema>;
 export type Manifest = z.infer<typeof manifestSchema>;
 export type AgentDefinition = z.infer<typeof agentDefinitionSchema>;
 /** An entry of the project registry. */

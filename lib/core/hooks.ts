@@ -1,0 +1,107 @@
+// What a hook is, and how a `hooks` setting in Claude Code's format is read. lib/agent/hooks.ts runs them.
+import * as z from "zod";
+import { attempt } from "../util/errors.ts";
+import { isJsonObject } from "../util/objects.ts";
+import type { HookRow } from "./protocol/manifest.ts";
+import { explainIssues } from "./schema.ts";
+
+export const HOOK_EVENTS = [
+  "SessionStart",
+  "UserPromptSubmit",
+  "PreToolUse",
+  "PostToolUse",
+  "Stop",
+  "SubagentStop",
+] as const;
+
+export type HookEvent = typeof HOOK_EVENTS[number];
+
+const DEFAULT_TIMEOUT_SECONDS = 600;
+/** Keys that change when or how a command runs. Running it without them could block or do the wrong thing. */
+const UNSUPPORTED_KEYS = ["if", "args", "async", "asyncRewake"];
+/** A matcher of this form lists whole names. Any other is a regular expression. */
+const NAME_LIST = /^[\w\s|,-]+$/;
+
+export interface Hook {
+  event: string;
+  matcher?: string;
+  command: string;
+  timeoutSeconds: number;
+  /** The file that defines it. */
+  source: string;
+  /** For a project's hook, the folder that holds its `.claude`. The user's own hooks have none. */
+  projectDir?: string;
+}
+
+/** How a hook's command ended. */
+export interface HookExit {
+  /** Undefined if it timed out. */
+  code?: number;
+  stdout: string;
+  stderr: string;
+}
+
+/** A hook as it is written, with the reason if it will not run. */
+export interface ParsedHook extends HookRow {
+  timeoutSeconds: number;
+}
+
+/** One item of an event's list: a matcher and its hooks. */
+export const hookGroupSchema = z.looseObject({
+  matcher: z.string().nullish(),
+  hooks: z.array(z.looseObject({
+    type: z.string(),
+    command: z.string().optional(),
+    timeout: z.number().positive().optional(),
+  })),
+});
+
+/** Reads the value of `hooks`. An entry that is invalid or unsupported is returned as skipped, and costs no other. */
+export function parseHooks(value: unknown, source: string): ParsedHook[] {
+  const invalid = (event: string, fault: string): ParsedHook[] => [
+    { event, source, type: "unknown", status: "skipped", reason: `it is invalid (${fault})`, timeoutSeconds: 0 },
+  ];
+  if (value === undefined || value === null) return [];
+  if (!isJsonObject(value)) return invalid("hooks", "expected an object with a key for each event");
+  return Object.entries(value).flatMap(([event, groups]) =>
+    [groups].flat().flatMap((written) => {
+      const { data: group, error } = hookGroupSchema.safeParse(written);
+      if (error) return invalid(event, explainIssues(error.issues));
+      const matcher = group.matcher?.trim() || undefined;
+      return group.hooks.map((entry): ParsedHook => {
+        const { type, command, timeout: timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = entry;
+        const reason = whyUnsupported(event, matcher, entry);
+        return {
+          event,
+          matcher,
+          type,
+          command,
+          source,
+          status: reason ? "skipped" : "enabled",
+          reason,
+          timeoutSeconds,
+        };
+      });
+    })
+  );
+}
+
+function whyUnsupported(
+  event: string,
+  matcher: string | undefined,
+  entry: z.output<typeof hookGroupSchema>["hooks"][number],
+): string | undefined {
+  if (!HOOK_EVENTS.includes(event as HookEvent)) return `helix has no ${event} event`;
+  if (entry.type !== "command") return `its type is "${entry.type}", and helix runs only "command"`;
+  if (!entry.command?.trim()) return "it has no command";
+  const key = UNSUPPORTED_KEYS.find((key) => entry[key]);
+  if (key) return `helix does not support its "${key}" key`;
+  if (attempt(() => matches(matcher, [""])) === undefined) return "its matcher is not a regular expression";
+}
+
+/** Tells whether a matcher fits. A regular expression is tried on the first name, and a list may hold any of them. */
+export function matches(matcher: string | undefined, names: string[]): boolean {
+  if (!matcher || matcher === "*") return true;
+  if (NAME_LIST.test(matcher)) return matcher.split(/[|,]/).some((name) => names.includes(name.trim()));
+  return new RegExp(matcher).test(names[0]!);
+}
