@@ -1,11 +1,11 @@
 // Groups the jobs of a fleet that made the same change, so that it is read once.
-import { parsePatch } from "diff";
 import { basename } from "node:path";
-import * as z from "zod";
+import { parsePatch } from "diff";
 import type { Runtime } from "../runtime/runtime.ts";
 import { Semaphore } from "../util/waiting.ts";
 import { diffBytes, PATCH_FLAGS } from "./diff.ts";
 import type { JobPlan } from "./plan.ts";
+import type { DiffGroup } from "./protocol/diff-group.ts";
 import type { FleetState } from "./state.ts";
 
 const GITS_AT_ONCE = 8;
@@ -13,15 +13,6 @@ const MAX_FILES_NAMED = 20;
 const MAX_REMEMBERED = 50_000;
 const ORDINARY_MODE = "100644";
 
-export const diffGroupSchema = z.object({
-  id: z.string().describe("The same for as long as the change is"),
-  jobs: z.array(z.string()),
-  files: z.array(z.string()).describe("The first 20 paths that any of the jobs changed"),
-  added: z.int().describe("Lines in one job's diff"),
-  removed: z.int(),
-}).meta({ id: "DiffGroup" });
-
-export type DiffGroup = z.infer<typeof diffGroupSchema>;
 type Change = Omit<DiffGroup, "jobs">;
 
 /** Groups diffs, and remembers what each commit changed, so that grouping a fleet again runs git only for new ones. */

@@ -92,8 +92,3 @@ function asMeant(key: string, value: unknown): unknown {
   if (key === "repos" && typeof value === "string") return [value];
   return value === null && Object.hasOwn({ ...fleetFile.shape, ...repoEntry.shape }, key) ? undefined : value;
 }
-
-/** One a line. Blank lines and `#` comments are skipped. */
-export function parseRepoList(text: string): string[] {
-  return text.split("\n").map((line) => line.replace(/(^|\s)#.*/, "").trim()).filter(Boolean);
-}

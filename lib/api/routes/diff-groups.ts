@@ -1,10 +1,11 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
-import * as z from "zod";
-import { DiffGrouper, diffGroupSchema } from "../../fleet/diff-groups.ts";
+import { DiffGrouper } from "../../fleet/diff-groups.ts";
 import { readFleet } from "../../fleet/log.ts";
+import { diffGroupSchema } from "../../fleet/protocol/diff-group.ts";
 import type { Service } from "../../service/service.ts";
 import { idParam as params } from "../requests.ts";
 import { errors, json } from "../responses.ts";
+import * as z from "zod";
 
 export function diffGroupRoutes(app: OpenAPIHono, { runtime, stopping }: Service): void {
   const grouper = new DiffGrouper(runtime);

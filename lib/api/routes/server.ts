@@ -1,29 +1,10 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
-import * as z from "zod";
-import { version } from "../../../package.json" with { type: "json" };
+import { z } from "zod";
 import { DEFAULTS } from "../../core/settings.ts";
-import { permissionsSchema } from "../../service/permissions.ts";
+import { type ServerInfo, serverSchema } from "../../service/server-info.ts";
 import type { Service } from "../../service/service.ts";
 import { errors, json } from "../responses.ts";
-
-const serverSchema = z.object({
-  version: z.string(),
-  folders: z.array(z.string()).describe("Requests may name directories in these. Relative paths start at the first"),
-  permissions: permissionsSchema,
-  limits: z.object({
-    maxRuns: z.int(),
-    maxQueued: z.int(),
-    concurrency: z.int(),
-    maxSteps: z.int(),
-    maxCost: z.number().optional(),
-    maxTokens: z.int().optional(),
-    timeoutMs: z.number().optional(),
-    readOnly: z.boolean(),
-    tools: z.array(z.string()).optional(),
-  }).describe("A limit that the server does not have is absent"),
-}).meta({ id: "Server" });
-
-export type ServerInfo = z.infer<typeof serverSchema>;
+import { version } from "../../../package.json" with { type: "json" };
 
 export function healthRoute(app: OpenAPIHono): void {
   app.openapi({

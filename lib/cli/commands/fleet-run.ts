@@ -1,9 +1,10 @@
 import { dirname, resolve } from "node:path";
 import { exitCodeOf } from "../../core/outcome.ts";
 import type { Status } from "../../core/protocol/outcome.ts";
-import { parseRepoList, readFleetFile } from "../../fleet/file.ts";
+import { readFleetFile } from "../../fleet/file.ts";
 import { checkJobSettings, type Fleet, resumeFleet, startFleet } from "../../fleet/fleet.ts";
 import { type FleetOptions, type FleetPlan, type Named, optionsOf, planFleet } from "../../fleet/plan.ts";
+import { parseRepoList } from "../../fleet/repo-list.ts";
 import { reportOf } from "../../fleet/report.ts";
 import { isRepository } from "../../fleet/sources.ts";
 import { initialFleet } from "../../fleet/state.ts";

@@ -1,0 +1,132 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useMemo, useRef } from "preact/hooks";
+import { plural } from "../../util/text.ts";
+import { Disclosure, Output, ShowMore } from "../ui/page.tsx";
+import { useShortcuts } from "../ui/shortcuts.tsx";
+import { changedLinesOf, type FileDiff, isChanged, keyOf, type Line, readPatch, wordsOf } from "./patch.ts";
+
+/** A file starts folded if it is longer than this, or if the files open before it have that many lines in all. */
+const MAX_OPEN_FILE_LINES = 400;
+const MAX_OPEN_LINES = 2000;
+const LINES_AT_FIRST = 1000;
+const MAX_FILES_LISTED_OPEN = 12;
+
+/** Characters that cannot be seen, or that reorder the text around them, and so could hide what a line does. */
+const INVISIBLE = /((?!\t)[\p{Cc}\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff])/u;
+
+/** Draws a patch. If given the `usual` one, it marks the changed lines that are not in that. */
+export function DiffView({ patch, usual }: { patch: string; usual?: string }): VNode {
+  const root = useRef<HTMLDivElement>(null);
+  const headers = (): HTMLElement[] => [...root.current!.querySelectorAll<HTMLElement>(".file > summary")];
+  const showFile = (index: number): void => {
+    const header = headers()[index];
+    header?.focus({ preventScroll: true });
+    header?.parentElement?.scrollIntoView();
+  };
+  const current = (): number => headers().findIndex((header) => header.parentElement!.contains(document.activeElement));
+  useShortcuts({ n: () => showFile(current() + 1), p: () => showFile(Math.max(0, current() - 1)) });
+
+  return useMemo(() => {
+    const parts = readPatch(patch);
+    const files = parts.filter((part) => typeof part !== "string");
+    const usualLines = usual && changedLinesOf(usual);
+    const isUnusual = (line: Line): boolean => Boolean(usualLines && isChanged(line) && !usualLines.has(keyOf(line)));
+    let openLines = 0;
+    const startsOpen = ({ lines }: FileDiff): boolean =>
+      lines.length <= MAX_OPEN_FILE_LINES && (openLines += lines.length + 1) <= MAX_OPEN_LINES;
+    return (
+      <div class="diff" ref={root}>
+        {files.length > 1 && <FileList files={files} onPick={showFile} />}
+        {parts.map((part, at) =>
+          typeof part === "string"
+            ? <Output key={at}>{part}</Output>
+            : <FileView key={`${at} ${part.path}`} file={part} startsOpen={startsOpen(part)} isUnusual={isUnusual} />
+        )}
+      </div>
+    );
+  }, [patch, usual]);
+}
+
+export function LineCounts({ added, removed }: { added: number; removed: number }): VNode {
+  return (
+    <span class="line-counts">
+      <span class="success">+{added}</span> <span class="danger">−{removed}</span>
+    </span>
+  );
+}
+
+function FileList({ files, onPick }: { files: FileDiff[]; onPick(index: number): void }): VNode {
+  const total = (key: "added" | "removed"): number => files.reduce((sum, file) => sum + file[key], 0);
+  const summary = (
+    <>
+      {plural(files.length, "file")} <LineCounts added={total("added")} removed={total("removed")} />
+    </>
+  );
+  return (
+    <Disclosure class="file-list" summary={summary} startsOpen={files.length <= MAX_FILES_LISTED_OPEN}>
+      <ul aria-label="Files">
+        {files.map((file, at) => (
+          <li key={at}>
+            <button type="button" onClick={() => onPick(at)}>
+              <span class="path">{revealed(file.path)}</span>
+              <LineCounts {...file} />
+            </button>
+          </li>
+        ))}
+      </ul>
+    </Disclosure>
+  );
+}
+
+function FileView(
+  { file, startsOpen, isUnusual }: { file: FileDiff; startsOpen: boolean; isUnusual(line: Line): boolean },
+): VNode {
+  const summary = (
+    <>
+      <span class="path">{revealed(file.path)}</span>
+      {file.notes.map((note) => <span key={note} class="tag">{revealed(note)}</span>)}
+      <LineCounts {...file} />
+    </>
+  );
+  return (
+    <Disclosure class="card file" summary={summary} startsOpen={startsOpen}>
+      <div class="lines">
+        <ShowMore items={file.lines} step={LINES_AT_FIRST}>
+          {(line, at) => <LineView key={at} line={line} unusual={isUnusual(line)} />}
+        </ShowMore>
+      </div>
+    </Disclosure>
+  );
+}
+
+/** The numbers and the sign are drawn by the style sheet, so that copying lines copies only their text. */
+function LineView({ line, unusual }: { line: Line; unusual: boolean }): VNode {
+  const Text = line.kind === "added" ? "ins" : line.kind === "removed" ? "del" : "span";
+  // A carriage return matters only where the line endings are what changed.
+  const hidesReturn = line.text.endsWith("\r") && (line.counterpart?.endsWith("\r") ?? true);
+  const shown = hidesReturn
+    ? { ...line, text: line.text.slice(0, -1), counterpart: line.counterpart?.slice(0, -1) }
+    : line;
+  return (
+    <div
+      class={`line ${line.kind} ${unusual ? "unusual" : ""}`}
+      title={unusual ? "Not in the commonest change" : undefined}
+    >
+      <span data-number={line.oldNumber} />
+      <span data-number={line.newNumber} />
+      <Text class="code">
+        {wordsOf(shown).map(({ text, changed }, at) =>
+          changed ? <mark key={at}>{revealed(text)}</mark> : revealed(text)
+        )}
+      </Text>
+    </div>
+  );
+}
+
+function revealed(text: string): ComponentChildren {
+  return text.split(INVISIBLE).map((piece, at) => {
+    if (at % 2 === 0) return piece;
+    const code = piece.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
+    return <span key={at} class="invisible">{piece === "\r" ? "CR" : `U+${code}`}</span>;
+  });
+}

@@ -1,0 +1,105 @@
+import type { VNode } from "preact";
+import type { FleetSummary } from "../../fleet/protocol/report.ts";
+import { parseRepoList } from "../../fleet/repo-list.ts";
+import { post } from "../data/client.ts";
+import { useResource, useServer } from "../data/resource.ts";
+import { go, href, useRoute } from "../router.ts";
+import { DialogButton, FormDialog } from "../ui/dialog.tsx";
+import { Filter, matchesSearch } from "../ui/filter.tsx";
+import type { Values } from "../ui/form.tsx";
+import { Spend, Time } from "../ui/format.tsx";
+import { PageHeader, Pending } from "../ui/page.tsx";
+import { Bar, countBy, describeCounts, inOrder, Status } from "../ui/status.tsx";
+import { budgetField, VERIFY_FIELD } from "../ui/stop-and-resume.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+
+const NO_REPOS = "Name at least one repository.";
+
+const COLUMNS: Column<FleetSummary>[] = [
+  {
+    title: "Fleet",
+    kind: "name",
+    cell: ({ fleet, task }) => (
+      <>
+        <a href={href(["fleets", fleet])}>{fleet}</a>
+        <span class="detail clamp">{task}</span>
+      </>
+    ),
+  },
+  { title: "Status", cell: ({ status }) => <Status status={status} /> },
+  {
+    title: "Jobs",
+    kind: "text",
+    cell: ({ counts }) => (
+      <>
+        <Bar counts={counts} />
+        <span class="detail" aria-hidden="true">{describeCounts(counts)}</span>
+      </>
+    ),
+  },
+  { title: "Spend", kind: "number", cell: ({ usage }) => <Spend usage={usage} /> },
+  { title: "Started", kind: "number", cell: ({ startedAt }) => <Time at={startedAt} /> },
+];
+
+export function FleetList(): VNode {
+  const { q, status } = useRoute().query;
+  const { data, error } = useResource<{ fleets: FleetSummary[] }>(
+    "fleets",
+    (data) => ["fleets", ...data?.fleets.map(({ fleet }) => `fleets/${fleet}`) ?? []],
+  );
+  const found = data?.fleets.filter(({ fleet, task }) => matchesSearch(q, fleet, task)) ?? [];
+  const choices = inOrder(countBy(found, (fleet) => fleet.status)).map(([status, count]) => ({ status, count }));
+  return (
+    <>
+      <PageHeader title="Fleets">
+        <DialogButton label="New fleet" primary>{(close) => <NewFleetDialog onClose={close} />}</DialogButton>
+      </PageHeader>
+      <Filter label="Search fleets" choices={choices} />
+      {data
+        ? (
+          <Table
+            label="Fleets"
+            columns={COLUMNS}
+            rows={found.filter((fleet) => !status || fleet.status === status)}
+            keyOf={({ fleet }) => fleet}
+            empty={q || status
+              ? "No fleet matches."
+              : "No fleet has run yet. A fleet does one task in many repositories."}
+          />
+        )
+        : <Pending error={error} />}
+    </>
+  );
+}
+
+function NewFleetDialog({ onClose }: { onClose(): void }): VNode {
+  const server = useServer();
+  const start = async ({ repos, ...values }: Values): Promise<void> => {
+    const { fleet } = await post<{ fleet: string }>("fleets", { ...values, repos: parseRepoList(String(repos)) });
+    go(href(["fleets", fleet]));
+  };
+  return (
+    <FormDialog
+      title="New fleet"
+      fields={[
+        { name: "task", label: "Task", kind: "multiline", required: "Say what each agent is to do." },
+        {
+          name: "repos",
+          label: "Repositories",
+          kind: "multiline",
+          hint: "Folders, globs, URLs or registered names, one on each line.",
+          required: NO_REPOS,
+          check: (text) => parseRepoList(String(text)).length ? undefined : NO_REPOS,
+        },
+        { name: "id", label: "Name", placeholder: "Made from the time" },
+        { name: "branch", label: "Branch", placeholder: "helix/NAME" },
+        { name: "setup", label: "Setup command", kind: "command" },
+        VERIFY_FIELD,
+        budgetField(server),
+      ]}
+      action="Start the fleet"
+      onSubmit={start}
+      onClose={onClose}
+    />
+  );
+}

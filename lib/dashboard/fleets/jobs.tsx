@@ -1,0 +1,97 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { JobReport, Report } from "../../fleet/protocol/report.ts";
+import { oneLine } from "../../util/text.ts";
+import { href, useRoute } from "../router.ts";
+import { type Choice, Filter } from "../ui/filter.tsx";
+import { Spend } from "../ui/format.tsx";
+import { ShowMore } from "../ui/page.tsx";
+import { countBy, inOrder, Status } from "../ui/status.tsx";
+import { type Column, Table } from "../ui/table.tsx";
+import { Actions } from "./actions.tsx";
+import { AUTHORS, filterJobs, statusesOf } from "./report.ts";
+
+const NAMES_AT_FIRST = 8;
+
+const COLUMNS: Column<JobReport>[] = [
+  { title: "Status", cell: (job) => <JobStatus job={job} /> },
+  {
+    title: "Result",
+    kind: "text",
+    cell: ({ error, text }) => (
+      <span class={`clamp ${error ? "danger" : "quiet"}`}>{oneLine(error?.message ?? text ?? "", 300)}</span>
+    ),
+  },
+  { title: "Spend", kind: "number", cell: ({ usage }) => usage.inputTokens > 0 && <Spend usage={usage} /> },
+];
+
+export function Jobs({ report }: { report: Report }): VNode {
+  const { q } = useRoute().query;
+  const counts = countBy(filterJobs(report.jobs, { q }).flatMap(statusesOf), String);
+  const choices = inOrder(counts).map(([status, count]) => ({ status, count }));
+  return <JobTable report={report} label="Jobs" columns={COLUMNS} choices={choices} />;
+}
+
+export function JobStatus({ job }: { job: JobReport }): VNode {
+  return (
+    <span class="tags">
+      <Status status={job.status} />
+      {job.revising && <span class="tag">revising</span>}
+      {job.by && job.by !== "agent" && <span class="tag">{AUTHORS[job.by]}</span>}
+      {job.pushed && !job.pr && <span class="tag">pushed</span>}
+    </span>
+  );
+}
+
+interface JobTableProps {
+  report: Report;
+  label: string;
+  /** The columns after the job's name. */
+  columns: Column<JobReport>[];
+  choices: Choice[];
+}
+
+/** Jobs that can be filtered, selected and acted on. */
+export function JobTable({ report, label, columns, choices }: JobTableProps): VNode {
+  const { tab, q, status } = useRoute().query;
+  const [keys, set] = useState<ReadonlySet<string>>(new Set());
+  const jobs = filterJobs(report.jobs, { tab, q, status });
+  // A job that the filter hides is not acted on.
+  const selected = jobs.filter(({ name }) => keys.has(name));
+  const clear = (): void => set(new Set());
+  const name: Column<JobReport> = {
+    title: "Job",
+    kind: "name",
+    cell: ({ name }) => <a href={href(["fleets", report.fleet, name], { tab, q, status })}>{name}</a>,
+  };
+  return (
+    <div class="selectable-list">
+      <Filter label={`Search ${label.toLowerCase()}`} choices={choices} />
+      {/* The bar is drawn at the foot of the window, and comes first so that the keyboard need not cross every row. */}
+      <div class="selection-bar" role="group" aria-label="Selection" hidden={!selected.length}>
+        <strong>{selected.length.toLocaleString("en")} selected</strong>
+        <Actions report={report} jobs={selected} onDone={clear} />
+        <button type="button" class="plain" onClick={clear}>Clear</button>
+      </div>
+      <Table
+        label={label}
+        columns={[name, ...columns]}
+        rows={jobs}
+        keyOf={({ name }) => name}
+        empty="Nothing matches."
+        selection={{ keys, set }}
+      />
+    </div>
+  );
+}
+
+/** The jobs of a group, as links. */
+export function JobLinks({ fleet, jobs }: { fleet: string; jobs: JobReport[] }): VNode {
+  return (
+    <div class="tags job-links">
+      <ShowMore items={jobs} step={NAMES_AT_FIRST}>
+        {({ name }) => <a key={name} class="tag" href={href(["fleets", fleet, name])}>{name}</a>}
+      </ShowMore>
+    </div>
+  );
+}

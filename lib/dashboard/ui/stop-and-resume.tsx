@@ -1,0 +1,100 @@
+// What runs and fleets share: cancelling, and the limits that a resume can raise.
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { Usage } from "../../core/protocol/outcome.ts";
+import type { ServerInfo } from "../../service/server-info.ts";
+import type { Caps } from "../../core/settings.ts";
+import { formatCost, totalTokens } from "../../core/usage.ts";
+import { DURATION_HINT, parseDuration } from "../../util/duration.ts";
+import { messageOf } from "../../util/errors.ts";
+import { post } from "../data/client.ts";
+import { MessageDialog } from "./dialog.tsx";
+import type { Field } from "./form.tsx";
+
+/** Cancelling twice does no harm, so the button is never disabled, and every click is sent. */
+export function CancelButton({ path }: { path: string }): VNode {
+  const [error, setError] = useState<string>();
+  const cancel = (): void => {
+    post(`${path}/cancel`).catch((error) => error.message.endsWith("is not running.") || setError(messageOf(error)));
+  };
+  return (
+    <>
+      <button type="button" onClick={cancel}>Cancel</button>
+      {error && (
+        <MessageDialog title="It was not cancelled" onClose={() => setError(undefined)}>
+          <p>{error}</p>
+        </MessageDialog>
+      )}
+    </>
+  );
+}
+
+export const VERIFY_FIELD: Field = {
+  name: "verify",
+  label: "Verify command",
+  kind: "command",
+  hint: "The work is done only when this passes.",
+};
+
+/** Returns the field for a budget, of which `spent` is already gone. The server would lower one above its own in silence. */
+export function budgetField(server: ServerInfo | undefined, spent = 0): Field {
+  const most = server?.limits.maxCost;
+  return {
+    name: "maxCost",
+    label: "Budget in USD",
+    kind: "amount",
+    placeholder: most ? String(most) : "No limit",
+    check: (value) => whyOutOfRange(Number(value), spent, formatCost(spent), most, "--max-cost"),
+  };
+}
+
+function whyOutOfRange(
+  value: number,
+  used: number,
+  usedText: string,
+  most = Infinity,
+  flag: string,
+): string | undefined {
+  if (value > most) return `This server allows at most ${most}. To go higher, start it with a larger ${flag}.`;
+  if (value <= used) return `Enter more than the ${usedText} already used.`;
+}
+
+/** Returns the fields with which stopped work gets new limits. `codes` are those of the errors that stopped it. */
+export function limitFields(server: ServerInfo | undefined, caps: Caps, usage: Usage, codes: unknown[]): Field[] {
+  const { limits } = server ?? {};
+  const [cost, tokens] = [usage.costUsd ?? 0, totalTokens(usage)];
+  const isSpent = (used: number, ...most: (number | undefined)[]): boolean =>
+    most.some((cap) => used >= (cap ?? Infinity));
+  const budgetIsSpent = isSpent(cost, caps.maxCost, limits?.maxCost);
+  const fields: (Field | false)[] = [
+    {
+      ...budgetField(server, cost),
+      label: "Total budget in USD",
+      placeholder: budgetIsSpent ? "" : String(caps.maxCost ?? limits?.maxCost ?? "No limit"),
+      hint: `This includes the ${formatCost(cost)} spent so far.`,
+      required: budgetIsSpent ? "The budget is spent. Enter a new total." : undefined,
+    },
+    isSpent(tokens, caps.maxTokens, limits?.maxTokens) && {
+      name: "maxTokens",
+      label: "Total tokens",
+      kind: "count",
+      hint: `This includes the ${tokens} used so far.`,
+      required: "The tokens are used up. Enter a new total.",
+      check: (value) => whyOutOfRange(Number(value), tokens, String(tokens), limits?.maxTokens, "--max-tokens"),
+    },
+    codes.includes("max_steps") && {
+      name: "maxSteps",
+      label: "Steps",
+      kind: "count",
+      hint: "Leave it blank for as many again.",
+      check: (value) => whyOutOfRange(Number(value), 0, "", limits?.maxSteps, "--max-steps"),
+    },
+    codes.includes("timeout") && {
+      name: "timeout",
+      label: "Time limit",
+      hint: "Leave it blank for as long again.",
+      check: (value) => parseDuration(String(value)) ? undefined : `Enter ${DURATION_HINT}.`,
+    },
+  ];
+  return fields.filter((field) => field !== false);
+}
