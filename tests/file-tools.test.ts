@@ -46,6 +46,16 @@ scenario("an edit shows what it changed, and a miss shows the closest place or n
   expect(results[3]).toMatch(/^.*\n1\t.{1,200}port=8080;.{1,400}$/);
 });
 
+scenario("a miss names a cause that is hard to see", async (w) => {
+  w.write({ "app/a.c": "int main() {\n\tint words = 0;\n\treturn words + 1;\n}\n" });
+  const { results } = await w.play([calls(
+    edit("a.c", "    int words = 0;", ""),
+    edit("a.c", "2\t\tint words = 0;", ""),
+    edit("a.c", "return words + 2;", "return words + 1;"),
+  )]);
+  expect(results).toEqual(["tabs", "line numbers", "there already"].map((cause) => expect.stringContaining(cause)));
+});
+
 scenario("edits and writes keep a file's encoding, or change nothing", async (w) => {
   const utf16 = (text) => Buffer.from(`\ufeff${text}`, "utf16le");
   const latin1 = Buffer.from("café=1\n", "latin1");

@@ -18,7 +18,9 @@ scenario("every type of run event occurs, and fits the document", async (w) => {
     "first",
     "second",
   );
-  w.model((request) => request.tools.length ? byTask({ CHILD: "done", TOP: top }) : "A summary");
+  w.model((request) => request.tools.length ? byTask({ CHILD: "done", TOP: top }) : "A summary", {
+    config: { hooks: { UserPromptSubmit: [{ hooks: [{ type: "command", command: "! grep -q BLOCKED || exit 2" }] }] } },
+  });
   const api = await serve(w);
   // A stream gets live events only while it is up to date, whereas the command line prints all of them.
   const flags = ["--id", "r", "--project", "auto", "--verify", "true", "--timeout", "1m", "--events"];
@@ -27,7 +29,7 @@ scenario("every type of run event occurs, and fits the document", async (w) => {
     api.described.faults("GET", "/v1/runs/r/events", 200, event, "text/event-stream")
   );
   expect(faults).toEqual([]);
-  await api.post("/v1/runs/r/messages?wait=true", { text: "again" });
+  for (const text of ["BLOCKED", "again"]) await api.post("/v1/runs/r/messages?wait=true", { text });
   const events = [...live, ...await api.events("/v1/runs/r/events")];
   expect([...new Set(events.map(({ type }) => type))].sort()).toEqual(api.described.eventTypes("RunEvent").sort());
   for (const path of ["/v1/runs/r/agents", "/v1/context?workdir=app", "/v1/projects", "/health"]) {

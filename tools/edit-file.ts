@@ -28,7 +28,7 @@ export const editFile = defineTool({
     const { file, encode } = openForEditing(path, realPath, old_string + new_string);
     const exact = findExact(file, old_string, !replace_all);
     const matches = exact.length ? exact : findLoose(file, old_string);
-    if (!matches.length) throw notFound(file, old_string);
+    if (!matches.length) throw notFound(file, old_string, new_string);
     if (matches.length > 1 && !(replace_all && exact.length)) throw ambiguous(file, matches, !exact.length);
 
     // An old_string with a CR speaks of line endings, so new_string is then taken as it is.
@@ -59,13 +59,24 @@ function openForEditing(path: string, real: string, text: string): { file: Buffe
   return { file, encode };
 }
 
-function notFound(file: Buffer, wanted: string): Error {
+function notFound(file: Buffer, wanted: string, replacement: string): Error {
   const lines = linesOf(decodeText(file));
   const closest = closestMatch(lines, wanted);
+  const near = closest ? lines.slice(closest.first, closest.last + 1).join("\n") : "";
   const hint = closest
-    ? `The closest text is:\n${excerpt(lines, [closest], 1)}`
+    ? `${likelyCause(near, wanted, replacement)}The closest text is:\n${excerpt(lines, [closest], 1)}`
     : "Nothing in the file is like it. Read the file again, and copy the text exactly.";
   return new Error(`old_string was not found, so nothing was changed. ${hint}`);
+}
+
+/** Names a cause of a miss that is hard to see in the closest text, if there is one. */
+function likelyCause(near: string, wanted: string, replacement: string): string {
+  const squeeze = (text: string): string => text.replace(/\s+/g, "");
+  if (squeeze(near).includes(squeeze(wanted))) {
+    return `It differs only in whitespace${/^\t/m.test(near) ? ", and the file is indented with tabs" : ""}. `;
+  }
+  if (/^\s*\d+\t/.test(wanted)) return "Leave out the line numbers that read_file adds. ";
+  return replacement.trim() && near.includes(replacement.trim()) ? "new_string is there already. " : "";
 }
 
 function ambiguous(file: Buffer, matches: Range[], loose: boolean): Error {

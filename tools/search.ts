@@ -1,9 +1,10 @@
 import { dirname, isAbsolute, relative } from "node:path";
-import * as z from "zod";
 import type { ToolContext } from "../lib/core/tool.ts";
 import { globMatcher, isInside, statOf } from "../lib/system/paths.ts";
+import { messageOf } from "../lib/util/errors.ts";
 import { defineTool } from "./define.ts";
 import { windowAround } from "./excerpt.ts";
+import * as z from "zod";
 
 const MAX_RESULTS = 500;
 const MAX_SCANNED = 2_000_000;
@@ -39,7 +40,7 @@ export const grep = defineTool({
     const args = [...FLAGS, ...GREP_FLAGS, ...options.flatMap((flag) => flag || []), `--regexp=${pattern}`, "--", root];
     const wanted = fileFilter(glob, root, context);
     const found: Found[] = [];
-    for await (const record of context.ripgrep(args, "\n", context.signal)) {
+    for await (const record of searchContents(args, context)) {
       // ripgrep prints this only for a file that was named. In a folder, it skips binary files.
       if (record.startsWith(`${root}: binary file matches`)) return { text: `${path} matches, but is a binary file.` };
       const [file = "", line] = record.split("\0", 2);
@@ -72,6 +73,15 @@ function searchRoot(path: string | undefined, { realPath: root }: ToolContext): 
   if (!stats) throw new Error(`${path} does not exist.`);
   if (!stats.isDirectory() && !stats.isFile()) throw new Error(`${path} is neither a directory nor a regular file.`);
   return root;
+}
+
+async function* searchContents(args: string[], { ripgrep, signal }: ToolContext): AsyncIterable<string> {
+  try {
+    yield* ripgrep(args, "\n", signal);
+  } catch (error) {
+    if (!messageOf(error).includes("regex parse error")) throw error;
+    throw new Error(`${messageOf(error)}\nTo search for this text as it is, set literal.`);
+  }
 }
 
 function listFiles({ ripgrep, realPath, signal }: ToolContext, ...flags: string[]): AsyncIterable<string> {

@@ -10,7 +10,8 @@ import type { Agent } from "./agent.ts";
 const NEAR = 1 / 5;
 
 const NEAR_LIMIT = "You are near a limit, and will be stopped at it. Left: ";
-const ADVICE = "Finish what matters most, leave the files in a working state, and answer before then.";
+const ADVICE = "Finish what matters most, leave the files in a working state, and answer before then. " +
+  "If the task is not done by then, begin the answer with UNFINISHED: and say what remains.";
 const RENEWED = "The run was resumed with fresh limits, so the earlier notice about them no longer applies.";
 
 const FORMATS: Record<Allowance["unit"], (amount: number) => string> = {

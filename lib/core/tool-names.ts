@@ -85,7 +85,7 @@ export const RULE_TARGETS = new Map<string, "command" | "Read" | "Edit" | "Skill
 /** Reads `Tool` or `Tool(pattern)`, under helix's name for the tool or Claude Code's. */
 export function parseRule(rule: string): { tools: string[]; pattern?: string } | undefined {
   const [, name, pattern] = /^(mcp__[^()]+?|[\w*.-]+)\s*(?:\((.*)\))?$/s.exec(rule.trim()) ?? [];
-  // People name a server's tool as the server does. Its arguments mean nothing to helix, so a pattern covers them all.
+  // People write an MCP tool's name as its server does, so it is made legal here. A pattern on it covers all its calls.
   if (name?.startsWith("mcp__")) return { tools: [name.includes("*") ? name.replace(/[^\w*-]/g, "_") : legal(name)] };
   return name ? { tools: CLAUDE_CODE_NAMES.get(name) ?? [name], pattern: pattern?.trim() } : undefined;
 }
@@ -101,16 +101,22 @@ export function isKnownToClaudeCode(rule: string): boolean {
   return parseRule(rule)?.tools.some((tool) => isNamed(tool, CLAUDE_CODE_ONLY)) ?? false;
 }
 
+/** Returns the bundled agent that does the job of one of Claude Code's built-in agents, or else the name as it is. */
+export function equivalentAgent(name: string): string {
+  return /^general-purpose$/i.test(name) ? "worker" : name === "Explore" ? "explore" : name;
+}
+
 /** Returns the deny rule, such as `Skill(deploy)`, that refuses this skill or agent. */
 export function ruleAgainst(deny: string[], kind: "Skill" | "Agent", name: string): string | undefined {
   return deny.find((rule) => {
     const { tools: [tool = ""] = [], pattern } = parseRule(rule) ?? {};
     if (!pattern || takesWholeTool(rule) || RULE_TARGETS.get(tool) !== kind) return false;
-    // What follows a skill's name is about its arguments. Case is ignored, since Claude Code writes `Explore`.
-    const names = pattern.toLowerCase().split(",").map((item) => item.trim().replace(/^\/|(:\*| \*)$/g, ""));
-    return names.flatMap((item) => [item, item.split(" ")[0]!]).some((item) =>
-      matchesWildcard(item, name.toLowerCase())
-    );
+    return pattern.split(",").some((item) => {
+      // What follows a skill's name, as in "deploy *" or "deploy:*", is about its arguments.
+      const written = item.trim().replace(/^\/|:\*$/g, "");
+      const readings = kind === "Skill" ? [written, written.split(" ")[0]!] : [written, equivalentAgent(written)];
+      return readings.some((reading) => matchesWildcard(reading.toLowerCase(), name.toLowerCase()));
+    });
   });
 }
 

@@ -74,12 +74,11 @@ export class SandboxedShell implements Shell {
     const pid = await started.pid;
     started.ended.then((ending) => {
       const how = describeEnding(ending) || "[exit code 0]";
+      const ended = `The background command \`${oneLine(command, 80)}\` (pid ${pid}) has ended: ${how}`;
+      // The end of a failed command's output usually says why, which saves the model a call.
+      const lastOutput = ending.code ? `, and ends:\n${output.text.trimEnd().slice(-1000).toWellFormed()}` : "";
       output.end(`${how}\n`);
-      this.#notices.push(
-        `The background command \`${
-          oneLine(command, 80)
-        }\` (pid ${pid}) has ended: ${how} Its output is in ${file.path}`,
-      );
+      this.#notices.push(`${ended} Its output is in ${file.path}${lastOutput}`);
     });
     return { pid, output: output.text, file: file.path };
   }
