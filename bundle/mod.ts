@@ -1,3 +1,5 @@
+// This folder holds the text that is built into the binary: the bundled agents, the pieces of the system prompt, and
+// the file that `helix init` writes.
 import explore from "./agents/explore.md" with { type: "text" };
 import orchestrator from "./agents/orchestrator.md" with { type: "text" };
 import prime from "./agents/prime.md" with { type: "text" };
@@ -14,5 +16,5 @@ export const BUNDLED_AGENTS: Record<string, string> = { orchestrator, prime, wor
 
 export const PROMPTS = { persona, harness, project, index, summary };
 
-/** What `helix init` writes: a skeleton, since generated prose makes agents do worse. */
+/** The file that `helix init` writes. It is only a skeleton, since generated instructions make agents do worse. */
 export const STARTER: string = starter;

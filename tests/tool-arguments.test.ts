@@ -1,6 +1,6 @@
 import { expect } from "bun:test";
 import * as fs from "node:fs";
-import { calls, scenario } from "./support/world.ts";
+import { byTask, calls, scenario } from "./support/world.ts";
 
 scenario("other agents' spellings, and numbers and booleans in quotes, are taken", async (w) => {
   w.write({ "list": "one\ntwo\nthree\nfour\n", "twice": "x x" }, "app");
@@ -43,4 +43,11 @@ scenario("a call to another agent's tool names the equivalent, if the agent hold
     'Unknown tool "shell". Available: read_file, grep.',
     'Unknown tool "WebFetch". Available: read_file, grep.',
   ]);
+});
+
+scenario("Claude Code's way to spawn its general agent starts a worker", async (w) => {
+  const spawn = ["spawn_agent", { description: "Help", prompt: "CHILD", subagent_type: "general-purpose" }];
+  w.model(byTask({ PARENT: [calls(spawn), "done"], CHILD: "done" }));
+  await w.helix(["run", "PARENT", "--id", "top"]);
+  expect(w.log("top").find(({ type }) => type === "agent.spawned").data.spec.agent).toBe("worker");
 });

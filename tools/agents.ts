@@ -1,3 +1,4 @@
+// The tools with which an agent starts, watches and steers sub-agents.
 import * as z from "zod";
 import { describeOutcome } from "../lib/core/outcome.ts";
 import { MAX_RESULT_CHARS } from "../lib/core/tool.ts";
@@ -33,7 +34,7 @@ export const checkAgents = defineTool({
   effect: "spawn",
   input: z.object({ wait: z.boolean().optional().describe("First wait for those that are running") }),
   async run({ wait }, { agents, state }) {
-    await agents.catchUp();
+    await agents.waitForSpawns();
     if (wait) await agents.waitForAll();
     const reported: string[] = [];
     let room = MAX_RESULT_CHARS / 2;

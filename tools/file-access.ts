@@ -3,6 +3,7 @@ import { statOf } from "../lib/system/paths.ts";
 
 const MAX_FILE_BYTES = 64 * 1024 * 1024;
 
+/** Reads the file at `real`. Its errors use `path`, as the model wrote it, and say what to do instead. */
 export function readForModel(path: string, real: string): Buffer {
   const stats = statOf(real);
   if (!stats) throw new Error(`${path} does not exist. Use glob to find the right path.`);

@@ -1,3 +1,4 @@
+// The tools with which a top-level agent moves between registered projects, under `--project auto`.
 import * as z from "zod";
 import { defineTool } from "./define.ts";
 

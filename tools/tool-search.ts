@@ -5,7 +5,7 @@ import { defineTool } from "./define.ts";
 
 const MAX_MATCHES = 8;
 
-/** Stands in for MCP tools whose schemas would crowd the prompt. */
+/** Makes the tool that finds and loads MCP tools, for when their schemas would take too much of the prompt. */
 export function toolSearch(deferred: Tool[]): Tool {
   const servers = [...new Set(deferred.map((tool) => tool.name.split("__")[1]))].join(", ");
   return defineTool({
@@ -24,7 +24,7 @@ export function toolSearch(deferred: Tool[]): Tool {
 }
 
 function bestMatches(tools: Tool[], query: string): Tool[] {
-  // Without a plural's ending, "refunds" also finds "refund".
+  // Drop a plural's "s", so that "refunds" also finds "refund".
   const words = (query.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []).map((word) => word.replace(/(?<=...)s$/, ""));
   const hitsIn = (text: string): number => words.filter((word) => text.toLowerCase().includes(word)).length;
   const scoreOf = ({ name, description }: Tool): number =>

@@ -3,7 +3,7 @@ import type { ContentBlock, McpServer as EditorServer } from "@agentclientprotoc
 import { UsageError } from "../core/errors.ts";
 import type { McpServer } from "../core/project.ts";
 import { clientServer } from "../mcp/config.ts";
-import { block } from "../project/blocks.ts";
+import { block } from "../project/prompt-blocks.ts";
 import { attempt } from "../util/errors.ts";
 
 /** Joins a prompt's blocks into one message. A mentioned file becomes its path, and an embedded one follows the text. */

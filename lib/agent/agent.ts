@@ -1,3 +1,4 @@
+// The interface between the loop and the runtime that drives it.
 import type { Budget } from "../core/budget.ts";
 import type { Stop } from "../core/errors.ts";
 import type { Model } from "../core/model.ts";
@@ -9,10 +10,10 @@ import type { Deadline } from "../core/timeout.ts";
 import type { Workspace } from "../core/workspace.ts";
 import type { Children } from "./children.ts";
 
-/** Wraps each run of the verify command. A fleet uses it to tell what that command leaves behind. */
+/** Wraps each run of the verify command. A fleet uses it to find the files that the command leaves behind. */
 export type AroundVerify = <T>(verify: () => Promise<T>) => Promise<T>;
 
-/** All that the loop needs for one turn. It knows nothing of storage, terminals or providers. */
+/** Everything that the loop needs for one turn. */
 export interface Agent {
   readonly state: RunState;
   /** The id of the top-level run. */
@@ -28,12 +29,12 @@ export interface Agent {
   readonly children: Children;
   readonly workspace: Workspace;
   readonly aroundVerify?: AroundVerify;
-  /** Those that the provider has refused in this turn, which later requests leave out. */
+  /** The images that the provider has refused in this turn. Later requests leave them out. */
   readonly refusedImages: Set<Image>;
   /** Stores the event, folds it into `state`, and then shows it. */
   record<Type extends keyof StoredEvents>(type: Type, data: StoredEvents[Type]): void;
   announce<Type extends keyof LiveEvents>(type: Type, data: LiveEvents[Type]): void;
-  /** Records a warning, once. */
+  /** Records a warning, unless an agent of this run has given it already. */
   warn(message: string): void;
   /** Ends the turn now, whatever it is waiting for. */
   halt(reason: Stop): void;

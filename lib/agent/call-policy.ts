@@ -1,10 +1,11 @@
-// The step of the tool-call pipeline that holds what a call declares to the agent's policy and the project's rules.
+// The step of the tool-call pipeline that checks a call against the agent's policy and finds the project's rules for
+// it.
 import type { Attachment, Call } from "../core/protocol/message.ts";
 import { REDACTED } from "../core/secrets.ts";
 import type { Declaration, Tool } from "../core/tool.ts";
 import type { Agent } from "./agent.ts";
 
-export interface Clearance {
+export interface PolicyResult {
   /** The real path of what the call reads, searches or writes. */
   realPath: string;
   /** The project's rules for that file, which go to the model with the result. */
@@ -13,8 +14,13 @@ export interface Clearance {
   refusal?: string;
 }
 
-/** Throws if the call is not allowed. */
-export async function enforcePolicy(agent: Agent, call: Call, tool: Tool, declared: Declaration): Promise<Clearance> {
+/** Checks what the call declares, and returns its real path and rules. Throws if the call is not allowed. */
+export async function enforcePolicy(
+  agent: Agent,
+  call: Call,
+  tool: Tool,
+  declared: Declaration,
+): Promise<PolicyResult> {
   const { boundary, project: { place }, rulesFor } = agent.workspace;
   const { reads, searches, writes, command } = declared;
   checkAfterSwitch(agent, call, tool);
@@ -32,7 +38,7 @@ export async function enforcePolicy(agent: Agent, call: Call, tool: Tool, declar
   if (!writes) return { realPath, rules };
 
   const { seen } = agent.state;
-  // A rule that has changed must be read again, unless it is the very file that the model is working on.
+  // A rule that has changed must be read again, unless the model is editing that rule's own file.
   const unread = rules.filter(({ key, text }) => seen.get(key)?.text !== text && !(key === realPath && seen.has(key)));
   const refusal = `Nothing was changed: ${file} has rules that you had not read. Follow them, and make the call again.`;
   return { realPath, rules: unread, refusal: unread.length ? refusal : undefined };
@@ -42,7 +48,10 @@ export function toolFor(agent: Agent, call: Call): Tool | undefined {
   return agent.workspace.tools.find((tool) => tool.name === call.name);
 }
 
-/** A call that follows a switch in its reply was meant for the new project, and written without its instructions. */
+/**
+ * Throws if a call follows a project switch in the same reply, and either the switch failed or the call would write
+ * before the model has read the new project's instructions.
+ */
 function checkAfterSwitch(agent: Agent, call: Call, tool: Tool): void {
   const { state, workspace } = agent;
   const earlier = state.calls.slice(0, state.calls.findIndex((open) => open.call === call));

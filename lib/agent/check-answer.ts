@@ -1,3 +1,4 @@
+// Decides whether the model's answer ends the turn.
 import { Stop } from "../core/errors.ts";
 import { compileSchema } from "../core/json-schema.ts";
 import { describeCommand } from "../core/shell.ts";
@@ -14,8 +15,8 @@ const GIVES_UP = /^[\s#>*_`]*UNFINISHED[*_`]*:[*_`]*/;
 const TRY_AGAIN = "The run was resumed, so what blocked you may have changed. Try the task again.";
 const VERIFY_TIMEOUT_MS = 60 * 60_000;
 
-/** For each way to fall short: what the model is told to do, and the error's code when its tries have run out. */
-const SHORTFALLS = {
+/** For each reason to reject an answer: the advice for the model, and the error code once it has had all its tries. */
+const REJECTIONS = {
   cut: { advice: "Give it again, whole and shorter.", code: "truncated" },
   schema: { advice: "Answer again, with only JSON that fits.", code: "invalid_output" },
   stop: { advice: "Do what it asks, then answer again.", code: "hook_blocked" },
@@ -27,7 +28,9 @@ export interface Accepted {
   output?: unknown;
 }
 
-/** helix, not the model, decides that the work is done. An answer that falls short goes back with the reason. */
+/**
+ * Returns the answer if it passes every check. Otherwise it sends the model the reason, or throws on the third failure.
+ */
 export async function checkAnswer(
   agent: Agent,
   { text, finish }: NonNullable<RunState["answer"]>,
@@ -69,15 +72,17 @@ function giveUp(agent: Agent, answer: string): undefined {
   agent.record("user.message", { text: TRY_AGAIN, source: "resume" });
 }
 
-function reject(agent: Agent, source: keyof typeof SHORTFALLS, fault: string): undefined {
-  const { advice, code } = SHORTFALLS[source];
+function reject(agent: Agent, source: keyof typeof REJECTIONS, fault: string): undefined {
+  const { advice, code } = REJECTIONS[source];
   if ((agent.state.turn.sent[source] ?? 0) + 1 >= MAX_TRIES) {
     throw new Stop("failed", code, clip(fault, 3000, "\n…\n"));
   }
   agent.record("user.message", { text: `${fault}\n${advice}`, source });
 }
 
-/** The answer as JSON: all of it, all that its outer fences hold, or the one fenced block that is JSON. */
+/**
+ * Parses the answer as JSON. It tries the whole text, then what its outermost fences hold, then its only JSON block.
+ */
 function jsonIn(answer: string): unknown {
   const pieces = answer.split(/`{3,}|^~{3,}/m);
   const inside = (fenced: string): unknown[] => parsed(fenced.replace(/^`*(json\w*|[a-z]+(?=\s+\S))?|`+$/gi, ""));

@@ -1,3 +1,4 @@
+// Starts, waits for, steers and cancels one agent's sub-agents.
 import { asStop, Stop } from "../core/errors.ts";
 import { describeOutcome } from "../core/outcome.ts";
 import type { ChildPlan } from "../core/protocol/events.ts";
@@ -18,13 +19,13 @@ export interface Spawner {
   readonly tree: { agents: number };
   /** Checks a request and turns it into a plan. What it throws goes to the model. */
   plan(request: SpawnRequest, run: string): Promise<ChildPlan>;
-  /** Starts a child, or takes it up where its log ends. */
+  /** Starts a child, or resumes it from its log. */
   launch(child: Child, signal: AbortSignal): Launched;
 }
 
 export interface Launched {
   outcome: Promise<Outcome>;
-  /** False if the child will take no more steps. */
+  /** Sends the child a message. Returns false if it will take no more steps. */
   steer(text: string, call?: string): Promise<boolean>;
 }
 
@@ -36,12 +37,12 @@ interface Live extends Pick<Launched, "steer"> {
 const BY_PARENT = "cancelled_by_parent";
 const PARENT_ENDED = "parent_ended";
 
-/** An agent's sub-agents during one turn. */
+/** Manages an agent's sub-agents during one turn. */
 export class Children implements SubAgents {
   readonly #live = new Map<string, Live>();
   readonly #spawning = new Set<Promise<string>>();
   #woken?: PromiseWithResolvers<void>;
-  /** What stopped a child and must stop its parent too, leaving both to a resume. */
+  /** A shared limit or a storage failure that stopped a child. It stops the parent too, and a resume continues both. */
   #sharedStop?: Stop;
   readonly #onAbort = (): void => this.#cancelAll(asStop(this.agent.signal.reason));
 
@@ -68,9 +69,9 @@ export class Children implements SubAgents {
     return spawning;
   }
 
-  async catchUp(): Promise<void> {
+  async waitForSpawns(): Promise<void> {
     await Promise.allSettled(this.#spawning);
-    // An agent that only polls would otherwise keep the slot that its children are queued for.
+    // Release the concurrency slot for a moment, or an agent that only polls would starve its queued children.
     if (this.running) await this.#wait(Promise.resolve());
   }
 
@@ -104,7 +105,7 @@ export class Children implements SubAgents {
     this.#find(run)?.cancel(new Stop("cancelled", BY_PARENT, "Its parent cancelled it."));
   }
 
-  /** Hands the model the outcomes that no tool result has. */
+  /** Tells the model the outcomes that no tool result has reported. */
   deliverResults(): void {
     for (const { run, outcome, reported } of this.agent.state.children.values()) {
       if (!outcome || reported) continue;
@@ -116,16 +117,16 @@ export class Children implements SubAgents {
     }
   }
 
-  /** Ends those that still run. They are left for a resume, unless their parent has ended `forGood`. */
-  async stopAll(forGood: boolean): Promise<void> {
+  /** Cancels the children that still run. A resume continues them, unless they are stopped `permanently`. */
+  async stopAll(permanently: boolean): Promise<void> {
     // A combined signal with a listener is never collected, and would keep the whole run in a server's memory.
     this.agent.signal.removeEventListener("abort", this.#onAbort);
-    this.#cancelAll(new Stop("cancelled", forGood ? BY_PARENT : PARENT_ENDED, "Its parent's turn ended."));
+    this.#cancelAll(new Stop("cancelled", permanently ? BY_PARENT : PARENT_ENDED, "Its parent's turn ended."));
     await Promise.all(this.#live.values().map((child) => child.done));
   }
 
   #cancelAll(reason: Stop): void {
-    // The parent's failure is not theirs: a child that ended as failed would never be taken up again.
+    // When the parent fails, its children are marked as cancelled, since a resume never continues a failed child.
     const theirs = reason.status === "failed" ? new Stop("cancelled", PARENT_ENDED, reason.message) : reason;
     for (const child of this.#live.values()) child.cancel(theirs);
   }
@@ -176,7 +177,7 @@ export class Children implements SubAgents {
       .then((ended) => this.#settle(ended))
       .catch((error) => {
         this.#sharedStop = asStop(error);
-        // At a limit, the others' requests in flight are paid for, so they may finish.
+        // At a limit the other children may finish their requests, since those are paid for already.
         if (this.#sharedStop.status === "failed") this.agent.halt(this.#sharedStop);
       })
       .finally(() => this.#live.delete(child.run));
@@ -190,7 +191,7 @@ export class Children implements SubAgents {
   }
 }
 
-/** Whether a child was stopped by something that stops its whole tree, so that a resume should take it up again. */
+/** Tells whether a child was stopped along with its whole tree, in which case a resume continues it. */
 export function isUnfinished({ status, error }: Pick<Outcome, "status" | "error">): boolean {
   if (status === "cancelled") return error?.code !== BY_PARENT;
   return status === "limit" ? error?.code !== "max_steps" : error?.code === "storage";

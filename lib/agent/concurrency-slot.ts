@@ -1,6 +1,6 @@
 import type { Semaphore } from "../util/waiting.ts";
 
-/** One sub-agent's share of `--concurrency`. */
+/** Holds one sub-agent's place among those that `--concurrency` lets work at once. */
 export class ConcurrencySlot {
   #held = false;
   /** How many waits are under way. The slot is free for others while there are any. */
@@ -14,7 +14,7 @@ export class ConcurrencySlot {
     await (this.#taking ??= this.slots.acquire(this.signal).then(() => {
       this.#held = true;
       this.#taking = undefined;
-      // Another wait began while this was queued.
+      // The agent began to wait for a child while it was queued, so it does not need the slot yet.
       if (this.#waits) this.release();
     }));
   }

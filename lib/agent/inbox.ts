@@ -1,3 +1,4 @@
+// Moves the messages that are waiting for the model into its history.
 import type { Skill } from "../core/project.ts";
 import type { Attachment } from "../core/protocol/message.ts";
 import { deniedTools, ruleAgainst, SKILL_TOOL } from "../core/tool-names.ts";
@@ -10,7 +11,7 @@ export async function deliverMessages(agent: Agent): Promise<void> {
   while (state.taskPending || state.queued.length) {
     const source = state.taskPending ? "user" : "queue";
     const text = source === "user" ? state.task : state.queued[0]!.text;
-    // A sub-agent's messages are no user's prompts.
+    // A sub-agent's messages come from a model, so prompt hooks do not apply to them.
     const fromHooks = state.spec.parent ? undefined : await onPrompt(agent, text);
     const attachments = [...await skillsFor(agent, text), ...fromHooks ? [fromHooks] : []];
     agent.record("user.message", { text, source, attachments: attachments.length ? attachments : undefined });

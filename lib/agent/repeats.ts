@@ -1,3 +1,4 @@
+// Detects a model that keeps making the same failing call.
 import { Stop } from "../core/errors.ts";
 import { inputOf } from "../core/message.ts";
 import type { Call } from "../core/protocol/message.ts";
@@ -6,8 +7,8 @@ import { declarationOf } from "../core/tool.ts";
 import type { Agent } from "./agent.ts";
 import { toolFor } from "./call-policy.ts";
 
-/** How many tries bring a warning, and how many more after it end the turn. */
-const PATIENCE = 3;
+/** This many identical failures bring a warning, and as many more end the turn. */
+const MAX_REPEATS = 3;
 
 const WARNING = "You have repeated the same call, and it failed the same way each time. " +
   "Try something different, or say what blocks you. If you are waiting for something, sleep between checks.";
@@ -15,16 +16,16 @@ const WARNING = "You have repeated the same call, and it failed the same way eac
 interface Streak {
   calls: Call[];
   count: number;
-  /** How many of them came after the warning, if there was one. */
+  /** How many of the steps came after the warning, if there was one. */
   sinceWarning?: number;
 }
 
-/** Tells a model that repeats one failing call, and stops it if it goes on. One that is waiting is left alone. */
+/** Warns a model that repeats one failing call, and stops it if it goes on. Polling for something does not count. */
 export function checkRepeats(agent: Agent): void {
   const { calls, count, sinceWarning } = failingStreak(agent.state);
-  if (count < PATIENCE || calls.some((call) => isWaiting(agent, call))) return;
+  if (count < MAX_REPEATS || calls.some((call) => isWaiting(agent, call))) return;
   if (sinceWarning === undefined) agent.record("user.message", { text: WARNING, source: "repeat" });
-  else if (sinceWarning >= PATIENCE) {
+  else if (sinceWarning >= MAX_REPEATS) {
     throw new Stop("failed", "repeating", `The model made the same failing call ${count} times in a row.`);
   }
 }
@@ -38,7 +39,7 @@ function isWaiting(agent: Agent, call: Call): boolean {
   return (effect === "read" || effect === "exec") && (workspace.shell.busy || children.running);
 }
 
-/** This turn's latest steps that made the same calls and got the same errors. */
+/** Finds this turn's latest steps that made the same calls and got the same errors. */
 function failingStreak({ messages, turn }: RunState): Streak {
   const streak: Streak = { calls: [], count: 0 };
   let latest: string | undefined;

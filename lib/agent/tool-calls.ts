@@ -13,7 +13,7 @@ import { enforcePolicy, toolFor } from "./call-policy.ts";
 import { afterToolCall, beforeToolCall, type CheckedCall, type HookResult } from "./hooks.ts";
 import { truncate } from "./truncate.ts";
 
-/** Rules and skills arrive whole. The output that carries them shrinks to make room, but no further than this. */
+/** A result's text is cut to make room for the rules and skills that come with it, but never below this length. */
 const MIN_RESULT_CHARS = 4000;
 
 const UNKNOWN = "helix was interrupted during this call, so its result is unknown. It was not repeated. " +
@@ -22,7 +22,10 @@ const UNKNOWN = "helix was interrupted during this call, so its result is unknow
 /** A call's result, with the `Stop` of a hook that ends the turn once the result is stored. */
 type CallResult = ToolResult & { stop?: Stop };
 
-/** Gives every open call its result. Neighbours that only read or spawn run together; the rest run in order. */
+/**
+ * Runs every open call and records its result. Adjacent calls that only read or spawn run together, and the rest in
+ * order.
+ */
 export async function finishCalls(agent: Agent): Promise<void> {
   const waiting = agent.state.calls.filter((open) => !open.result);
   const mustRunAlone = ({ call }: OpenCall): boolean => {
@@ -58,7 +61,7 @@ export function abandonCalls(agent: Agent): void {
   }
 }
 
-/** A tool that has gone since the call began may have done anything, so its call is not repeated. */
+/** Tells whether a call that a crash interrupted is safe to run again. One to a tool that no longer exists is not. */
 function isRepeatable(agent: Agent, call: Call): boolean {
   const tool = toolFor(agent, call);
   return tool !== undefined && (changesNothing(tool) || tool.effect === "switch");
@@ -85,7 +88,7 @@ async function runCall(agent: Agent, call: Call): Promise<CallResult> {
       return { attachments: rules, wrote: declared.writes && realPath, ...result };
     });
   } catch (error) {
-    // Whatever stops the turn leaves the call open, for a resume to finish.
+    // If the turn is stopping, the call stays open so that a resume can finish it.
     signal.throwIfAborted();
     if (error instanceof Stop) throw error;
     return { text: messageOf(error), isError: true };

@@ -2,7 +2,7 @@ import { MAX_RESULT_CHARS, type ToolResult } from "../core/tool.ts";
 import { clip } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
 
-/** Cuts text to fit a result, keeping the whole in a file. */
+/** Cuts text to fit a tool result, and adds the path of a file that holds all of it. */
 export function truncate(
   agent: Agent,
   { text, wholeAt }: Pick<ToolResult, "text" | "wholeAt">,

@@ -1,3 +1,4 @@
+// This folder finds helix's home and reads the `config.json` in it. This file is the schema of `config.json`.
 import * as z from "zod";
 import { hookGroupSchema } from "../core/hooks.ts";
 import { strict } from "../core/schema.ts";

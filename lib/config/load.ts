@@ -8,7 +8,7 @@ import { decodeDocument, parseJsonc } from "../util/decode.ts";
 import { errnoOf, messageOf } from "../util/errors.ts";
 import { type Config, configSchema } from "./config.ts";
 
-/** Finds helix's home, and makes it if need be. */
+/** Finds helix's home folder, and creates it if it is missing. */
 export function openHost(launch: Launch): Host {
   const userHome = launch.env.HOME || homedir();
   const home = resolve(launch.cwd, launch.env.HELIX_HOME || join(userHome, ".helix"));

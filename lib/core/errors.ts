@@ -1,6 +1,7 @@
+// The kinds of error that helix tells apart.
 import { messageOf } from "../util/errors.ts";
 
-/** Wrong usage or configuration, found before anything started. The code picks the API's HTTP status. */
+/** Wrong usage or configuration, found before anything started. Its code decides the API's HTTP status. */
 export class UsageError extends Error {
   constructor(
     message: string,
@@ -17,7 +18,7 @@ export class Stop extends Error {
   }
 }
 
-/** A step that failed for a reason with a name. An agent is told of it; it ends a fleet's job. */
+/** A failure with an error code. An agent gets it as a tool's error, and in a fleet it ends the job. */
 export class Failure extends Error {
   constructor(readonly code: string, message: string) {
     super(message);

@@ -1,12 +1,12 @@
 export type Env = Record<string, string | undefined>;
 
-/** What the process was started with. It is read once, at the entry, and passed down. */
+/** The directory and environment that the process started with. They are read once, and passed down from the entry. */
 export interface Launch {
   cwd: string;
   env: Env;
 }
 
-/** The machine as helix sees it. Both homes are real paths. */
+/** The launch, with the user's home and helix's. Both are real paths. */
 export interface Host extends Launch {
   userHome: string;
   /** `$HELIX_HOME`. */

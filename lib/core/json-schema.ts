@@ -1,3 +1,4 @@
+// Checks values against JSON Schemas that come from outside: `--output-schema`, and the schemas of MCP tools.
 import type { OutputUnit, SchemaDraft } from "@cfworker/json-schema";
 import { messageOf } from "../util/errors.ts";
 import { UsageError } from "./errors.ts";
@@ -8,7 +9,7 @@ export const JSON_TYPES = ["object", "array", "string", "number", "integer", "bo
 export async function compileSchema(schema: Record<string, unknown>): Promise<(value: unknown) => string | undefined> {
   const { Validator, dereference } = await import("@cfworker/json-schema");
   try {
-    // The validator meets a fault in the schema only when an answer leads it there, and by then the run is paid for.
+    // Check the schema now. The validator would find a fault only when it meets an answer, after the run is paid for.
     const parts = dereference(structuredClone(schema));
     for (const part of Object.values(parts)) {
       if (typeof part !== "object") continue;
@@ -27,7 +28,7 @@ export async function compileSchema(schema: Record<string, unknown>): Promise<(v
   return (value) => explainMismatches(validator.validate(value).errors);
 }
 
-/** Nothing if there are none. */
+/** Describes the first few mismatches, or returns undefined if there are none. */
 export function explainMismatches(errors: OutputUnit[]): string | undefined {
   return errors.slice(0, 10).map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`).join(" ") ||
     undefined;

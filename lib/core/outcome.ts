@@ -1,8 +1,9 @@
+// What a run's outcome means for the exit code and for a parent agent.
 import type { Outcome } from "./protocol/outcome.ts";
 
 const MAX_LISTED_FILES = 100;
 
-/** Tells whether the outcome's text is the model's own last word: an accepted answer, or why it gave up. */
+/** Tells whether the outcome's text is meant for the user: an accepted answer, or the model's reason for giving up. */
 export function hasAnswer({ status, error }: Pick<Outcome, "status" | "error">): boolean {
   return status === "completed" || error?.code === "gave_up";
 }

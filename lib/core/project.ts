@@ -1,3 +1,4 @@
+// The types of what a project gives an agent. lib/project/ reads them from disk.
 import type { AgentDefinition, InstructionRow } from "./protocol/manifest.ts";
 import type { Place } from "./protocol/spec.ts";
 import type { ContextStyle } from "./settings.ts";
@@ -21,13 +22,13 @@ export interface Skill {
   real: string;
   body: string;
   gitContext: boolean;
-  /** Left out of the prompt: only the user may activate it. */
+  /** If set, the skill is left out of the prompt and only the user may activate it. */
   userOnly: boolean;
 }
 
 export interface McpServer {
   name: string;
-  /** The strongest file that mentions it. */
+  /** The file with the highest precedence among those that mention it. */
   source: string;
   transport: "stdio" | "http" | "sse";
   command?: string;
@@ -40,7 +41,7 @@ export interface McpServer {
   oauth?: { clientId?: string; clientSecret?: string; callbackPort?: number; scopes?: string[] };
   required: boolean;
   timeoutSeconds: number;
-  /** A project's file had a say in it, so it runs in the sandbox. */
+  /** Whether a project's file defines any part of it. If so, it runs in the sandbox. */
   fromProject: boolean;
   /** Equal for two servers only if they are defined alike, by the same files. */
   identity: string;
@@ -55,20 +56,20 @@ export interface Problem {
 export interface ContextOptions {
   style: ContextStyle;
   maxFileBytes?: number;
-  /** Load this file alone. */
+  /** An instruction file to load in place of all others. */
   file?: string;
   disabled?: boolean;
-  /** Trusted for this run, whatever the trust store says. */
+  /** Whether the project is trusted for this run, whatever the trust store says. */
   trust?: boolean;
   /** Under the strict sandbox, a project that is in no repository may not link out of itself either. */
   strict?: boolean;
 }
 
-/** A place with everything that it tells an agent. Immutable: reloading makes a new one. */
+/** A place with its instructions, skills, agents and rules. It never changes, and reloading makes a new one. */
 export interface Project {
   place: Place;
   options: ContextOptions;
-  /** In prompt order. */
+  /** The loaded instruction files, in prompt order. */
   instructions: Instruction[];
   /** Files that the prompt names without their text. */
   index: string[];

@@ -1,3 +1,4 @@
+// Helpers for zod schemas, and for turning their errors into messages.
 import * as z from "zod";
 import { DURATION_HINT, parseDuration } from "../util/duration.ts";
 import { unknownName } from "../util/suggest.ts";
@@ -12,7 +13,7 @@ export const duration = z.union([z.string(), z.number()])
   .refine((value) => parseDuration(String(value)), `Expected ${DURATION_HINT}`)
   .describe("Such as 90s, 30m or 2h; a number is seconds");
 
-/** An object schema that answers a mistyped key with the nearest valid one. */
+/** Returns an object schema that rejects an unknown key and suggests the nearest valid one. */
 export function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
   return z.strictObject(shape, {
     error: (issue) =>
@@ -22,11 +23,11 @@ export function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<S
   });
 }
 
-/** Describes each of zod's complaints, with the key that it is about. */
+/** Describes each of zod's issues, with the key that it is about. */
 export function explainIssues(issues: z.core.$ZodIssue[], parent: PropertyKey[] = []): string {
   return issues.slice(0, 10).map((issue) => {
     const path = [...parent, ...issue.path];
-    // Of a union's branches, the one with the value's own type has the useful complaint.
+    // For a union, report the branch whose type the value has, since the other branches say nothing useful.
     const branch = issue.code === "invalid_union" &&
       issue.errors.find((faults) => faults.every((fault) => fault.code !== "invalid_type" || fault.path.length));
     if (branch) return explainIssues(branch, path);

@@ -1,3 +1,5 @@
+// This folder holds helix's own concepts, and does no I/O: events, outcomes, settings, policy and tools. This file is
+// its centre: the state of a run, and the fold that derives it from the run's events.
 import { compacted } from "./history.ts";
 import { type Message, replyText, type ToolMessage } from "./message.ts";
 import type { Reply } from "./model.ts";
@@ -16,7 +18,7 @@ export interface OpenCall {
 
 export type Child = StoredEvents["agent.spawned"] & { outcome?: Outcome; reported: boolean };
 
-/** All that a run knows. Only `apply` changes it, so a live run and a resumed one cannot differ. */
+/** The whole state of a run. Only `apply` changes it, so a live run and a resumed one cannot differ. */
 export interface RunState {
   run: string;
   task: string;
@@ -36,17 +38,17 @@ export interface RunState {
   queued: StoredEvents["message.queued"][];
   /** Whether a hook blocked the next message. A resume tries it again, unless a newer message has replaced it. */
   blocked: boolean;
-  /** The parent's calls whose messages have arrived. A call that is repeated after a crash must not send its own twice. */
+  /** The ids of the parent's calls that have sent a message, so that a call repeated after a crash sends nothing. */
   steeredBy: Set<string>;
   /** A summary that is paid for and not yet in the history. */
   summary?: string;
   /** The last reply's calls, until all have results. */
   calls: OpenCall[];
   callIds: Set<string>;
-  /** The last reply, if it called nothing and nothing has followed it. */
+  /** The last reply, if it made no tool call and no message has followed it. */
   answer?: { text: string; finish: Reply["finish"] };
   attached: Map<string, Attachment>;
-  /** Attachments that the model has read: it has replied since they were attached. */
+  /** The attachments that the model has read, which are those attached before its last reply. */
   seen: Map<string, Attachment>;
   loadedTools: Set<string>;
   written: Set<string>;

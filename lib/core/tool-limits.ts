@@ -1,3 +1,4 @@
+// Narrows a set of tools.
 import { isNamed } from "./tool-names.ts";
 import { changesNothing, type Tool } from "./tool.ts";
 

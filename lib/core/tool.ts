@@ -16,7 +16,7 @@ export interface ToolDefinition {
 }
 
 export interface Tool<Input = never> extends ToolDefinition {
-  /** `builtin`, or the identity of the MCP server that it came from. Two tools are the same only if this is. */
+  /** `builtin`, or the identity of its MCP server. Two tools with one name are the same only if this is equal too. */
   origin: string;
   /**
    * `read` and `spawn` calls change nothing, so they run together and survive `--read-only`. Those and a `switch` to
@@ -28,11 +28,11 @@ export interface Tool<Input = never> extends ToolDefinition {
   /** Returns the checked input, or throws what is wrong with it. */
   parse(input: Record<string, unknown>): unknown;
   declare(input: Input): Declaration;
-  /** Whatever it throws goes to the model as an error. */
+  /** Carries out the call. An error that it throws goes to the model as the result. */
   run(input: Input, context: ToolContext): ToolResult | Promise<ToolResult>;
 }
 
-/** What a call is going to do. The pipeline holds it to the policy, so no tool checks that itself. */
+/** What a call is going to do. The pipeline checks it against the policy, so no tool has to. */
 export interface Declaration {
   /** The file that it reads. */
   reads?: string;
@@ -84,7 +84,7 @@ export interface SubAgents {
   outcomeOf(run: string): Promise<Outcome>;
   waitForAll(): Promise<void>;
   /** Resolves once the children that are being spawned exist. */
-  catchUp(): Promise<void>;
+  waitForSpawns(): Promise<void>;
   /** Resolves once the message is stored. The same call sends it only once. */
   steer(run: string, message: string, call: string): Promise<void>;
   cancel(run: string): void;
@@ -94,7 +94,7 @@ export function changesNothing({ effect }: Tool): boolean {
   return effect === "read" || effect === "spawn";
 }
 
-/** Returns what a call declares. One to an unknown tool, or with bad input, declares nothing. */
+/** Returns what a call declares. A call to an unknown tool, or with bad input, declares nothing. */
 export function declarationOf(tool: Tool | undefined, input: unknown): Declaration {
   return attempt(() => tool?.declare(tool.parse(input as Record<string, unknown>) as never)) ?? {};
 }

@@ -13,7 +13,7 @@ export interface Workspace {
   system: string;
   /** The tools that the model may call. */
   tools: Tool[];
-  /** Returns those of them that it is shown. */
+  /** Returns the tools whose schemas are sent to the model. */
   offered(state: RunState): Tool[];
   /** The hooks that run here. */
   hooks: Hook[];
@@ -22,7 +22,7 @@ export interface Workspace {
   deny: string[];
   boundary: Boundary;
   shell: Shell;
-  /** Streams ripgrep's output, split at `separator`. Throws what it says on failure. */
+  /** Streams ripgrep's output, split at `separator`. Throws ripgrep's own message if it fails. */
   ripgrep(args: string[], separator: string, signal: AbortSignal): AsyncIterable<string>;
   /** Returns the nested and path-scoped rules that govern these paths. */
   rulesFor(paths: string[]): Attachment[];

@@ -5,16 +5,16 @@ import type { AgentDefinition } from "../core/protocol/manifest.ts";
 import { isKnownToClaudeCode, namesATool, parseRule, toolPatterns } from "../core/tool-names.ts";
 import { bundlePath } from "../system/unpack.ts";
 import { oneLine } from "../util/text.ts";
-import { foldersUpToGitRoot } from "./chain.ts";
+import { foldersUpToGitRoot } from "./startup-instructions.ts";
 import { type FrontMatter, frontMatter, unappliedKeys } from "./front-matter.ts";
-import type { Reader } from "./reader.ts";
+import type { ContextReader } from "./context-reader.ts";
 
 const MAX_DESCRIPTION_CHARS = 300;
 /** Restrictions that Claude Code applies to an agent and helix does not. */
 const UNAPPLIED_KEYS = ["hooks", "maxTurns", "isolation"];
 
 /** Returns the project's, the user's and the bundled agents. Of several with one name, the first in that order wins. */
-export function loadAgents(reader: Reader): AgentDefinition[] {
+export function loadAgents(reader: ContextReader): AgentDefinition[] {
   const { host, place } = reader;
   const personal = [join(host.home, "agents"), join(host.userHome, ".claude/agents")];
   const agents = new Map<string, AgentDefinition>();

@@ -7,8 +7,8 @@ import { parseJsonc } from "../util/decode.ts";
 import { messageOf } from "../util/errors.ts";
 import { isJsonObject } from "../util/objects.ts";
 import { oneLine } from "../util/text.ts";
-import { foldersUpToGitRoot } from "./chain.ts";
-import type { Reader } from "./reader.ts";
+import { foldersUpToGitRoot } from "./startup-instructions.ts";
+import type { ContextReader } from "./context-reader.ts";
 
 /** The keys that helix looks at. Their values are the project's to write, so they may be anything. */
 export interface ClaudeSettings {
@@ -28,7 +28,7 @@ export function settingsFiles(place: Place): { path: string; folder: string }[] 
 }
 
 /** Returns a file's settings. One that is missing has none, and one that is invalid is reported too. */
-export function readSettings(reader: Reader, path: string): ClaudeSettings {
+export function readSettings(reader: ContextReader, path: string): ClaudeSettings {
   try {
     const settings = parseJsonc(reader.readOwn(path) ?? "");
     if (isJsonObject(settings)) return settings;
@@ -40,7 +40,7 @@ export function readSettings(reader: Reader, path: string): ClaudeSettings {
 }
 
 /** Returns the project's deny rules, and reports the restrictions that will not hold. */
-export function loadDenyRules(reader: Reader): string[] {
+export function loadDenyRules(reader: ContextReader): string[] {
   return settingsFiles(reader.place).flatMap(({ path }) => {
     const settings = readSettings(reader, path);
     for (const warning of unappliedSettings(settings)) reader.report(`${path}: ${warning}`, false);
@@ -56,7 +56,7 @@ export function loadDenyRules(reader: Reader): string[] {
 }
 
 /** Reports the user's own Claude Code restrictions, which helix takes only from its `config.json`. */
-export function reportPersonalSettings(reader: Reader, configured: { deny: string[]; hasHooks: boolean }): void {
+export function reportPersonalSettings(reader: ContextReader, configured: { deny: string[]; hasHooks: boolean }): void {
   const path = join(reader.host.userHome, ".claude/settings.json");
   if (settingsFiles(reader.place).some((file) => file.path === path)) return;
   const { permissions, hooks } = readSettings(reader, path);

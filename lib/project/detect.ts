@@ -1,3 +1,4 @@
+// Guesses a project's name, language and build command, for `helix init`.
 import { basename, join } from "node:path";
 import { listFolder, readDocument } from "../system/files.ts";
 import { ancestors, isInside, statOf } from "../system/paths.ts";
@@ -10,16 +11,16 @@ export interface Detected {
   build: string;
 }
 
-/** A folder as the detectors see it. */
+/** The questions that a detector can ask about a folder. */
 interface Folder {
   has(...names: string[]): boolean;
-  /** The value for the nearest of these lock files. A workspace keeps its lock file above its packages. */
+  /** Returns the value for the nearest of these lock files. A monorepo keeps its lock file above its packages. */
   locked(values: Record<string, string>): string | undefined;
   ending(...suffixes: string[]): string | undefined;
   json(
     name: string,
   ): { name?: string; scripts?: Record<string, string>; tasks?: Record<string, unknown>; packageManager?: string };
-  /** The first group of the first match in that file. */
+  /** Returns the first group of the pattern's first match in that file. */
   find(name: string, pattern: RegExp): string | undefined;
 }
 
@@ -35,7 +36,7 @@ const NODE_LOCKS = {
   "package-lock.json": "npm",
 };
 
-/** A repository in another language often has a package.json for its tools, and any may have a Makefile, so those come last. */
+/** The first detector that fits wins. package.json and Makefile come last, since projects in any language have them. */
 const DETECTORS: Detector[] = [
   ({ has, find }) =>
     has("Cargo.toml") && { name: find("Cargo.toml", TOML_NAME), language: "Rust", build: "cargo build" },
@@ -103,7 +104,7 @@ const DETECTORS: Detector[] = [
     { language: ending(".cpp", ".cc") ? "C++" : ending(".c") && "C", build: "make" },
 ];
 
-/** What a folder's manifest and lock file say about it. What they do not say is left empty. */
+/** Returns what a folder's manifest and lock file say about it. A field that they do not give is left empty. */
 export function detectProject(path: string): Detected {
   const names = listFolder(path).map((entry) => entry.name);
   const read = (name: string): string => attempt(() => readDocument(join(path, name))) ?? "";

@@ -1,3 +1,4 @@
+// Reads the YAML front matter of rules, skills and agents.
 export interface FrontMatter {
   body: string;
   /** Reads a word or a name. */
@@ -10,7 +11,7 @@ export interface FrontMatter {
   flag(key: string): boolean;
 }
 
-/** Reads front matter as people write it. Each key is read alone, so one that is not valid YAML costs no other. */
+/** Reads front matter as people write it. Each key is parsed alone, so one that is not valid YAML affects no other. */
 export function frontMatter(document: string): FrontMatter {
   const [whole = "", head = ""] = /^\s*---[ \t]*\n(|[^]*?\n)[ \t]*---[ \t]*(?:\n|$)/.exec(document) ?? [];
   const indent = /^([ \t]*)[^\s#]/m.exec(head)?.[1] ?? "";
@@ -46,7 +47,7 @@ function asYaml(raw: string): string | undefined {
   }
 }
 
-/** Not through YAML, which takes the `*`, `!` and `{` of an unquoted glob for its own. */
+/** Splits a list by hand, since YAML gives a meaning to the `*`, `!` and `{` of an unquoted glob. */
 function items(raw: string): string[] {
   const bare = raw.replace(/(^|\s)#.*/g, "").trim().replace(/^\[([^]*)\]$/, "$1").replace(BLOCK_MARK, "");
   return bare.split("\n").flatMap((line) => splitAtCommas(line.replace(/^\s*-\s/, ""))).map(unquote).filter(Boolean);
@@ -58,7 +59,7 @@ function unquote(text: string): string {
   return text.trim().replace(BLOCK_MARK, "").replace(/^["']|["']$/g, "");
 }
 
-/** Commas inside braces and parentheses belong to a glob or a tool's pattern. */
+/** Splits at commas, except inside braces and parentheses, where they belong to a glob or a tool's pattern. */
 function splitAtCommas(line: string): string[] {
   const parts = [""];
   let depth = 0;

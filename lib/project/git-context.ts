@@ -1,10 +1,10 @@
 import type { Git } from "../git/git.ts";
 import { findGitRoot } from "../system/place.ts";
-import { block } from "./blocks.ts";
+import { block } from "./prompt-blocks.ts";
 
 const MAX_STATUS_LINES = 40;
 
-/** The branch, short status and last commits. Nothing outside a repository, or where git cannot say. */
+/** Describes the branch, short status and last commits. Returns undefined outside a repository, or if git fails. */
 export async function gitContext(git: Git): Promise<string | undefined> {
   if (!findGitRoot(git.dir)) return undefined;
   const [status, log] = await Promise.all([

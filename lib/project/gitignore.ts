@@ -1,3 +1,4 @@
+// Applies .gitignore files to folders, for the scan in subtree.ts.
 import { join } from "node:path";
 import type { Host } from "../core/host.ts";
 import { readDocument } from "../system/files.ts";
@@ -7,9 +8,9 @@ import { attempt } from "../util/errors.ts";
 
 interface Pattern {
   negated: boolean;
-  /** Its last part, which a folder's name must fit. */
+  /** The pattern's last part, which a folder's name must match. */
   name: Bun.Glob;
-  /** The whole of it, if it has a slash and so starts at the ignore file's folder. */
+  /** The whole pattern, if it has a slash and is therefore anchored at the ignore file's folder. */
   path?: Bun.Glob;
 }
 
@@ -31,7 +32,7 @@ export class IgnoredFolders {
     return new IgnoredFolders(root, [excludesFile(host), join(gitDir, "info/exclude"), join(root, ".gitignore")]);
   }
 
-  /** With that folder's `.gitignore` on top. */
+  /** Returns these rules with that folder's `.gitignore` added. */
   within(folder: string): IgnoredFolders {
     return new IgnoredFolders(folder, [`${folder}/.gitignore`], this);
   }
@@ -55,7 +56,7 @@ function parsePattern(line: string): Pattern {
   };
 }
 
-/** The user's own ignore file. Asking git for it would cost a process. */
+/** Finds the user's global ignore file by reading git's configuration, which is faster than starting git. */
 function excludesFile({ env, userHome }: Host): string {
   const folder = join(env.XDG_CONFIG_HOME || join(userHome, ".config"), "git");
   const settings = [join(userHome, ".gitconfig"), join(folder, "config")].map(textOf).join("\n");

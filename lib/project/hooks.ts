@@ -4,7 +4,7 @@ import { type Hook, type ParsedHook, parseHooks } from "../core/hooks.ts";
 import type { HookRow } from "../core/protocol/manifest.ts";
 import { inSource } from "../system/place.ts";
 import { type ClaudeSettings, readSettings, settingsFiles } from "./claude-settings.ts";
-import type { Reader } from "./reader.ts";
+import type { ContextReader } from "./context-reader.ts";
 import { trustedBy } from "./trust.ts";
 
 const DISABLED = "disableAllHooks is set";
@@ -24,7 +24,7 @@ export interface HookSources {
 }
 
 /** Returns the hooks that run, the user's first, and a row for every hook. Those that do not run are reported. */
-export function loadHooks(reader: Reader, sources: HookSources): { hooks: Hook[]; rows: HookRow[] } {
+export function loadHooks(reader: ContextReader, sources: HookSources): { hooks: Hook[]; rows: HookRow[] } {
   const own = parseHooks(sources.configured, join(reader.host.home, "config.json"));
   const all: (ParsedHook & Pick<Hook, "projectDir">)[] = [...own, ...projectHooks(reader, sources)];
   const skipped = all.filter(({ reason }) => reason && reason !== DISABLED);
@@ -38,7 +38,10 @@ export function loadHooks(reader: Reader, sources: HookSources): { hooks: Hook[]
   };
 }
 
-function projectHooks(reader: Reader, { allowed, hasShell, cache }: HookSources): (ParsedHook & Partial<Hook>)[] {
+function projectHooks(
+  reader: ContextReader,
+  { allowed, hasShell, cache }: HookSources,
+): (ParsedHook & Partial<Hook>)[] {
   const { host, place } = reader;
   const files = settingsFiles(place).map(({ path, folder }) => ({
     path,

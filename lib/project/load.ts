@@ -1,28 +1,30 @@
+// This folder reads what a project gives an agent: instructions, skills, agents, deny rules and hooks. It also builds
+// the system prompt, and keeps the project registry, trust and memory.
 import { join } from "node:path";
 import type { Host } from "../core/host.ts";
 import type { ContextOptions, Project } from "../core/project.ts";
 import type { Place } from "../core/protocol/spec.ts";
 import { loadAgents } from "./agents.ts";
-import { loadChain } from "./chain.ts";
-import { Collector } from "./collector.ts";
+import { loadStartupInstructions } from "./startup-instructions.ts";
+import { InstructionCollector } from "./instruction-collector.ts";
 import { loadDenyRules } from "./claude-settings.ts";
 import { frontMatter } from "./front-matter.ts";
 import { memoryPath } from "./memory.ts";
-import { Reader } from "./reader.ts";
+import { ContextReader } from "./context-reader.ts";
 import { loadSkills } from "./skills.ts";
 import { LOCAL_FILE } from "./styles.ts";
 import { scanSubtree, type Subfolder } from "./subtree.ts";
 
-/** Reads everything that a place tells an agent. A file that cannot be used is reported, and stops nothing. */
+/** Reads the project at a place. A file that cannot be used is reported as a problem, and the rest still load. */
 export async function loadProject(host: Host, place: Place, options: ContextOptions): Promise<Project> {
-  const reader = new Reader(host, place, options);
-  const collector = new Collector(reader);
+  const reader = new ContextReader(host, place, options);
+  const collector = new InstructionCollector(reader);
   const wanted = new Set([...collector.style.names, LOCAL_FILE, ".claude", ".agents", ".mcp.json"]);
   const subtree = reader.inBundle(place.workdir) ? [] : await scanSubtree(reader, wanted);
   const holding = (...names: string[]): string[] =>
     subtree.filter((folder) => folder.names.some((name) => names.includes(name))).map((folder) => folder.path);
 
-  if (!options.disabled) loadChain(reader, collector);
+  if (!options.disabled) loadStartupInstructions(reader, collector);
   const indexed = options.disabled || options.file || !collector.style.layered ? [] : indexSubtree(collector, subtree);
   return {
     place,
@@ -41,12 +43,12 @@ export async function loadProject(host: Host, place: Place, options: ContextOpti
   };
 }
 
-/** Gives each nested file its row, and returns those that the prompt lists. */
-function indexSubtree(collector: Collector, subtree: Subfolder[]): string[] {
+/** Adds a manifest row for each nested instruction file, and returns the files that the prompt lists. */
+function indexSubtree(collector: InstructionCollector, subtree: Subfolder[]): string[] {
   const listed: string[] = [];
   for (const { path: folder, names } of subtree) {
     const present = collector.style.names.filter((name) => names.includes(name.split("/")[0]!));
-    const winner = collector.winner(collector.candidatesIn(folder, present));
+    const winner = collector.firstUsable(collector.candidatesIn(folder, present));
     if (winner && collector.defer(winner, `below ${folder}`)) listed.push(winner.path);
     for (const path of names.includes(".claude") ? collector.rulesIn(folder) : []) {
       const rule = collector.usable(path);

@@ -1,3 +1,4 @@
+// The user's notes on a project, which are one Markdown file in helix's home.
 import { basename, join } from "node:path";
 import type { Host } from "../core/host.ts";
 import type { Place } from "../core/protocol/spec.ts";
@@ -10,7 +11,10 @@ export function memoryPath(host: Host, place: Place): string {
   return join(host.home, "memory", `${basename(root).slice(0, 60)}-${nameFor(root)}.md`);
 }
 
-/** Returns the file's path. It is rewritten whole, since an editor may have saved it in another encoding. */
+/**
+ * Adds a line to the memory, and returns its path. It is rewritten whole, since an editor may have changed its
+ * encoding.
+ */
 export function remember(host: Host, place: Place, text: string): string {
   const path = memoryPath(host, place);
   const before = statOf(path) ? readDocument(path).trimEnd() : "";

@@ -1,8 +1,9 @@
+// Assembles the system prompt.
 import { relative } from "node:path";
 import { PROMPTS } from "../../bundle/mod.ts";
 import type { Project } from "../core/project.ts";
 import type { AgentDefinition } from "../core/protocol/manifest.ts";
-import { block, defuse, escapeAttribute } from "./blocks.ts";
+import { block, escapeAttribute, escapeTags } from "./prompt-blocks.ts";
 import { type RunFacts, runtimeState } from "./runtime-state.ts";
 import { STYLES } from "./styles.ts";
 
@@ -34,8 +35,8 @@ export function systemPrompt(project: Project, facts: PromptFacts): string {
   }
 
   const memory = project.memory && block("memory", {}, project.memory);
-  const runtime = `<runtime_state>\n${defuse(paragraphs(state, memory), AGENT_TAGS)}\n</runtime_state>`;
-  const agent = `<agent>\n${paragraphs(defuse(paragraphs(...persona), AGENT_TAGS), runtime)}\n</agent>`;
+  const runtime = `<runtime_state>\n${escapeTags(paragraphs(state, memory), AGENT_TAGS)}\n</runtime_state>`;
+  const agent = `<agent>\n${paragraphs(escapeTags(paragraphs(...persona), AGENT_TAGS), runtime)}\n</agent>`;
   if (!project.instructions.length) return paragraphs(agent, index(project));
   if (layout === "headings") {
     const files = project.instructions.map(({ path, text }) =>

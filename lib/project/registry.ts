@@ -1,3 +1,4 @@
+// The registry of named projects. Each is a file of its own, so that concurrent writers cannot lose each other's work.
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../core/errors.ts";
@@ -13,8 +14,6 @@ import { nameFor } from "../system/paths.ts";
 import { placeAround } from "../system/place.ts";
 import { attempt } from "../util/errors.ts";
 import { unknownAmong } from "../util/suggest.ts";
-
-// One file a project, so that concurrent writers cannot lose each other's work.
 
 export interface Registered {
   name: string;
@@ -51,7 +50,7 @@ export function register(host: Host, project: Registered): void {
   if (project.description) writeFile(path, record);
 }
 
-/** A clone that helix made stays, since it may hold work. */
+/** Removes a project from the registry. A clone that helix made of it stays, since it may hold work. */
 export function unregister(host: Host, name: string): void {
   if (!registeredNames(host).includes(name)) throw unknownProject(host, name);
   rmSync(recordOf(host, name), { force: true });
@@ -97,7 +96,7 @@ export function listProjects(host: Host): ProjectListing[] {
   });
 }
 
-/** Clones a project that was registered by URL, if this is its first use. */
+/** Returns a project's place. One that was registered by URL is cloned on its first use. */
 export async function placeOfProject(git: Git, name: string): Promise<Place> {
   const project = requireProject(git.host, name);
   const path = pathOf(git.host, project);

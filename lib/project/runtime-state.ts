@@ -5,7 +5,7 @@ import type { RunSettings } from "../core/settings.ts";
 import { ruleAgainst } from "../core/tool-names.ts";
 import { changesNothing, type Tool } from "../core/tool.ts";
 import { oneLine } from "../util/text.ts";
-import { escapeAttribute } from "./blocks.ts";
+import { escapeAttribute } from "./prompt-blocks.ts";
 
 const MAX_LISTED_PROJECTS = 100;
 
@@ -33,6 +33,7 @@ export function runtimeState(project: Project, facts: RunFacts): string {
     place.mirror &&
     "This is a fresh clone: uncommitted changes are absent, and ignored files such as installed dependencies may be.",
     whereToWrite(facts),
+    whatIsHidden(facts.policy),
     builtIns.some((tool) => tool.effect === "exec") &&
     `cd and export do not last between commands.${facts.keepBackground ? "" : " Background ones end with the run."}`,
     `Platform: ${process.platform}. Date: ${new Date().toISOString().slice(0, 10)}. Model: ${facts.model ?? "none"}`,
@@ -49,6 +50,14 @@ function whereToWrite({ builtIns, policy: { place, write, sandbox } }: RunFacts)
     folder === place.workdir ? "the working directory" : escapeAttribute(folder)
   );
   return `${sandbox === "off" ? "Keep your writes" : "You can write only"} in: ${folders.join(", ")}, $TMPDIR`;
+}
+
+function whatIsHidden({ sandbox, network, strict }: Policy): string {
+  const hosts = network && strict.hosts.length ? `can reach only ${strict.hosts.join(", ")}` : "have no network";
+  if (sandbox === "strict") {
+    return `The user's other files are hidden. Apart from their own localhost, commands ${hosts}.`;
+  }
+  return network ? "" : "Commands cannot use TCP.";
 }
 
 /** Lists the skills, agents and projects that the agent's tools can name. */

@@ -4,10 +4,10 @@ import type { Instruction, Skill } from "../core/project.ts";
 import type { Attachment } from "../core/protocol/message.ts";
 import { isDirectory } from "../system/paths.ts";
 import { oneLine, splitWords } from "../util/text.ts";
-import { block } from "./blocks.ts";
-import { foldersUpToGitRoot } from "./chain.ts";
+import { block } from "./prompt-blocks.ts";
+import { foldersUpToGitRoot } from "./startup-instructions.ts";
 import { type FrontMatter, frontMatter, unappliedKeys } from "./front-matter.ts";
-import type { Reader } from "./reader.ts";
+import type { ContextReader } from "./context-reader.ts";
 
 const MAX_DESCRIPTION_CHARS = 1024;
 /** Restrictions that Claude Code applies while a skill is active and helix does not. */
@@ -15,12 +15,18 @@ const UNAPPLIED_KEYS = ["hooks", "disallowed-tools"];
 const PLACEHOLDER = /\$(?:ARGUMENTS\[(\d+)\]|(\d+)(?!\w)|ARGUMENTS|\{CLAUDE_SKILL_DIR\})/g;
 
 /** Returns the project's skills, the user's and those in `subfolders`. Of several with one name, the first wins. */
-export function loadSkills(reader: Reader, subfolders: string[]): Skill[] {
+export function loadSkills(reader: ContextReader, subfolders: string[]): Skill[] {
   const { host, place } = reader;
-  const homesIn = (folder: string): string[] => [join(folder, ".agents/skills"), join(folder, ".claude/skills")];
-  const personal = [join(host.home, "skills"), ...homesIn(host.userHome)];
+  const skillFoldersIn = (folder: string): string[] => [join(folder, ".agents/skills"), join(folder, ".claude/skills")];
+  const personal = [join(host.home, "skills"), ...skillFoldersIn(host.userHome)];
   const skills = new Map<string, Skill>();
-  for (const home of [...foldersUpToGitRoot(place).flatMap(homesIn), ...personal, ...subfolders.flatMap(homesIn)]) {
+  for (
+    const home of [
+      ...foldersUpToGitRoot(place).flatMap(skillFoldersIn),
+      ...personal,
+      ...subfolders.flatMap(skillFoldersIn),
+    ]
+  ) {
     for (const folder of reader.list(home).filter(isDirectory)) {
       const path = join(folder, "SKILL.md");
       const file = reader.read(path, { owner: personal.includes(home) ? null : path });

@@ -1,3 +1,4 @@
+// The three conventions for finding instruction files, as data.
 import type { ContextStyle } from "../core/settings.ts";
 
 export interface Style {
@@ -5,11 +6,14 @@ export interface Style {
   names: string[];
   /** The walk upwards ends here if the working directory is below it, else at `/`. */
   top: "/" | "git root" | "home";
-  /** Every directory's file, the user file, rules, local files and the subtree; or else only the nearest file. */
+  /**
+   * If true, every directory's file loads, with the user file, rules, local and nested files. If false, only the
+   * nearest.
+   */
   layered: boolean;
   maxFileBytes: number;
   layout: "tags" | "headings" | "sections";
-  /** What `helix init` writes. */
+  /** The name of the file that `helix init` writes. */
   starter: string;
 }
 

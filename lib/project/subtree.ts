@@ -1,24 +1,25 @@
+// Scans the folders below the working directory for instruction files, skills and MCP files.
 import type { Dirent } from "node:fs";
 import { readdir } from "node:fs/promises";
-import { foldersUpToGitRoot } from "./chain.ts";
+import { foldersUpToGitRoot } from "./startup-instructions.ts";
 import { IgnoredFolders } from "./gitignore.ts";
-import type { Reader } from "./reader.ts";
+import type { ContextReader } from "./context-reader.ts";
 
 const MAX_DEPTH = 5;
 const MAX_FOLDERS = 20_000;
-/** Listing is mostly the kernel's time. Side by side it uses every core, and holds up no other agent. */
+/** Folders are listed in parallel batches, which uses every core and does not block other agents. */
 const LISTED_AT_ONCE = 256;
 
 export const NEVER_ENTERED = ["node_modules", "__pycache__", "venv"];
 
 export interface Subfolder {
   path: string;
-  /** Those of the wanted names that it holds. */
+  /** The wanted names that it holds. */
   names: string[];
 }
 
-/** The folders below the working directory that hold one of the `wanted` names, shallowest first. */
-export async function scanSubtree(reader: Reader, wanted: Set<string>): Promise<Subfolder[]> {
+/** Returns the folders below the working directory that hold one of the `wanted` names, shallowest first. */
+export async function scanSubtree(reader: ContextReader, wanted: Set<string>): Promise<Subfolder[]> {
   const { host, place } = reader;
   const found: Subfolder[] = [];
   const queue = [{ path: place.workdir, depth: 0, ignored: ignoredAbove(reader) }];
@@ -59,8 +60,8 @@ export async function scanSubtree(reader: Reader, wanted: Set<string>): Promise<
   return found;
 }
 
-/** What the folders above the working directory ignore. Nothing outside a repository, or at its root. */
-function ignoredAbove({ host, place }: Reader): IgnoredFolders | undefined {
+/** Returns the ignore rules of the folders above the working directory, if it is below a repository's root. */
+function ignoredAbove({ host, place }: ContextReader): IgnoredFolders | undefined {
   const [root, ...between] = foldersUpToGitRoot(place).slice(1).reverse();
   return root ? between.reduce((above, folder) => above.within(folder), IgnoredFolders.atRoot(host, root)) : undefined;
 }

@@ -1,3 +1,4 @@
+// The state that a top-level run shares with all its sub-agents.
 import type { InheritedLimits } from "../core/policy.ts";
 import type { Project } from "../core/project.ts";
 import { DEFAULTS, type RunSettings } from "../core/settings.ts";

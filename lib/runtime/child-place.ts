@@ -11,7 +11,7 @@ import { isDirectory, isGranted, realPath, resolveTyped } from "../system/paths.
 import { findGitRoot, placeHeldTo } from "../system/place.ts";
 import type { Runtime } from "./runtime.ts";
 
-/** Returns a registered project, for a top-level agent outside a fleet, or else a directory inside the parent's boundary. */
+/** Returns the place that a spawn request names: a registered project, or a directory inside the parent's boundary. */
 export async function placeForChild(runtime: Runtime, parent: Agent, project: string): Promise<Place> {
   const { host } = runtime;
   const { place } = parent.state;

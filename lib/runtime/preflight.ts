@@ -1,3 +1,4 @@
+// Checks a run's settings, model and project before it starts, so that a mistake is exit 2 and costs nothing.
 import { UsageError } from "../core/errors.ts";
 import { compileSchema } from "../core/json-schema.ts";
 import { NO_TOKENS } from "../core/model.ts";
@@ -10,9 +11,10 @@ import { unknownAmong } from "../util/suggest.ts";
 import type { Runtime } from "./runtime.ts";
 import { agentNamed } from "./workspace-plan.ts";
 
-// Everything that can be known to be wrong is found here, before anything starts.
-
-/** Fills in what the flags leave to an agent's definition, the environment and the configuration. */
+/**
+ * Fills in the model and effort, if no flag gave them, from the agent's definition, the environment or the
+ * configuration.
+ */
 export function withModel<Settings extends RunSettings>(
   { host, config }: Runtime,
   settings: Settings,
@@ -26,7 +28,7 @@ export function withModel<Settings extends RunSettings>(
   return { ...settings, effort, model: settings.model ?? agentsModel ?? defaultModel(config, host.env) };
 }
 
-/** What can be checked with no model and no project. */
+/** Throws if the settings are wrong in a way that can be seen without a model or a project. */
 export async function checkSettings(runtime: Runtime, settings: RunSettings): Promise<void> {
   await requireSandbox(runtime.host, settings);
   if (settings.outputSchema) await compileSchema(settings.outputSchema);
@@ -41,7 +43,7 @@ export async function checkSettings(runtime: Runtime, settings: RunSettings): Pr
   }
 }
 
-/** `needsPrice` is for a cost cap above these settings: a parent's or a fleet's. */
+/** Throws if the model is unknown, or a cost cap needs its price. `needsPrice` is for a parent's or a fleet's cap. */
 export async function checkModel(runtime: Runtime, settings: RunSettings, needsPrice = false): Promise<void> {
   const model = runtime.models.open(settings);
   if ((needsPrice || settings.maxCost !== undefined) && await model.cost(NO_TOKENS) === null) {
@@ -51,7 +53,7 @@ export async function checkModel(runtime: Runtime, settings: RunSettings, needsP
   }
 }
 
-/** A sub-agent may not make a provider's key of credentials that its parent's commands have been given. */
+/** Throws if a sub-agent's provider would use credentials that its parent's commands can read. */
 export function checkChildCredentials(runtime: Runtime, parent: RunSettings, child: RunSettings): void {
   const { config, host } = runtime;
   if (signsWithAws(child, config, host.env) && runtime.commandEnv(parent.model).AWS_SECRET_ACCESS_KEY) {

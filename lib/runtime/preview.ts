@@ -1,3 +1,4 @@
+// Shows what a run would be given, for `helix context` and its like.
 import type { Project } from "../core/project.ts";
 import type { RunSpec } from "../core/protocol/spec.ts";
 import { gitContext } from "../project/git-context.ts";
@@ -6,7 +7,7 @@ import { checkProject, checkSettings, withModel } from "./preflight.ts";
 import type { Runtime } from "./runtime.ts";
 import { planWorkspace, projectAt, type WorkspacePlan } from "./workspace-plan.ts";
 
-/** What a run with this request would be given. It calls no model and starts no server. */
+/** Plans the workspace for this request. It calls no model and starts no server. */
 export async function preview(
   runtime: Runtime,
   request: RunSpec,

@@ -1,3 +1,4 @@
+// Works out what a run may read, write and reach in one project.
 import { basename, dirname } from "node:path";
 import type { InheritedLimits, Policy } from "../core/policy.ts";
 import type { Project } from "../core/project.ts";

@@ -21,7 +21,7 @@ import { AgentTree, type Parent } from "./agent-tree.ts";
 import { handoverOf } from "./handover.ts";
 import type { Runtime } from "./runtime.ts";
 import { type RunOpener, RunSpawner } from "./spawner.ts";
-import { WorkspaceManager } from "./workspace.ts";
+import { WorkspaceManager } from "./workspace-manager.ts";
 
 export interface RunOptions {
   /** Gets this run's events and its sub-agents'. */
@@ -58,7 +58,7 @@ const DELTAS = ["reasoning.delta", "text.delta"] as const;
 type Delta = typeof DELTAS[number];
 type Ending = Pick<Outcome, "status" | "text" | "output" | "error">;
 
-/** A run that this process holds. */
+/** A run whose log this process has locked. */
 export class Run {
   readonly workspaces: WorkspaceManager;
   readonly #meter: BudgetMeter;
@@ -166,7 +166,7 @@ export class Run {
       this.#record("run.finished", outcome);
       return this.state.outcome!;
     } catch (error) {
-      // The disk has failed. Readers still get a last event, and it does not claim success.
+      // The log cannot be written. Listeners still get a last event, which reports that failure.
       const event = this.parts.log.next("run.finished", { ...outcome, ...stopped(error, outcome.text) });
       this.parts.options.listener?.(event);
       return event.data as Outcome;
@@ -222,7 +222,7 @@ export class Run {
         try {
           this.#record(type, data);
         } catch (error) {
-          // Calls and children that run beside this one must not go on unrecorded.
+          // Stop the calls and children that run in parallel too, since nothing that they do could be recorded.
           halt(asStop(error));
           throw error;
         }

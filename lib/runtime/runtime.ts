@@ -1,3 +1,4 @@
+// The services that one process shares among all its runs.
 import type { Config } from "../config/config.ts";
 import type { Env, Host } from "../core/host.ts";
 import { type InheritedLimits, NEVER_PROMPT, type Policy, resolvePolicy } from "../core/policy.ts";
@@ -12,7 +13,7 @@ import { McpLogins } from "../store/mcp-logins.ts";
 /** These would point a command's git at the repository that helix was started from. */
 const GIT_LOCATION_VARIABLES = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
 
-const GIVE_UP_WHEN_STALLED = { GIT_HTTP_LOW_SPEED_LIMIT: "1", GIT_HTTP_LOW_SPEED_TIME: "120" };
+const GIT_STALL_LIMITS = { GIT_HTTP_LOW_SPEED_LIMIT: "1", GIT_HTTP_LOW_SPEED_TIME: "120" };
 /** "Key" counts only at the end of a name or as a word of its own, since products have names such as Portkey. */
 const SECRET_NAME = /auth|token|secret|password|keys?$|(^|[-_])(api)?keys?[-_]/i;
 
@@ -22,7 +23,7 @@ export class Runtime {
   readonly secrets = new Secrets();
   readonly mcpLogins: McpLogins;
   /** The secrets that no command gets. An MCP server's token is redacted too, but stays in the user's environment. */
-  readonly #own = new Secrets();
+  readonly #hiddenFromCommands = new Secrets();
   readonly #envs = new Map<string | undefined, Env>();
   #mcp?: Promise<McpPool>;
 
@@ -30,7 +31,7 @@ export class Runtime {
   constructor(readonly host: Host, readonly config: Config, secrets: string[] = []) {
     this.models = new Models(config, host.env);
     const headers = Object.values(config.providers ?? {}).flatMap((provider) => secretsAmong(provider.headers ?? {}));
-    for (const secret of [...secrets, ...headers]) this.#keep(secret);
+    for (const secret of [...secrets, ...headers]) this.#hide(secret);
     this.mcpLogins = new McpLogins(host, (secret) => this.secrets.add(secret));
     this.commandEnv(undefined);
   }
@@ -45,9 +46,10 @@ export class Runtime {
     return this.#envs.getOrInsertComputed(model, () => {
       const { env } = this.host;
       const hidden = [...keyVariables(this.config, model), "HELIX_API_TOKEN", "HELIX_QUEUE"];
-      for (const name of hidden) this.#keep(env[name]);
+      for (const name of hidden) this.#hide(env[name]);
       const kept = Object.entries(env).filter(([name, value]) =>
-        !hidden.includes(name) && !GIT_LOCATION_VARIABLES.includes(name) && !this.#own.occurIn(value ?? "")
+        !hidden.includes(name) && !GIT_LOCATION_VARIABLES.includes(name) &&
+        !this.#hiddenFromCommands.occurIn(value ?? "")
       );
       return { ...Object.fromEntries(kept), ...NEVER_PROMPT };
     });
@@ -60,18 +62,20 @@ export class Runtime {
     return resolvePolicy(place, settings, machine, inherited);
   }
 
-  /** Returns git with the user's own credentials, unconfined. Never for a directory that an agent has written to. */
+  /**
+   * Returns git with the user's credentials, outside any sandbox. Never use it in a directory that an agent wrote to.
+   */
   git(cwd: string, signal: AbortSignal): Git {
-    return new Git(this.host, { cwd, env: { ...GIVE_UP_WHEN_STALLED, ...this.commandEnv(undefined) } }, signal);
+    return new Git(this.host, { cwd, env: { ...GIT_STALL_LIMITS, ...this.commandEnv(undefined) } }, signal);
   }
 
-  /** The MCP SDK is slow to load, so a run with no servers never asks for this. */
+  /** Returns the pool of MCP servers. It is loaded on first use, since the MCP SDK is slow to load. */
   mcp(): Promise<McpPool> {
     return this.#mcp ??= import("../mcp/pool.ts").then(({ McpPool }) => new McpPool(this.host, this.mcpLogins));
   }
 
-  #keep(secret: string | undefined): void {
-    this.#own.add(secret);
+  #hide(secret: string | undefined): void {
+    this.#hiddenFromCommands.add(secret);
     this.secrets.add(secret);
   }
 }

@@ -8,18 +8,18 @@ import type { Outcome } from "../core/protocol/outcome.ts";
 import type { RunSpec } from "../core/protocol/spec.ts";
 import type { RunSettings } from "../core/settings.ts";
 import type { Child } from "../core/state.ts";
-import { refuseIfDenied, toolPatterns } from "../core/tool-names.ts";
+import { equivalentAgent, refuseIfDenied, toolPatterns } from "../core/tool-names.ts";
 import { changesNothing, type SpawnRequest } from "../core/tool.ts";
 import { readState } from "../store/runs.ts";
 import type { AgentTree } from "./agent-tree.ts";
 import { placeForChild, requireChildInside } from "./child-place.ts";
-import { deliverIsolated, discardClone, isolate } from "./isolated.ts";
+import { deliverIsolated, discardClone, isolate } from "./isolated-clone.ts";
 import { checkChildCredentials, checkModel, checkSettings } from "./preflight.ts";
 import type { Run, RunOptions } from "./run.ts";
 import type { Runtime } from "./runtime.ts";
 import type { resumeRun, StartOptions, startRun } from "./start.ts";
+import type { WorkspaceManager } from "./workspace-manager.ts";
 import { agentNamed, projectAt } from "./workspace-plan.ts";
-import type { WorkspaceManager } from "./workspace.ts";
 
 /** The functions of start.ts. They are passed in because a run makes runs, and importing them would make a circle. */
 export interface RunOpener {
@@ -59,9 +59,10 @@ export class RunSpawner implements Spawner {
       addDirs: project || isolated ? undefined : settings.addDirs,
     };
     const spec: RunSpec = { ...childSettings(settings, own), place, parent: parent.state.run };
-    // The model chooses from the agents of its own project, so those may work in another too.
+    // The parent's prompt lists its own project's agents, so it may use those in another project too.
     const agents = [...(await this.#projectOf(spec)).agents, ...workspace.project.agents]
       .filter(({ name }, at, all) => all.findIndex((agent) => agent.name === name) === at);
+    if (!agents.some(({ name }) => name === spec.agent)) spec.agent = equivalentAgent(spec.agent!);
     const definition = agentNamed({ ...workspace.project, agents }, spec.agent);
     refuseIfDenied(workspace.deny, "Agent", definition.name);
     const model = request.model || !settings.baseUrl && definition.model || undefined;

@@ -39,7 +39,7 @@ export async function startRun(
   return new Run({ runtime, opener: { startRun, resumeRun }, log, spec, project, options });
 }
 
-/** Takes hold of a stored run. `changes` replace its settings, but cannot raise its tool ceiling. */
+/** Locks and opens a stored run. `changes` replace its settings, but cannot raise its tool ceiling. */
 export async function resumeRun(
   runtime: Runtime,
   id: string,

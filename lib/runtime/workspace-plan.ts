@@ -13,12 +13,12 @@ import { limitTools } from "../core/tool-limits.ts";
 import { DELEGATION_TOOLS, mayName, SWITCH_TOOLS } from "../core/tool-names.ts";
 import type { Tool } from "../core/tool.ts";
 import { loadMcpConfig, type McpConfig } from "../mcp/config.ts";
-import { foldersUpToGitRoot } from "../project/chain.ts";
+import { foldersUpToGitRoot } from "../project/startup-instructions.ts";
 import { reportPersonalSettings } from "../project/claude-settings.ts";
 import { loadHooks } from "../project/hooks.ts";
 import { loadProject } from "../project/load.ts";
 import { systemPrompt } from "../project/prompt.ts";
-import { Reader } from "../project/reader.ts";
+import { ContextReader } from "../project/context-reader.ts";
 import { trustedBy } from "../project/trust.ts";
 import { unknownAmong } from "../util/suggest.ts";
 import type { AgentTree } from "./agent-tree.ts";
@@ -33,7 +33,7 @@ export interface PlanInput {
   /** The project where it is now. */
   project: Project;
   inherited?: InheritedLimits;
-  /** The agents that it is one of. A preview has none. */
+  /** The tree of agents that the run belongs to. A preview has none. */
   tree?: AgentTree;
   clientServers?: McpServer[];
   /** Where the run keeps long outputs. */
@@ -84,17 +84,17 @@ export function agentNamed(project: Project, name = "orchestrator"): AgentDefini
   return agent;
 }
 
-/** `helix context` and every run call this one function, so they cannot disagree. */
+/** Plans a workspace. `helix context` and every run call this one function, so they cannot disagree. */
 export function planWorkspace(runtime: Runtime, input: PlanInput): WorkspacePlan {
   const { spec, origin, project, inherited, git } = input;
   const agent = agentNamed(origin, spec.agent);
-  const atBottom = (inherited?.depth ?? 0) >= (spec.maxDepth ?? DEFAULTS.maxDepth);
+  const atMaxDepth = (inherited?.depth ?? 0) >= (spec.maxDepth ?? DEFAULTS.maxDepth);
   const policy = restrictPolicy(
     basePolicy(runtime, input),
     [...origin.deny, ...project.deny],
     [
       { only: agent.tools, without: agent.withoutTools, readOnly: agent.readOnly },
-      { without: [...atBottom ? DELEGATION_TOOLS : [], ...spec.auto ? [] : SWITCH_TOOLS] },
+      { without: [...atMaxDepth ? DELEGATION_TOOLS : [], ...spec.auto ? [] : SWITCH_TOOLS] },
     ],
   );
   const builtIns = limitTools(BUILT_IN_TOOLS, ...policy.tools);
@@ -108,7 +108,7 @@ export function planWorkspace(runtime: Runtime, input: PlanInput): WorkspacePlan
       !without.some((pattern) => [`mcp__${name}`, `mcp__${name}__*`].includes(pattern))
     );
   const startedWith = inherited?.servers ?? (origin === project ? mcp : mcpAt(runtime, origin, input)).servers;
-  // The user's own servers belong anywhere. A project's belong only where the same files define them.
+  // The user's own servers apply anywhere. A project's apply only where the same files define them.
   const servers = startedWith.filter(mayStart)
     .flatMap((server) =>
       mcp.servers.find(({ identity }) => identity === server.identity) ?? (server.fromProject ? [] : server)
@@ -154,7 +154,7 @@ function hooksAt(
   { deny }: Policy,
   hasShell: boolean,
 ): { hooks: Hook[]; rows: HookRow[]; problems: Problem[] } {
-  const reader = new Reader(host, project.place, project.options);
+  const reader = new ContextReader(host, project.place, project.options);
   const cache = tree?.settingsFiles ?? new Map();
   const loaded = loadHooks(reader, { configured: config.hooks, allowed: spec.hooks ?? false, hasShell, cache });
   if (!inherited) reportPersonalSettings(reader, { deny, hasHooks: config.hooks !== undefined });

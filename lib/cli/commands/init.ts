@@ -4,7 +4,7 @@ import { isatty } from "node:tty";
 import { STARTER } from "../../../bundle/mod.ts";
 import { Stop, UsageError } from "../../core/errors.ts";
 import { type Detected, detectProject } from "../../project/detect.ts";
-import { exists } from "../../project/reader.ts";
+import { exists } from "../../project/context-reader.ts";
 import { STYLES } from "../../project/styles.ts";
 import { styleOf } from "../../runtime/workspace-plan.ts";
 import { writeFile } from "../../system/files.ts";

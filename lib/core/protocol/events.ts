@@ -105,6 +105,6 @@ export type RunEvent = StoredEvent | LiveEvent;
 export type Listener = (event: RunEvent) => void;
 
 export type MessageSource = z.infer<typeof messageSource>;
-/** What is decided about a sub-agent when it is spawned, wherever its parent goes afterwards. */
+/** The settings that are fixed when a sub-agent is spawned. They hold even if its parent switches projects. */
 export type ChildPlan = z.infer<typeof childPlan>;
 export type Compaction = z.infer<typeof compaction>;

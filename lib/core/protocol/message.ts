@@ -35,6 +35,6 @@ export const imageSchema = z.object({ mediaType: z.string(), base64: z.string() 
 export type Call = z.infer<typeof callSchema>;
 export type ReplyPart = z.infer<typeof replyPartSchema>;
 export type Finish = z.infer<typeof finishSchema>;
-/** A nested rule or an active skill. It is sent with a message, and stays when that message is compacted away. */
+/** A nested rule, an active skill or a hook's context. It is sent with a message, and outlasts its compaction. */
 export type Attachment = z.infer<typeof attachmentSchema>;
 export type Image = z.infer<typeof imageSchema>;

@@ -1,3 +1,5 @@
+// Gives an isolated sub-agent a private clone, and brings its work back as a branch. The parent can write to its
+// repository's git configuration, so git runs in the sandbox on both sides.
 import { mkdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { isUnfinished } from "../agent/children.ts";
@@ -14,8 +16,6 @@ import { oneLine } from "../util/text.ts";
 import { withConfinedGit } from "./confined-git.ts";
 import type { Run } from "./run.ts";
 import type { Runtime } from "./runtime.ts";
-
-// The parent can write to its repository's git configuration, so helix's git runs confined on both sides.
 
 function branchOf(run: string): string {
   return `helix/${run.replace(/^\.|\.(?=\.)/g, "_")}`;
@@ -95,9 +95,9 @@ export async function deliverIsolated(runtime: Runtime, outcome: Outcome, run: R
   }
 }
 
-/** Once the outcome is stored, the clone holds nothing that is not also in the repository. */
+/** Deletes the clone once the outcome is stored, unless it may still hold the only copy of some work. */
 export function discardClone(runtime: Runtime, outcome: Outcome): void {
   if (isUnfinished(outcome) || outcome.error?.code === "undelivered") return;
-  // A folder that will not go, such as a read-only cache, must not cost the parent the outcome.
+  // A folder that cannot be deleted, such as a read-only cache, must not keep the outcome from the parent.
   attempt(() => rmSync(workFolderOf(runtime.host, outcome.run), { recursive: true, force: true }));
 }

@@ -1,3 +1,4 @@
+// Builds a run's workspace from its plan, and rebuilds it when the project or its configuration changes.
 import type { Agent } from "../agent/agent.ts";
 import { asStop } from "../core/errors.ts";
 import type { InheritedLimits } from "../core/policy.ts";
@@ -19,7 +20,9 @@ export class WorkspaceManager {
   #plan!: WorkspacePlan;
   #project?: Project;
   #git?: string;
-  /** The last is for the present place. The others stay until the run ends, for the commands that they left running. */
+  /**
+   * The last is for the present place. Earlier ones stay open until the run ends, since they may have commands running.
+   */
   readonly #resources: WorkspaceResources[] = [];
 
   constructor(
@@ -95,7 +98,7 @@ export class WorkspaceManager {
     await Promise.all(this.#resources.splice(0).map((resources) => resources.close()));
   }
 
-  /** A sandbox cannot change, so a move needs a new one. Under strict, so does a reload that finds new skills. */
+  /** Returns the resources for a project. A sandbox cannot be changed, so a different policy needs new ones. */
   #resourcesFor(project: Project): WorkspaceResources {
     const { runtime, spec, outer: { inherited }, outputDir } = this;
     const policy = basePolicy(runtime, { spec, project, inherited, outputDir });

@@ -1,3 +1,4 @@
+// Every file that becomes context is read here, so the rules on size, encoding, links and secrets have one home.
 import { lstatSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Host } from "../core/host.ts";
@@ -17,7 +18,9 @@ export interface Unusable {
 
 export interface ReadOptions {
   maxBytes?: number;
-  /** The file whose repository this one must stay in. By default, itself. Null for the user's own files. */
+  /**
+   * The file whose repository this one must stay in, which by default is itself. It is null for the user's own files.
+   */
   owner?: string | null;
 }
 
@@ -26,8 +29,8 @@ const MARKDOWN = /\.md$/i;
 const DEFAULT_MAX_BYTES = 256 * 1024;
 const MAX_MARKDOWN_FOLDERS = 1000;
 
-/** Decides whether a file may be context, and keeps the list of what was wrong. Every kind of context comes through it. */
-export class Reader {
+/** Reads the files that may be context, and keeps a list of the problems that it meets. */
+export class ContextReader {
   readonly problems: Problem[] = [];
   readonly #bundles: string[];
   readonly #isSecret: (real: string) => boolean;
@@ -46,28 +49,28 @@ export class Reader {
     if (!this.problems.some((problem) => problem.message === message)) this.problems.push({ message, lost });
   }
 
-  /** Nothing if there is no such file. */
+  /** Returns the file or the reason why it cannot be used, or undefined if there is no such file. */
   read(
     path: string,
     { maxBytes = DEFAULT_MAX_BYTES, owner = path }: ReadOptions = {},
   ): Instruction | Unusable | undefined {
     if (!exists(path)) return undefined;
-    const passOver = (reason: string, lost: boolean): Unusable => this.#passOver(path, reason, lost);
+    const skip = (reason: string, lost: boolean): Unusable => this.#skip(path, reason, lost);
     try {
       const real = realpathSync.native(path);
       if (this.inBundle(real)) return { reason: "part of helix's own bundle" };
-      if (this.#isSecret(real)) return passOver("it may hold helix's secrets", false);
+      if (this.#isSecret(real)) return skip("it may hold helix's secrets", false);
       if (owner && !this.#mayReach(owner, real)) {
-        return passOver("outside its repository, which is not trusted (see helix trust)", false);
+        return skip("outside its repository, which is not trusted (see helix trust)", false);
       }
       const stats = statSync(real);
       if (!stats.isFile()) return { reason: "not a regular file" };
       if (stats.size > maxBytes) {
-        return { ...passOver(`oversize, at ${stats.size} bytes (the limit is ${maxBytes})`, true), oversize: true };
+        return { ...skip(`oversize, at ${stats.size} bytes (the limit is ${maxBytes})`, true), oversize: true };
       }
       const bytes = readFileSync(real);
       const text = decodeDocument(bytes);
-      if (text.includes("\0")) return passOver("invalid text; save it as UTF-8", true);
+      if (text.includes("\0")) return skip("invalid text; save it as UTF-8", true);
       if (!text.trim()) return { reason: "empty" };
       if (NOLOAD.test(text)) return { reason: "marked noload" };
       if (text.includes("\ufffd") && !bytes.includes("\ufffd")) {
@@ -79,26 +82,26 @@ export class Reader {
     }
   }
 
-  /** The text of a file that is the user's own, if it is usable. */
+  /** Returns the text of a file that may link anywhere, if it is usable. */
   readOwn(path: string): string | undefined {
     const file = this.read(path, { owner: null });
     return file && "text" in file ? file.text.trim() : undefined;
   }
 
-  /** The paths in a folder, sorted. A folder that cannot be read is reported, and so is a link that leads nowhere. */
+  /** Lists the paths in a folder, sorted. An unreadable folder or a dangling link is reported. */
   list(folder: string): string[] {
-    if (!exists(folder) || !this.#leadsSomewhere(folder) || !isDirectory(folder)) return [];
+    if (!exists(folder) || !this.#resolves(folder) || !isDirectory(folder)) return [];
     try {
       const paths = readdirSync(folder).sort().map((name) => join(folder, name));
-      // Reading a Markdown file reports it, and gives it a row.
-      return paths.filter((path) => MARKDOWN.test(path) || this.#leadsSomewhere(path));
+      // Dangling Markdown links are kept, since `read` reports them and they get a manifest row.
+      return paths.filter((path) => MARKDOWN.test(path) || this.#resolves(path));
     } catch (error) {
       this.#failed(folder, error);
       return [];
     }
   }
 
-  /** Every Markdown file below a folder, sorted. Links are followed, each folder once. */
+  /** Lists every Markdown file below a folder, sorted. It follows links, and enters each folder once. */
   markdownBelow(top: string): string[] {
     const files: string[] = [];
     const visited = new Set<string>();
@@ -106,7 +109,7 @@ export class Reader {
     for (const folder of queue) {
       if (!exists(folder)) continue;
       const real = attempt(() => realpathSync.native(folder)) ?? folder;
-      // A link back up would make every Markdown file around it count.
+      // Skip a link to a folder above, which would bring in every Markdown file around this one.
       if (visited.has(real) || real !== top && isInside(top, real)) continue;
       if (visited.add(real).size > MAX_MARKDOWN_FOLDERS) {
         this.report(`Skipped the rest of ${top}: it has over ${MAX_MARKDOWN_FOLDERS} folders.`, true);
@@ -120,7 +123,7 @@ export class Reader {
     return files.sort();
   }
 
-  #leadsSomewhere(path: string): boolean {
+  #resolves(path: string): boolean {
     try {
       statSync(path);
       return true;
@@ -132,19 +135,19 @@ export class Reader {
 
   #failed(path: string, error: unknown): Unusable {
     const code = errnoOf(error);
-    if (code === "ELOOP") return this.#passOver(path, "a link loop", false);
-    if (code === "ENOENT" || code === "ENOTDIR") return this.#passOver(path, "a dangling link", false);
-    return this.#passOver(path, `unreadable (${code})`, true);
+    if (code === "ELOOP") return this.#skip(path, "a link loop", false);
+    if (code === "ENOENT" || code === "ENOTDIR") return this.#skip(path, "a dangling link", false);
+    return this.#skip(path, `unreadable (${code})`, true);
   }
 
-  #passOver(path: string, reason: string, lost: boolean): Unusable {
+  #skip(path: string, reason: string, lost: boolean): Unusable {
     this.report(`Skipped ${path}: ${reason}.`, lost);
     return { reason };
   }
 
   #mayReach(owner: string, real: string): boolean {
     if (real === owner) return true;
-    // The outermost link on the way decides: a linked folder may lead into another repository.
+    // Start from the folder before the first link, since a linked folder may lead into another repository.
     const folder = folderBeforeLinks(owner);
     const gitRoot = findGitRoot(folder);
     const { root } = this.place;
@@ -157,12 +160,12 @@ export class Reader {
   }
 }
 
-/** A link counts, wherever it leads. */
+/** Tells whether there is anything at this path, even a dangling link. */
 export function exists(path: string): boolean {
   return attempt(() => lstatSync(path, { throwIfNoEntry: false })) !== undefined;
 }
 
-/** The deepest folder above `path` that is reached through no link. */
+/** Returns the deepest folder above `path` that is reached without following a link. */
 function folderBeforeLinks(path: string): string {
   const folder = dirname(path);
   return attempt(() => realpathSync.native(folder)) === folder ? folder : folderBeforeLinks(folder);

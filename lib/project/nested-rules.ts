@@ -1,14 +1,17 @@
+// Finds the instruction files and rules that load when an agent first touches a path.
 import { basename, dirname, relative } from "node:path";
 import type { Host } from "../core/host.ts";
 import type { Project, ScopedRule } from "../core/project.ts";
 import type { Attachment } from "../core/protocol/message.ts";
 import { ancestors, globMatcher, isInside } from "../system/paths.ts";
-import { block } from "./blocks.ts";
-import { Collector } from "./collector.ts";
-import { Reader } from "./reader.ts";
+import { block } from "./prompt-blocks.ts";
+import { InstructionCollector } from "./instruction-collector.ts";
+import { ContextReader } from "./context-reader.ts";
 import { NEVER_ENTERED } from "./subtree.ts";
 
-/** The rules that govern `paths` and are not in the prompt, weakest first. `addDirs` count as part of the project. */
+/**
+ * Returns the rules for `paths` that are not in the prompt, lowest precedence first. `addDirs` count as the project's.
+ */
 export function nestedRules(
   host: Host,
   project: Project,
@@ -16,8 +19,8 @@ export function nestedRules(
   addDirs: string[],
 ): { rules: Attachment[]; warnings: string[] } {
   const { place, options } = project;
-  const reader = new Reader(host, place, options);
-  const collector = new Collector(reader, project.instructions);
+  const reader = new ContextReader(host, place, options);
+  const collector = new InstructionCollector(reader, project.instructions);
   if (options.file || options.disabled || !collector.style.layered) return { rules: [], warnings: [] };
 
   const isNested = (folder: string): boolean =>

@@ -7,30 +7,32 @@ import { inSource } from "../system/place.ts";
 import { attempt } from "../util/errors.ts";
 import { frontMatter } from "./front-matter.ts";
 import { importsOf } from "./imports.ts";
-import { exists, type Reader } from "./reader.ts";
+import { type ContextReader, exists } from "./context-reader.ts";
 import { warningForShadowed } from "./shadowed-rules.ts";
 import { LOCAL_FILE, type Style, STYLES, WARN_FILE_BYTES } from "./styles.ts";
 
 const MAX_IMPORT_HOPS = 4;
 
-/** Gathers instruction files in order, once a real path, with a row for every file that it considers. */
-export class Collector {
+/**
+ * Gathers instruction files in order, each real path once, and keeps a manifest row for every file that it considers.
+ */
+export class InstructionCollector {
   readonly loaded: Instruction[] = [];
   readonly scoped: ScopedRule[] = [];
   readonly rows = new Map<string, InstructionRow>();
   readonly oversize: string[] = [];
   readonly style: Style;
-  /** The path under which each real path was taken. */
-  readonly #taken = new Map<string, string>();
-  /** The fewest imports that have led to each real path. */
+  /** Maps each loaded file's real path to the path that it was loaded by. */
+  readonly #loadedAs = new Map<string, string>();
+  /** Maps each real path to the length of the shortest chain of imports that has led to it. */
   readonly #hops = new Map<string, number>();
 
-  constructor(private readonly reader: Reader, alreadyLoaded: Instruction[] = []) {
+  constructor(private readonly reader: ContextReader, alreadyLoaded: Instruction[] = []) {
     this.style = STYLES[reader.options.style];
-    for (const { real, path } of alreadyLoaded) this.#taken.set(real, path);
+    for (const { real, path } of alreadyLoaded) this.#loadedAs.set(real, path);
   }
 
-  /** Reads a file, noting why if it cannot be used. */
+  /** Reads a file. If it cannot be used, its row says why. */
   usable(path: string, owner?: string | null): Instruction | undefined {
     const maxBytes = this.reader.options.maxFileBytes ?? this.style.maxFileBytes;
     const file = this.reader.read(path, { maxBytes, owner });
@@ -39,8 +41,8 @@ export class Collector {
     this.skip(path, file.reason);
   }
 
-  /** The first usable one of `paths`. It hides the rest. */
-  winner(paths: string[], owner?: null): Instruction | undefined {
+  /** Returns the first usable file among `paths`, and marks those after it as shadowed. */
+  firstUsable(paths: string[], owner?: null): Instruction | undefined {
     for (const [index, path] of paths.entries()) {
       const file = this.usable(path, owner);
       if (!file) continue;
@@ -54,7 +56,7 @@ export class Collector {
     }
   }
 
-  /** Those of the style's names that a folder has. The user's own file has its turn before any directory's. */
+  /** Lists the instruction files that a folder has. The user's own file is left out, since it is loaded earlier. */
   candidatesIn(folder: string, names = this.style.names): string[] {
     const userFile = join(this.reader.host.userHome, ".claude/CLAUDE.md");
     const paths = names.map((name) => join(folder, name)).filter((path) => path !== userFile && exists(path));
@@ -65,10 +67,10 @@ export class Collector {
     return this.reader.markdownBelow(join(folder, ".claude/rules"));
   }
 
-  /** A directory's winning file, then its rules, then its local file. */
+  /** Loads a directory's first usable instruction file, then its rules, then its local file. */
   addDirectory(folder: string): void {
     const { place, host } = this.reader;
-    this.add(this.winner(this.candidatesIn(folder)));
+    this.add(this.firstUsable(this.candidatesIn(folder)));
     const own = folder === host.userHome;
     for (const path of this.rulesIn(folder)) {
       const rule = this.usable(path, own ? null : path);
@@ -80,15 +82,15 @@ export class Collector {
         this.scoped.push({ ...rule, text: body, base: own ? place.root : folder, globs });
       }
     }
-    // It is never committed, so a private clone takes it from the checkout that it stands in for.
-    this.add(this.winner([...new Set([inSource(place, folder), folder])].map((base) => join(base, LOCAL_FILE))));
+    // The local file is never committed, so a private clone takes it from the checkout that it was cloned from.
+    this.add(this.firstUsable([...new Set([inSource(place, folder), folder])].map((base) => join(base, LOCAL_FILE))));
   }
 
   /** Loads a file and then its imports. The user's own files may import from anywhere. */
   add(file: Instruction | undefined, { own = false, hops = 0 } = {}): void {
     if (!file) return;
     if (!this.#isRepeat(file)) this.#load(file);
-    // A shorter way to a file that is loaded already brings more of its imports within reach.
+    // Follow a loaded file's imports again only if this chain is shorter, which brings more of them within the limit.
     else if (hops >= (this.#hops.get(file.real) ?? 0)) return;
     this.#hops.set(file.real, hops);
     if (this.reader.options.file) return;
@@ -98,7 +100,10 @@ export class Collector {
     }
   }
 
-  /** Notes a file that arrives when the agent first touches what it governs. False if it is in the prompt already. */
+  /**
+   * Notes a file that will load when the agent first touches a path that it covers. Returns false if it is loaded
+   * already.
+   */
   defer(file: Instruction, reason: string): boolean {
     if (this.#isRepeat(file)) return false;
     this.rows.set(file.path, { path: file.path, status: "on-demand", reason, tokens: estimateTokens(file.text) });
@@ -114,7 +119,7 @@ export class Collector {
   }
 
   #load(file: Instruction): void {
-    this.#taken.set(file.real, file.path);
+    this.#loadedAs.set(file.real, file.path);
     this.loaded.push(file);
     this.rows.delete(file.path);
     this.rows.set(file.path, { path: file.path, status: "loaded", tokens: estimateTokens(file.text) });
@@ -124,13 +129,13 @@ export class Collector {
   }
 
   #isRepeat({ path, real }: Instruction): boolean {
-    const first = this.#taken.get(real);
+    const first = this.#loadedAs.get(real);
     if (first) this.skip(path, `the same file as ${first}`);
     return first !== undefined;
   }
 }
 
-/** Where the file system ignores case, as on macOS, `AGENTS.md` also answers to `AGENTS.MD`. */
+/** Tells whether two spellings name one file, as `AGENTS.md` and `AGENTS.MD` do where the file system ignores case. */
 function isSameEntry(path: string, other?: string): boolean {
   return path.toLowerCase() === other?.toLowerCase() && lstatSync(path).ino === lstatSync(other).ino;
 }

@@ -1,21 +1,22 @@
+// Loads the instruction files that are in the prompt from the start: the user's, and those from the top folder down.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import type { Place } from "../core/protocol/spec.ts";
 import { ancestors, isInside } from "../system/paths.ts";
 import { findGitRoot, inSource, linkedGitDir } from "../system/place.ts";
-import type { Collector } from "./collector.ts";
-import type { Reader } from "./reader.ts";
+import type { InstructionCollector } from "./instruction-collector.ts";
+import type { ContextReader } from "./context-reader.ts";
 import { LOCAL_FILE } from "./styles.ts";
 
-/** The working directory and those above it up to the git root, nearest first. */
+/** Lists the working directory and the folders above it up to the git root, nearest first. */
 export function foldersUpToGitRoot({ workdir }: Place): string[] {
   const top = findGitRoot(workdir) ?? workdir;
   return ancestors(workdir).filter((folder) => isInside(folder, top));
 }
 
-/** Loads what is in the prompt from the start, weakest first. */
-export function loadChain(reader: Reader, collector: Collector): void {
+/** Adds the files to the collector, lowest precedence first. */
+export function loadStartupInstructions(reader: ContextReader, collector: InstructionCollector): void {
   const { host, options } = reader;
   if (options.file) {
     const file = collector.usable(options.file, null);
@@ -27,17 +28,20 @@ export function loadChain(reader: Reader, collector: Collector): void {
   if (!collector.style.layered) {
     for (const folder of folders) {
       if (collector.loaded.length) collector.skipExisting(collector.candidatesIn(folder), "a nearer file wins");
-      else collector.add(collector.winner(collector.candidatesIn(folder)));
+      else collector.add(collector.firstUsable(collector.candidatesIn(folder)));
     }
     return;
   }
   const userFiles = [join(host.home, "AGENTS.md"), join(host.userHome, ".claude/CLAUDE.md")];
-  collector.add(collector.winner(userFiles, null), { own: true });
+  collector.add(collector.firstUsable(userFiles, null), { own: true });
   for (const folder of folders.reverse()) collector.addDirectory(folder);
 }
 
-/** Nearest first. Above a private clone the walk goes on from the checkout that the clone stands in for. */
-function walkUp({ host, place }: Reader, collector: Collector): string[] {
+/**
+ * Lists the folders whose instruction files apply, nearest first. Above a private clone, the list goes on with the
+ * folders above the checkout that it was cloned from.
+ */
+function walkUp({ host, place }: ContextReader, collector: InstructionCollector): string[] {
   const gitRoot = findGitRoot(place.workdir);
   const own = foldersUpToGitRoot(place);
   const root = inSource(place, own.at(-1)!);
@@ -60,7 +64,7 @@ function walkUp({ host, place }: Reader, collector: Collector): string[] {
   });
 }
 
-/** The git directory that a checkout shares with its worktrees. The folder around a bare one is no checkout. */
+/** Returns the git directory that a checkout shares with its worktrees, or undefined for a bare repository. */
 function repositoryOf(checkout: string): string | undefined {
   return linkedGitDir(checkout) ?? (existsSync(join(checkout, ".git/index")) ? join(checkout, ".git") : undefined);
 }
