@@ -64,11 +64,12 @@ export function toolchainPaths(env: Env, userHome: string, isUntrusted: (path: s
     isTrusted,
   );
   const rustup = env.RUSTUP_HOME ?? join(userHome, ".rustup");
-  const hasRustup = folders.some((folder) => existsSync(join(folder, "rustup")));
+  const hasRustup = folders.some((folder) => existsSync(join(folder, "rustup"))) &&
+    existsSync(join(rustup, "toolchains"));
   return [
     ...folders.flatMap((folder) => cached(`${folder}:${userHome}`, () => neededBy(folder, userHome))),
     ...[
-      ...hasRustup ? [join(rustup, "toolchains"), join(rustup, "settings.toml")] : [],
+      ...hasRustup ? [rustup] : [],
       ...CERTIFICATE_VARIABLES.flatMap((name) => env[name]?.split(":") ?? []),
     ].filter(isTrusted),
   ];

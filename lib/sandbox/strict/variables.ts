@@ -58,6 +58,8 @@ export function strictEnv(env: Env, named: string[], cacheFolder: string): Env {
   const proxyVariables = { http_proxy: proxy, https_proxy: proxy, no_proxy: "localhost,127.0.0.1,::1,0.0.0.0" };
   return Object.fromEntries([
     ...Object.entries(CACHES).map(([name, folder]) => [name, join(cacheFolder, folder)]),
+    // An agent in a subfolder has its repository's .git on another mount, where git would not look.
+    ["GIT_DISCOVERY_ACROSS_FILESYSTEM", "1"],
     ...Object.entries(env).filter(([name]) => PASSED.has(name) || named.includes(name)),
     ...Object.entries(proxyVariables).flatMap(([name, value]) => [[name, value], [name.toUpperCase(), value]]),
   ]);

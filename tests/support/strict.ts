@@ -1,0 +1,57 @@
+// Runs a scenario of the strict sandbox as this user and, for root, as an ordinary user too.
+import * as fs from "node:fs";
+import { NO_LANDLOCK } from "./mcp.ts";
+import { calls, HELIX, scenario } from "./world.ts";
+
+export const STRICT = ["--sandbox", "strict"];
+export const SECRET = "DUMMY-PRIVATE-KEY";
+export const IS_ROOT = process.getuid() === 0;
+
+const NOBODY = ["--reuid=65534", "--regid=65534", "--clear-groups"];
+const NAMESPACES = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--mount-proc", "true"];
+const succeeds = (argv) => Bun.which(argv[0]) && Bun.spawnSync(argv, { cwd: "/" }).success;
+
+export const NO_STRICT = NO_LANDLOCK || !succeeds(NAMESPACES) && "needs user namespaces and unshare";
+const NO_OTHER_USER = NO_STRICT ||
+  !succeeds(["setpriv", ...NOBODY, ...NAMESPACES]) && "needs setpriv, and namespaces for all";
+
+export const bash = (command, more) => ["bash", { command, ...more }];
+export const needs = (...programs) => programs.filter((name) => !Bun.which(name)).map((name) => `needs ${name}`)[0];
+
+/** Makes these calls in one reply of a strict run. Returns the model's last request, and stderr as `err`. */
+export const playStrict = (w, list, flags = [], options = {}) =>
+  w.play([calls(...list)], [...STRICT, ...flags], options);
+
+/** Starts a program as the user whom `becomeOrdinaryUser` chose. */
+export const spawnAsOrdinaryUser = (w, argv, options) =>
+  IS_ROOT ? w.spawn("setpriv", [...NOBODY, ...argv], options) : w.spawn(argv[0], argv.slice(1), options);
+
+/** Makes the world start helix without root. It gives its files to that user at each start. */
+export function becomeOrdinaryUser(w) {
+  if (!IS_ROOT) return;
+  fs.copyFileSync(HELIX, w.path("helix"));
+  w.env.PATH = "/usr/local/bin:/usr/bin:/bin";
+  const git = w.git.bind(w);
+  w.git = (folder, ...args) => git(folder, "-c", "safe.directory=*", ...args);
+  w.start = (args, options) => {
+    Bun.spawnSync(["chown", "-R", "65534:65534", w.dir]);
+    return spawnAsOrdinaryUser(w, [w.path("helix"), ...args], options);
+  };
+}
+
+export function strictScenario(name, body, { skip, ...options } = {}) {
+  scenario(name, body, { ...options, skip: NO_STRICT || skip });
+  if (!IS_ROOT) return;
+  scenario(`without root, ${name}`, (w) => (becomeOrdinaryUser(w), body(w)), {
+    ...options,
+    skip: NO_OTHER_USER || skip,
+  });
+}
+
+/** Serves HTTP on loopback until the world closes. 127.0.0.2 stands for another host. */
+export function site(w, fetch = () => new Response("PAGE"), hostname = "127.0.0.2") {
+  const seen = [];
+  const server = Bun.serve({ hostname, port: 0, fetch: (request) => (seen.push(request), fetch(request)) });
+  w.defer(() => server.stop(true));
+  return { seen, port: server.port, address: server.url.host, url: server.url.origin };
+}
