@@ -2,6 +2,7 @@
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { unknownAmong } from "../lib/util/suggest.ts";
+import { dashboard } from "./bench/dashboard.ts";
 import { fleets, workers } from "./bench/fleets.ts";
 import type { Row } from "./bench/lab.ts";
 import { race } from "./bench/race.ts";
@@ -39,6 +40,7 @@ const BENCHMARKS = new Map<string, () => Promise<Row[]>>(
     fleets,
     workers,
     server,
+    dashboard,
   }),
 );
 

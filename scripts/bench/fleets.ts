@@ -2,10 +2,10 @@ import { cpSync } from "node:fs";
 import { barrier, HELIX, Lab, residentMb, type Row, succeed, times } from "./lab.ts";
 import type { Answer, Seen } from "./mock.ts";
 
-const stamp = ({ body }: Seen): Answer =>
+export const stamp = ({ body }: Seen): Answer =>
   body.includes('"role":"tool"') ? "done" : { calls: [["write_file", { path: "stamp", content: "x" }]] };
 
-function fleetOf(lab: Lab, count: number): string[] {
+export function fleetOf(lab: Lab, count: number): string[] {
   const folder = lab.path(crypto.randomUUID());
   for (let n = 0; n < count; n++) cpSync(lab.path("app"), `${folder}/r${n}`, { recursive: true });
   return ["fleet", "run", "--task", "Stamp it.", "--repo", `${folder}/*`];

@@ -53,6 +53,14 @@ export class Lab implements Disposable {
     return Bun.spawn(argv, { cwd: this.path(cwd), env: { ...this.env, ...env }, stdio: ["ignore", "pipe", "pipe"] });
   }
 
+  /** Starts `helix serve` on a free port. */
+  async serve(cwd: string): Promise<Child & { url: string; token: string }> {
+    const token = crypto.randomUUID();
+    const helix = this.start([HELIX, "serve", "--port", "0"], cwd, { HELIX_API_TOKEN: token });
+    const url = /http\S+/.exec(Buffer.from((await helix.stdout.getReader().read()).value!).toString())![0];
+    return Object.assign(helix, { url, token });
+  }
+
   /** Returns the milliseconds that it took. */
   async time(args: string[], cwd?: string): Promise<number> {
     const began = performance.now();

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { barrier, HELIX, Lab, residentMb, type Row, times } from "./lab.ts";
+import { barrier, Lab, residentMb, type Row, times } from "./lab.ts";
 
 const WAVE = 500;
 const SETTLE_MS = 10_000;
@@ -7,9 +7,8 @@ const SETTLE_MS = 10_000;
 export async function server(): Promise<Row[]> {
   using lab = new Lab(600);
   for (let n = 0; n < 100; n++) lab.write({ [`many/p${n}/AGENTS.md`]: "Rules.", [`many/p${n}/a.txt`]: "one" });
-  const token = crypto.randomUUID();
-  await using helix = lab.start([HELIX, "serve", "--port", "0"], "many", { HELIX_API_TOKEN: token });
-  const url = /http\S+/.exec(Buffer.from((await helix.stdout.getReader().read()).value!).toString())![0];
+  await using helix = await lab.serve("many");
+  const { url, token } = helix;
   const headers = { authorization: `Bearer ${token}` };
 
   let lost = 0;

@@ -36,8 +36,6 @@ const COMMANDS = {
   refunds: WITH_CONFIG,
   auth: `${CHANGE}; sed -i 's/"express": "^5.1.0"/"express": "^4.21.0"/' package.json`,
   search: `${CHANGE}; sed -i '/routes/d' src/server.js`,
-  images: "true",
-  ledger: "touch broken",
 };
 
 /** Runs the fleet "new-logger" to its end. */
@@ -50,7 +48,19 @@ export async function runShowcase(w) {
       : call("bash", { command: COMMANDS[nameIn(request)] ?? CHANGE }),
   }));
   await w.helix([
-    ...["fleet", "run", "--id", "new-logger", "--repo", "src/*", "--verify", "test ! -e broken", "--max-cost", "5"],
+    ...[
+      "fleet",
+      "run",
+      "--id",
+      "new-logger",
+      "--repo",
+      "src/*",
+      "--verify",
+      "! grep -r oldlog package.json src",
+      "--max-cost",
+      "5",
+    ],
+    ...["--when", "! grep -qE 'images|media|feeds' package.json"],
     ...["--task", "Replace the deprecated oldlog package with newlog, and log structured fields."],
-  ], { cwd: ".", exit: 1 });
+  ], { cwd: "." });
 }

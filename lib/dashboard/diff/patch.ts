@@ -107,6 +107,15 @@ export function wordsOf({ kind, text, counterpart }: Line): { text: string; chan
   const parts = diffWordsWithSpace(before, after, { maxEditLength: MAX_WORD_EDITS }) ?? [];
   const kept = parts.filter(({ added, removed }) => !added && !removed).map(({ value }) => value).join("");
   if (!parts.length || kept.length < Math.min(before.length, after.length) * MIN_SHARE_KEPT) return whole;
-  return parts.filter((part) => !(kind === "added" ? part.removed : part.added))
-    .map(({ value, added, removed }) => ({ text: value, changed: added || removed }));
+  const own = parts.filter((part) => !(kind === "added" ? part.removed : part.added));
+  const pieces: typeof whole = [];
+  for (const [at, { value, added, removed }] of own.entries()) {
+    const last = pieces.at(-1);
+    // One character between two changes joins them, so that "1.8.2" is one mark and not three.
+    const joins = value.length === 1 && last?.changed && (own[at + 1]?.added || own[at + 1]?.removed);
+    const changed = Boolean(added || removed || joins);
+    if (last?.changed === changed) last.text += value;
+    else pieces.push({ text: value, changed });
+  }
+  return pieces;
 }
