@@ -11,7 +11,7 @@ const LINES = [
   { key: "memory", title: "Peak memory of a one-step run, MB", most: 0.45 },
   { key: "read", title: "A read step, ms", most: 0.4 },
   { key: "shell", title: "A shell step, ms", most: 0.5 },
-  { key: "prompt", title: "Fixed prompt and schemas, o200k tokens", most: 1 },
+  { key: "prompt", title: "Fixed prompt and schemas, o200k tokens", most: 0.75 },
 ] as const;
 
 type Sample = Record<typeof LINES[number]["key"], number>;
