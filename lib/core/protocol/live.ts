@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { RunEvent } from "./events.ts";
 
 export const liveRequestSchema = z.object({
-  watch: z.array(z.string()).max(5000).describe('All that the page shows: "runs", "fleets", "runs/ID" or "fleets/ID"'),
+  watch: z.array(z.string()).describe('All that the page shows: "runs", "fleets", "runs/ID" or "fleets/ID"'),
   follow: z.array(z.object({ id: z.int(), run: z.string(), after: z.int() })).max(10),
 });
 
