@@ -22,10 +22,11 @@ test("a loose match is found whatever its spaces, quotes and line endings, and n
 });
 
 scenario("a loose match is taken only if it is the only one", async (w) => {
-  w.write({ one: "a \nb\nbc\n", two: "it’s\nit’s\n" }, "app");
+  w.write({ one: "a \nb\nbc\n", two: "it’s\nit’s\n", three: "aaa" }, "app");
   const { results } = await w.play([calls(edit("one", "a\nb ", "z"), edit("two", "it's", "z", { replace_all: true }))]);
   expect([w.read("app/one"), w.read("app/two")]).toEqual(["z\nbc\n", "it’s\nit’s\n"]);
   expect(results[1]).toContain("2 times");
+  expect((await w.play([calls(edit("three", "aa", "z"))])).last).toContain("2 times");
 });
 
 scenario("an edit shows what it changed, and a miss shows the closest place or none", async (w) => {

@@ -6,7 +6,7 @@ const hook = (command, matcher?, more?) => ({ matcher, hooks: [{ type: "command"
 const prints = (json) => `echo '${JSON.stringify(json)}'`;
 const bash = (command) => ["bash", { command }];
 const write = (path, content = "") => ["write_file", { path, content }];
-const keepInput = (w) => `cat >> ${w.path("app/inputs")}`;
+const keepInput = (w) => `cat /dev/stdin >> ${w.path("app/inputs")}`;
 const inputs = (w) => w.read("app/inputs").trim().split("\n").map((line) => JSON.parse(line));
 
 scenario("a project's hooks need consent and a shell, and the user's need neither", async (w) => {
@@ -154,12 +154,14 @@ scenario("helix context lists every hook, and one that is invalid costs no other
   const hooks = {
     PreToolUse: [hook("a", "Bash"), hook("b", "("), { command: "c" }, hook("d", "Bash", { if: "Bash(rm *)" })],
     Notification: [hook("e")],
+    PostToolUse: [hook("f", "Write|edit|WebFetch", { timeout: "5" })],
   };
   w.repo("app", { [SETTINGS]: `\ufeff// Ours\r\n${JSON.stringify({ hooks })}\r\n` });
   const listed = async () => (await w.helix(["context", "--hooks", "--json"])).json();
   const { hooks: rows, warnings } = await listed();
-  expect(rows.map(({ status }) => status)).toEqual(["enabled", "skipped", "skipped", "skipped", "skipped"]);
-  expect(warnings).toHaveLength(4);
+  expect(rows.map(({ status }) => status)).toEqual(["enabled", "skipped", "skipped", "skipped", "skipped", "enabled"]);
+  expect(warnings).toHaveLength(5);
+  expect(warnings.at(-1)).toContain("no tool matches edit in");
   w.write({ "app/.claude/settings.local.json": { disableAllHooks: true } });
   expect((await listed()).hooks[0].reason).toContain("disableAllHooks");
 });

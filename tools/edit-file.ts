@@ -76,7 +76,9 @@ function likelyCause(near: string, wanted: string, replacement: string): string 
     return `It differs only in whitespace${/^\t/m.test(near) ? ", and the file is indented with tabs" : ""}. `;
   }
   if (/^\s*\d+\t/.test(wanted)) return "Leave out the line numbers that read_file adds. ";
-  return replacement.trim() && near.includes(replacement.trim()) ? "new_string is there already. " : "";
+  // A short new_string, or one that is part of old_string, could be there by chance.
+  const isDistinct = replacement.length * 2 > wanted.length && !wanted.includes(replacement.trim());
+  return isDistinct && near.includes(replacement.trim()) ? "new_string is there already. " : "";
 }
 
 function ambiguous(file: Buffer, matches: Range[], loose: boolean): Error {

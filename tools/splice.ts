@@ -12,12 +12,12 @@ const CRLF = /\r\n/g;
 /** Line endings with the spaces before them, and the UTF-8 bytes of curly quotes. */
 const LOOSE = /(?<![ \t])[ \t]+\r?\n|\r\n|\xe2\x80[\x98\x99\x9c\x9d]/g;
 
-/** Returns the places that hold `text`, in which `\n` also stands for `\r\n`. With `overlapping`, "aa" is twice in "aaa". */
+/** Returns the places that hold `text`, in which `\n` also stands for `\r\n`. For `overlapping`, see `occurrences`. */
 export function findExact(file: Buffer, text: string, overlapping: boolean): Range[] {
   const source = file.toString("latin1");
   const view = text.includes("\r") ? { text: source, toSource: (offset: number) => offset } : simplify(source, CRLF);
   const needle = asBytes(text);
-  return rangesOf(view, occurrences(view.text, needle, overlapping ? 1 : needle.length), needle.length);
+  return rangesOf(view, occurrences(view.text, needle, overlapping), needle.length);
 }
 
 /** Returns the places that differ from `text` only in trailing spaces or curly quotes. */
@@ -25,11 +25,11 @@ export function findLoose(file: Buffer, text: string): Range[] {
   if (!text.trim()) return [];
   const view = simplify(file.toString("latin1"), LOOSE);
   const needle = simplify(asBytes(text), LOOSE).text;
-  const starts = occurrences(view.text, needle, 1);
+  const starts = occurrences(view.text, needle, true);
   if (starts.length) return rangesOf(view, starts, needle.length);
   // Spaces at the very end of the text are trailing ones only if the file's line ends there.
   const line = simplify(`${needle}\n`, LOOSE).text;
-  return rangesOf(view, occurrences(`${view.text}\n`, line, 1), line.length - 1);
+  return rangesOf(view, occurrences(`${view.text}\n`, line, true), line.length - 1);
 }
 
 /** Replaces the ranges, which must be in order and apart. Returns the new bytes, and where the new text is in them. */
@@ -90,8 +90,10 @@ function rangesOf({ toSource }: View, starts: number[], length: number): Range[]
   return starts.map((start) => ({ start: toSource(start), end: toSource(start + length) }));
 }
 
-function occurrences(haystack: string, needle: string, stride: number): number[] {
+/** Finds matches that are apart. With `overlapping`, a lone one that another overlaps, as "aa" in "aaa", is two. */
+function occurrences(haystack: string, needle: string, overlapping: boolean): number[] {
   const starts: number[] = [];
-  for (let at = haystack.indexOf(needle); at >= 0; at = haystack.indexOf(needle, at + stride)) starts.push(at);
-  return starts;
+  for (let at = haystack.indexOf(needle); at >= 0; at = haystack.indexOf(needle, at + needle.length)) starts.push(at);
+  const second = overlapping && starts.length === 1 ? haystack.indexOf(needle, starts[0]! + 1) : -1;
+  return second < 0 ? starts : [...starts, second];
 }

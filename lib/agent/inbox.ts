@@ -8,12 +8,14 @@ import { onPrompt } from "./hooks.ts";
 /** Puts the task, and whatever has been sent since the last step, into the history. */
 export async function deliverMessages(agent: Agent): Promise<void> {
   const { state } = agent;
-  while (state.taskPending || state.queued.length) {
+  const next = (): string | undefined => state.taskPending ? state.task : state.queued[0]?.text;
+  for (let text; (text = next()) !== undefined;) {
     const source = state.taskPending ? "user" : "queue";
-    const text = source === "user" ? state.task : state.queued[0]!.text;
     // A sub-agent's messages come from a model, so prompt hooks do not apply to them.
     const fromHooks = state.spec.parent ? undefined : await onPrompt(agent, text);
     const attachments = [...await skillsFor(agent, text), ...fromHooks ? [fromHooks] : []];
+    // A message that arrived meanwhile has replaced this one, if a hook had blocked it in an earlier turn.
+    if (text !== next()) continue;
     agent.record("user.message", { text, source, attachments: attachments.length ? attachments : undefined });
   }
 }

@@ -4,6 +4,7 @@ import { attempt } from "../util/errors.ts";
 import { isJsonObject } from "../util/objects.ts";
 import type { HookRow } from "./protocol/manifest.ts";
 import { explainIssues } from "./schema.ts";
+import { isKnownToClaudeCode, isNamed, namesATool } from "./tool-names.ts";
 
 export const HOOK_EVENTS = [
   "SessionStart",
@@ -52,7 +53,7 @@ export const hookGroupSchema = z.looseObject({
   hooks: z.array(z.looseObject({
     type: z.string(),
     command: z.string().optional(),
-    timeout: z.number().positive().optional(),
+    timeout: z.coerce.number().positive().nullish(),
   })),
 });
 
@@ -69,7 +70,8 @@ export function parseHooks(value: unknown, source: string): ParsedHook[] {
       if (error) return invalid(event, explainIssues(error.issues));
       const matcher = group.matcher?.trim() || undefined;
       return group.hooks.map((entry): ParsedHook => {
-        const { type, command, timeout: timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = entry;
+        const { type, command } = entry;
+        const timeoutSeconds = entry.timeout ?? DEFAULT_TIMEOUT_SECONDS;
         const reason = whyUnsupported(event, matcher, entry);
         return {
           event,
@@ -102,6 +104,16 @@ function whyUnsupported(
 /** Tells whether a matcher fits. A regular expression is tried on the first name, and a list may hold any of them. */
 export function matches(matcher: string | undefined, names: string[]): boolean {
   if (!matcher || matcher === "*") return true;
-  if (NAME_LIST.test(matcher)) return matcher.split(/[|,]/).some((name) => names.includes(name.trim()));
-  return new RegExp(matcher).test(names[0]!);
+  const listed = namesIn(matcher);
+  return listed ? names.some((name) => isNamed(name, listed)) : new RegExp(matcher).test(names[0]!);
+}
+
+/** Returns the names in a tool hook's matcher that no tool has, since a guard on such a name would never run. */
+export function unknownToolsIn({ event, matcher = "" }: HookRow): string[] {
+  const listed = event.endsWith("ToolUse") && namesIn(matcher) || [];
+  return listed.filter((name) => !namesATool(name) && !isKnownToClaudeCode(name));
+}
+
+function namesIn(matcher: string): string[] | undefined {
+  return NAME_LIST.test(matcher) ? matcher.split(/[|,]/).map((name) => name.trim()).filter(Boolean) : undefined;
 }

@@ -2,13 +2,14 @@
 import { join } from "node:path";
 import type { Place } from "../core/protocol/spec.ts";
 import { isKnownToClaudeCode, namesATool, parseRule, RULE_TARGETS } from "../core/tool-names.ts";
+import { readDocument } from "../system/files.ts";
 import { inSource } from "../system/place.ts";
 import { parseJsonc } from "../util/decode.ts";
-import { messageOf } from "../util/errors.ts";
+import { attempt, messageOf } from "../util/errors.ts";
 import { isJsonObject } from "../util/objects.ts";
 import { oneLine } from "../util/text.ts";
-import { foldersUpToGitRoot } from "./startup-instructions.ts";
 import type { ContextReader } from "./context-reader.ts";
+import { foldersUpToGitRoot } from "./startup-instructions.ts";
 
 /** The keys that helix looks at. Their values are the project's to write, so they may be anything. */
 export interface ClaudeSettings {
@@ -59,7 +60,8 @@ export function loadDenyRules(reader: ContextReader): string[] {
 export function reportPersonalSettings(reader: ContextReader, configured: { deny: string[]; hasHooks: boolean }): void {
   const path = join(reader.host.userHome, ".claude/settings.json");
   if (settingsFiles(reader.place).some((file) => file.path === path)) return;
-  const { permissions, hooks } = readSettings(reader, path);
+  // helix takes nothing from this file, so a fault in it is not helix's to report.
+  const { permissions, hooks } = attempt(() => parseJsonc(readDocument(path)) as ClaudeSettings) ?? {};
   const rules = listOf(permissions?.deny).map(String)
     .filter((rule) => namesATool(rule) && !configured.deny.includes(rule.trim()));
   if (rules.length) {

@@ -1,6 +1,6 @@
 // Decides which hooks run in a place: the user's always, and the project's only with consent.
 import { join } from "node:path";
-import { type Hook, type ParsedHook, parseHooks } from "../core/hooks.ts";
+import { type Hook, type ParsedHook, parseHooks, unknownToolsIn } from "../core/hooks.ts";
 import type { HookRow } from "../core/protocol/manifest.ts";
 import { inSource } from "../system/place.ts";
 import { type ClaudeSettings, readSettings, settingsFiles } from "./claude-settings.ts";
@@ -31,6 +31,10 @@ export function loadHooks(reader: ContextReader, sources: HookSources): { hooks:
   for (const group of Map.groupBy(skipped, ({ source, reason }) => source + reason).values()) {
     const events = [...new Set(group.map(({ event }) => event))].join(", ");
     reader.report(`Skipped the ${events} hooks of ${group[0]!.source}: ${group[0]!.reason}.`, false);
+  }
+  for (const hook of all.filter(({ reason }) => !reason)) {
+    const unknown = unknownToolsIn(hook).join(", ");
+    if (unknown) reader.report(`${hook.source}: no tool matches ${unknown} in a ${hook.event} hook's matcher.`, false);
   }
   return {
     hooks: all.flatMap(({ command, status, ...hook }) => status === "enabled" ? { ...hook, command: command! } : []),

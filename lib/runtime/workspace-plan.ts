@@ -98,7 +98,7 @@ export function planWorkspace(runtime: Runtime, input: PlanInput): WorkspacePlan
     ],
   );
   const builtIns = limitTools(BUILT_IN_TOOLS, ...policy.tools);
-  const projects = projectsOpenTo(runtime.host, spec);
+  const projects = builtIns.some((tool) => tool.choosesFrom === "agents") ? projectsOpenTo(runtime.host, spec) : [];
   const system = systemPrompt(project, { ...spec, agent, policy, builtIns, projects, git });
 
   const mcp = mcpAt(runtime, project, input);
