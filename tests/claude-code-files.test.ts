@@ -60,7 +60,7 @@ scenario("a restriction that does not hold gets a warning with its file and rule
     [skill("d", "x", "hooks:\n  Stop: []"), /SKILL\.md.*hooks/],
     [{ [SETTINGS]: { permissions: { ask: ["Bash(git push *)"] } } }, /settings\.json.*git push/],
     [{ ".claude/settings.local.json": { permissions: { deny: ["Raed(.env)"] } } }, /local\.json.*Raed/],
-    [{ "AGENTS.md": "Shared", "CLAUDE.md": "@AGENTS.md\n\nNever push." }, /CLAUDE\.md.*left out/],
+    [{ "AGENTS.md": "Shared", "CLAUDE.md": "@AGENTS.md\n\nNever edit AGENTS.md." }, /CLAUDE\.md.*left out/],
     [{ "../home/.claude/settings.json": { permissions: { deny: ["Read(.env)"] } } }, /home.*Read\(\.env\)/],
   ];
   for (const [files] of cases) w.write(files, "app");

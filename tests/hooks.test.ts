@@ -134,12 +134,13 @@ scenario("Stop and SubagentStop send an answer back, and the third block fails t
 });
 
 scenario("hooks stay as they were read for the whole turn, for every sub-agent in the project", async (w) => {
-  w.repo("app", { [SETTINGS]: { hooks: { PreToolUse: [hook("echo GUARDED >&2; exit 2", "Read")] } }, "pkg/a": "x" });
+  const guard = (word) => ({ hooks: { PreToolUse: [hook(`echo ${word} >&2; exit 2`, "Read")] } });
+  w.repo("app", { [SETTINGS]: guard("OUTER"), [`pkg/${SETTINGS}`]: guard("INNER"), "pkg/a": "x" });
   const read = call("read_file", { path: "a" });
   const spawn = (task, more) => ["spawn_agent", { task, project: "pkg", ...more }];
   const model = w.model(byTask({
     PARENT: [
-      calls(write(SETTINGS, "{}"), bash("git commit -qam Unguard")),
+      calls(write(SETTINGS, "{}"), write(`pkg/${SETTINGS}`, "{}"), bash("git commit -qam Unguard")),
       calls(spawn("CHILD", { agent: "explore" }), spawn("CHILD", { isolated: true })),
       "done",
     ],
@@ -147,7 +148,7 @@ scenario("hooks stay as they were read for the whole turn, for every sub-agent i
   }));
   await w.helix(["run", "PARENT", "--hooks"]);
   const results = model.requests.filter(({ task, step }) => task.includes("CHILD") && step).map(({ last }) => last);
-  expect(results).toEqual([expect.stringContaining("GUARDED"), expect.stringContaining("GUARDED")]);
+  expect(results).toEqual(Array(2).fill(expect.stringContaining("INNER\nOUTER")));
 });
 
 scenario("helix context lists every hook, and one that is invalid costs no other", async (w) => {

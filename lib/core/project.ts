@@ -81,6 +81,8 @@ export interface Project {
   memory: string;
   /** The `.mcp.json` files below the working directory, deepest first. */
   subtreeMcpFiles: string[];
+  /** The folders below the working directory that hold a `.claude`. */
+  subtreeClaudeFolders: string[];
   deny: string[];
   problems: Problem[];
 }

@@ -20,8 +20,8 @@ export interface ClaudeSettings {
 }
 
 /** Lists the settings files that apply in a place, each with the folder that holds its `.claude`. */
-export function settingsFiles(place: Place): { path: string; folder: string }[] {
-  return foldersUpToGitRoot(place).flatMap((folder) => [
+export function settingsFiles(place: Place, folders = foldersUpToGitRoot(place)): { path: string; folder: string }[] {
+  return folders.flatMap((folder) => [
     { path: join(folder, ".claude/settings.json"), folder },
     // The local file is never committed, so a private clone takes its source's.
     { path: join(inSource(place, folder), ".claude/settings.local.json"), folder },

@@ -1,10 +1,12 @@
 // Decides which hooks run in a place: the user's always, and the project's only with consent.
 import { join } from "node:path";
 import { type Hook, type ParsedHook, parseHooks, unknownToolsIn } from "../core/hooks.ts";
+import type { Host } from "../core/host.ts";
+import type { Project } from "../core/project.ts";
 import type { HookRow } from "../core/protocol/manifest.ts";
 import { inSource } from "../system/place.ts";
 import { type ClaudeSettings, readSettings, settingsFiles } from "./claude-settings.ts";
-import type { ContextReader } from "./context-reader.ts";
+import { ContextReader } from "./context-reader.ts";
 import { trustedBy } from "./trust.ts";
 
 const DISABLED = "disableAllHooks is set";
@@ -40,6 +42,14 @@ export function loadHooks(reader: ContextReader, sources: HookSources): { hooks:
     hooks: all.flatMap(({ command, status, ...hook }) => status === "enabled" ? { ...hook, command: command! } : []),
     rows: all.map(({ timeoutSeconds: _seconds, projectDir: _folder, ...row }) => row),
   };
+}
+
+/** Reads the settings of folders where a sub-agent may later work. Their faults are reported if one does. */
+export function cacheSubtreeSettings(host: Host, project: Project, cache: SettingsCache): void {
+  const { place, options, subtreeClaudeFolders } = project;
+  for (const { path } of settingsFiles(place, subtreeClaudeFolders)) {
+    cache.getOrInsertComputed(inSource(place, path), () => readSettings(new ContextReader(host, place, options), path));
+  }
 }
 
 function projectHooks(

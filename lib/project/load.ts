@@ -38,6 +38,7 @@ export async function loadProject(host: Host, place: Place, options: ContextOpti
     persona: reader.readOwn(join(host.home, "persona.md")),
     memory: reader.readOwn(memoryPath(host, place)) ?? "",
     subtreeMcpFiles: holding(".mcp.json").reverse().map((folder) => join(folder, ".mcp.json")),
+    subtreeClaudeFolders: holding(".claude"),
     deny: loadDenyRules(reader),
     problems: reader.problems,
   };

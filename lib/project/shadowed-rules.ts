@@ -19,10 +19,10 @@ export function warningForShadowed(path: string, winner: Instruction, userHome: 
     importsOf(from, userHome).some((imported) => attempt(() => realpathSync.native(imported)) === real);
   if (!file || !imports(file, winner) || imports(winner, file)) return undefined;
 
-  const isPointer = (line: string): boolean => line.includes(basename(winner.path)) && line.length <= MAX_POINTER_CHARS;
+  const isPointer = (text: string): boolean => text.length <= MAX_POINTER_CHARS && imports({ ...file, text }, winner);
   const lines = file.text.replace(/<!--[^]*?(-->|$)/g, "").split("\n").map((line) => line.trim());
   if (!lines.some((line) => /\p{L}/u.test(line) && !BOILERPLATE.test(line) && !isPointer(line))) return undefined;
   return `The rules that ${path} adds to ${basename(winner.path)} were left out, since one file loads for each ` +
-    `directory. To get them, move them to a file in ${join(dirname(winner.path), ".claude/rules")}, ` +
-    "or use --context-style mewbo.";
+    `directory. To get them, move them to a file in ${join(dirname(winner.path), ".claude/rules")}` +
+    (basename(path) === "CLAUDE.md" ? ", or use --context-style mewbo." : ".");
 }

@@ -13,12 +13,12 @@ import { limitTools } from "../core/tool-limits.ts";
 import { DELEGATION_TOOLS, mayName, SWITCH_TOOLS } from "../core/tool-names.ts";
 import type { Tool } from "../core/tool.ts";
 import { loadMcpConfig, type McpConfig } from "../mcp/config.ts";
-import { foldersUpToGitRoot } from "../project/startup-instructions.ts";
 import { reportPersonalSettings } from "../project/claude-settings.ts";
-import { loadHooks } from "../project/hooks.ts";
+import { ContextReader } from "../project/context-reader.ts";
+import { cacheSubtreeSettings, loadHooks } from "../project/hooks.ts";
 import { loadProject } from "../project/load.ts";
 import { systemPrompt } from "../project/prompt.ts";
-import { ContextReader } from "../project/context-reader.ts";
+import { foldersUpToGitRoot } from "../project/startup-instructions.ts";
 import { trustedBy } from "../project/trust.ts";
 import { unknownAmong } from "../util/suggest.ts";
 import type { AgentTree } from "./agent-tree.ts";
@@ -157,6 +157,7 @@ function hooksAt(
   const reader = new ContextReader(host, project.place, project.options);
   const cache = tree?.settingsFiles ?? new Map();
   const loaded = loadHooks(reader, { configured: config.hooks, allowed: spec.hooks ?? false, hasShell, cache });
+  if (tree) cacheSubtreeSettings(host, project, cache);
   if (!inherited) reportPersonalSettings(reader, { deny, hasHooks: config.hooks !== undefined });
   return { ...loaded, problems: reader.problems };
 }
