@@ -1,3 +1,4 @@
+// Runs helix's own git commands inside an agent's sandbox.
 import type { Host } from "../core/host.ts";
 import type { Policy } from "../core/policy.ts";
 import { Git } from "../git/git.ts";

@@ -1,3 +1,4 @@
+// Opens and closes the sandbox, shell and MCP servers that a workspace needs.
 import { toolSearch } from "../../tools/tool-search.ts";
 import { Stop } from "../core/errors.ts";
 import type { Policy } from "../core/policy.ts";
