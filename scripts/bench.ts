@@ -8,6 +8,7 @@ import type { Row } from "./bench/lab.ts";
 import { race } from "./bench/race.ts";
 import { children, discovery, longRun, runList } from "./bench/runs.ts";
 import { server } from "./bench/server.ts";
+import { strictSandbox } from "./bench/strict.ts";
 
 const { values, positionals } = parseArgs({ options: { peers: { type: "string" } }, allowPositionals: true });
 
@@ -41,6 +42,7 @@ const BENCHMARKS = new Map<string, () => Promise<Row[]>>(
     workers,
     server,
     dashboard,
+    strict: strictSandbox,
   }),
 );
 

@@ -9,7 +9,7 @@ import type { Confinement, ProcessOptions } from "../system/process.ts";
 import { attempt } from "../util/errors.ts";
 import { allBut } from "./all-but.ts";
 import { explainRefusal, explainStrictRefusal } from "./refusals.ts";
-import { secretFiles, secretTest } from "./secret-files.ts";
+import { allButSecrets, secretFiles, secretTest } from "./secret-files.ts";
 import { MEMORY_FOLDERS } from "./strict/file-view.ts";
 import { sessionKey, StrictSession } from "./strict/session.ts";
 import { TempFolder } from "./temp-folder.ts";
@@ -115,7 +115,7 @@ export class Sandbox {
       return { files, namespaces: (outlivesHelix, signal) => strict.enter(outlivesHelix, signal) };
     }
     if (!this.#confinesFiles) return {};
-    return { files: { readable: allBut("/", secretFiles(this.host)), writable: [...this.#allWritable(), ...DEVICES] } };
+    return { files: { readable: allButSecrets(this.host), writable: [...this.#allWritable(), ...DEVICES] } };
   }
 
   #granted(): string[] {
