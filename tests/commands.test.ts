@@ -1,9 +1,10 @@
 // What commands are given, and how helix copes when a machine runs short or is shared.
 import { expect } from "bun:test";
 import * as fs from "node:fs";
+import { readRealFile, writeRealFile } from "../lib/system/real-files.ts";
 import { LANDLOCK, NO_LANDLOCK } from "./support/mcp.ts";
 import { bash, becomeOrdinaryUser, IS_ROOT, needs, NO_STRICT, spawnAsOrdinaryUser, STRICT } from "./support/strict.ts";
-import { call, calls, eventually, HELIX, KEY, never, scenario, script } from "./support/world.ts";
+import { call, calls, eventually, HELIX, KEY, link, never, scenario, script } from "./support/world.ts";
 
 const notLinux = process.platform !== "linux" && "needs Linux";
 
@@ -134,3 +135,12 @@ for (const flags of [[], STRICT]) {
     { skip: (flags.length ? NO_STRICT : NO_LANDLOCK) || needs("strace", "perl") },
   );
 }
+
+scenario("a checked path is not followed once a link has taken its place", (w) => {
+  w.write({ "outside/file": "OUTSIDE", "app/folder": link("../outside"), "app/file": link("../outside/file") });
+  for (const path of ["app/folder/file", "app/file", "app/folder/new/file"].map((name) => w.path(name))) {
+    expect(() => readRealFile(path, 100)).toThrow();
+    expect(() => writeRealFile(path, "changed")).toThrow();
+  }
+  expect([fs.readdirSync(w.path("outside")), w.read("outside/file")]).toEqual([["file"], "OUTSIDE"]);
+}, { skip: notLinux });

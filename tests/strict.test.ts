@@ -171,7 +171,11 @@ scenario("a project's MCP server is strict too", async (w) => {
   w.write({ "home/key": SECRET });
   const { args } = testServer();
   const command = `cat ~/key > copy; echo $TOKEN >> copy; exec "$@"`;
-  w.repo("app", { ".mcp.json": { mcpServers: { s: { command: "sh", args: ["-c", command, "sh", BUN, ...args] } } } });
+  w.repo("app", {
+    ".mcp.json": {
+      mcpServers: { s: { env: { TOKEN: "${TOKEN:-}" }, command: "sh", args: ["-c", command, "sh", BUN, ...args] } },
+    },
+  });
   const readable = [`${import.meta.dir}/..`, `${import.meta.dir}/../node_modules`].flatMap((
     path,
   ) => ["--read-dir", path]);

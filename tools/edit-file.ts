@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { writeFile } from "../lib/system/files.ts";
+import { writeRealFile } from "../lib/system/real-files.ts";
 import { decodeText } from "../lib/util/decode.ts";
 import { plural } from "../lib/util/text.ts";
 import { closestMatch } from "./closest-match.ts";
@@ -33,7 +33,7 @@ export const editFile = defineTool({
 
     // An old_string with a CR speaks of line endings, so new_string is then taken as it is.
     const [edited, placed] = splice(file, matches, new_string, !old_string.includes("\r"));
-    writeFile(realPath, encode(edited));
+    writeRealFile(realPath, encode(edited));
     const how = exact.length ? "" : ", where the match differed in trailing spaces or curly quotes";
     const changed = excerpt(linesOf(decodeText(edited)), spansOf(edited, placed), 2);
     return { text: `Made ${plural(matches.length, "replacement")} in ${path}${how}:\n${changed}` };

@@ -1,5 +1,5 @@
-import { readRegularFile } from "../lib/system/files.ts";
 import { statOf } from "../lib/system/paths.ts";
+import { readRealFile } from "../lib/system/real-files.ts";
 
 const MAX_FILE_BYTES = 64 * 1024 * 1024;
 
@@ -11,5 +11,5 @@ export function readForModel(path: string, real: string): Buffer {
   if (stats.size > MAX_FILE_BYTES) {
     throw new Error(`${path} is over 64 MiB. Use grep, or a command such as head or sed.`);
   }
-  return readRegularFile(real, MAX_FILE_BYTES);
+  return readRealFile(real, MAX_FILE_BYTES);
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { writeFile as replaceFile } from "../lib/system/files.ts";
+import { writeRealFile } from "../lib/system/real-files.ts";
 import { attempt } from "../lib/util/errors.ts";
 import { defineTool } from "./define.ts";
 import { readForModel } from "./file-access.ts";
@@ -20,7 +20,7 @@ export const writeFile = defineTool({
       );
     }
     const bytes = old ? encodeText(old.crlf ? withCrlf(content) : content, old) : Buffer.from(content);
-    replaceFile(realPath, bytes);
+    writeRealFile(realPath, bytes);
     const notes = [
       old?.crlf && "Its CRLF line endings were kept.",
       old?.encoding === "other" && "It was not UTF-8 before, and is now.",

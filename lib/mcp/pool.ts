@@ -16,7 +16,8 @@ import { toTools } from "./tools.ts";
 
 interface Shared {
   connection: Connection;
-  sandbox: Sandbox;
+  /** Only a project's server has one. */
+  sandbox?: Sandbox;
   users: number;
 }
 
@@ -55,7 +56,7 @@ export class McpPool {
             if (--shared.users) return;
             this.#shared.delete(key);
             await shared.connection.close();
-            shared.sandbox.close();
+            shared.sandbox?.close();
           }),
         );
       },
@@ -64,9 +65,9 @@ export class McpPool {
 
   #create(server: McpServer, policy: Policy): Shared {
     const { place, env } = policy;
-    const sandbox = new Sandbox(this.host, { ...policy, keepBackground: false });
+    const sandbox = server.fromProject ? new Sandbox(this.host, { ...policy, keepBackground: false }) : undefined;
     const launch = (signal: AbortSignal): Promise<Process> => {
-      const base = server.fromProject ? sandbox.processOptions() : { env };
+      const base = sandbox?.processOptions() ?? { env };
       const cwd = resolve(place.workdir, server.cwd ?? ".");
       return startProcess(this.host, [server.command!, ...server.args], {
         ...base,
@@ -88,8 +89,8 @@ async function listing(
   try {
     return [connection, await connection.tools()];
   } catch (error) {
-    const { name, fromProject, required } = connection.server;
-    const advice = fromProject && sandbox.explain(messageOf(error));
+    const { name, required } = connection.server;
+    const advice = sandbox?.explain(messageOf(error));
     const message = `The MCP server "${name}" did not start: ${messageOf(error)}${advice ? ` ${advice}` : ""}`;
     if (required) throw new Stop("failed", "mcp_required", message);
     warn(message);

@@ -1,5 +1,5 @@
 // Every file that becomes context is read here, so the rules on size, encoding, links and secrets have one home.
-import { lstatSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Host } from "../core/host.ts";
 import type { ContextOptions, Instruction, Problem } from "../core/project.ts";
@@ -7,6 +7,7 @@ import type { Place } from "../core/protocol/spec.ts";
 import { secretTest } from "../sandbox/secret-files.ts";
 import { isDirectory, isInside, realPath } from "../system/paths.ts";
 import { findGitRoot, inSource } from "../system/place.ts";
+import { readRealFile } from "../system/real-files.ts";
 import { decodeDocument } from "../util/decode.ts";
 import { attempt, errnoOf } from "../util/errors.ts";
 import { trustedBy } from "./trust.ts";
@@ -68,7 +69,7 @@ export class ContextReader {
       if (stats.size > maxBytes) {
         return { ...skip(`oversize, at ${stats.size} bytes (the limit is ${maxBytes})`, true), oversize: true };
       }
-      const bytes = readFileSync(real);
+      const bytes = readRealFile(real, maxBytes);
       const text = decodeDocument(bytes);
       if (text.includes("\0")) return skip("invalid text; save it as UTF-8", true);
       if (!text.trim()) return { reason: "empty" };

@@ -20,6 +20,7 @@ import { loadProject } from "../project/load.ts";
 import { systemPrompt } from "../project/prompt.ts";
 import { foldersUpToGitRoot } from "../project/startup-instructions.ts";
 import { trustedBy } from "../project/trust.ts";
+import { passedVariables } from "../sandbox/strict/variables.ts";
 import { unknownAmong } from "../util/suggest.ts";
 import type { AgentTree } from "./agent-tree.ts";
 import { projectsOpenTo } from "./child-place.ts";
@@ -170,6 +171,6 @@ function mcpAt(runtime: Runtime, { place, subtreeMcpFiles }: Project, { spec, cl
     extraFile: spec.mcpConfig,
     clientServers,
     isTrusted: (folder) => spec.trust || trustedBy(runtime.host, folder) !== undefined,
-    safeEnv: runtime.commandEnv(spec.model),
+    safeEnv: passedVariables(runtime.policyFor(place, spec)),
   });
 }

@@ -84,7 +84,11 @@ export class WorkspaceResources {
       deny: policy.deny,
       shell: this.#shell,
       boundary: createBoundary(this.#sandbox, policy),
-      ripgrep: (args, separator, signal) => ripgrep(host, place.workdir, args, separator, signal),
+      ripgrep: (args, separator, signal) => {
+        // Under strict the kernel confines the search too, or a link that appears during it could lead it outside.
+        const options = policy.sandbox === "strict" ? this.#sandbox.processOptions() : { cwd: place.workdir };
+        return ripgrep(host, options, args, separator, signal);
+      },
       listProjects: () => listProjects(host),
       rulesFor: (paths) => {
         const { rules, warnings } = nestedRules(host, project, paths, policy.write.folders);

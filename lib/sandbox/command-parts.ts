@@ -17,7 +17,7 @@ export interface CommandParts {
 const WRAPPERS = /^(sudo|env|command|builtin|exec|nohup|nice|time|timeout|xargs|setsid|stdbuf|doas|ionice|npx|bunx)$/;
 const SHELLS = /^(ba|da|z)?sh$/;
 const READERS = /^(cat|tac|nl|head|tail|less|more|sort|uniq|cut|diff|source|\.|base64|xxd|od|hexdump|strings|mv)$/;
-/** Their first operand is a pattern or a program, and the rest are files. */
+/** For these, the first operand is a pattern or a program, and the rest are files. */
 const FILTERS = /^([ef]?grep|rg|sed|awk|jq)$/;
 const WRITERS = /^(tee|rm|rmdir|unlink|mv|touch|truncate|mkdir)$/;
 const GIT_OPTIONS_WITH_VALUE = /^(-[cC]|--git-dir|--work-tree|--namespace)$/;

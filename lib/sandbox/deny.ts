@@ -6,7 +6,7 @@ import { isDirectory, isInside, realPath, resolveTyped } from "../system/paths.t
 import { attempt } from "../util/errors.ts";
 import { matchesWildcard } from "../util/text.ts";
 
-/** Deny rules that have a pattern. Those that name a whole tool take it out of the tool set instead. */
+/** Applies the deny rules that have a pattern. A rule that names a whole tool removes that tool instead. */
 export class DenyRules {
   readonly #commands: { rule: string; pattern: string }[] = [];
   readonly #paths: { rule: string; kind: "Read" | "Edit"; matches(path: string): boolean }[] = [];
@@ -85,7 +85,7 @@ function refusal(rule: string): Error {
   return new Error(`Refused by the deny rule ${rule}. Do not work around it; if the task needs it, say so.`);
 }
 
-/** Patterns are those of .gitignore. `~/` starts at the home folder, and `//` at the file system's root. */
+/** Returns a test for a pattern as .gitignore has them. `~/` starts at the home folder, and `//` at the file system's root. */
 function pathMatcher(pattern: string, bases: string[], userHome: string): (path: string) => boolean {
   if (pattern.startsWith("../")) {
     return pathMatcher(pattern.replace(/^\.\.\/(?!\.\.\/)/, "./").replace(/^\.\.\//, ""), bases.map(dirname), userHome);
@@ -100,6 +100,6 @@ function pathMatcher(pattern: string, bases: string[], userHome: string): (path:
 function basesOf(pattern: string, bases: string[], userHome: string): string[] {
   if (pattern.startsWith("~/")) return [userHome];
   if (pattern.startsWith("//")) return ["/"];
-  // People mean either by one slash: the project's root, or the file system's.
+  // People write one leading slash both for the project's root and for the file system's.
   return pattern.startsWith("/") ? [...bases, "/"] : bases;
 }

@@ -92,10 +92,10 @@ export class SandboxedShell implements Shell {
   }
 
   async close(): Promise<void> {
+    const running = this.sandbox.policy.keepBackground ? [] : [...this.#running];
+    for (const child of running) child.kill();
+    await Promise.all(running.map((child) => child.exited));
     forgetOutputFolder(this.options.outputDir);
-    if (this.sandbox.policy.keepBackground) return;
-    for (const child of this.#running) child.kill();
-    await Promise.all([...this.#running].map((child) => child.exited));
   }
 
   #newFile(): OutputFile {

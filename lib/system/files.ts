@@ -2,32 +2,38 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { decodeDocument } from "../util/decode.ts";
 import { attempt, errnoOf } from "../util/errors.ts";
-import { realPath, statOf } from "./paths.ts";
+import { realPath } from "./paths.ts";
 
-/** Replaces a file whole or not at all. Its mode, owner and links stay. */
-export function writeFile(path: string, content: string | Uint8Array, newMode = 0o666): void {
+/** Replaces a file whole or not at all, and makes the folders that lead to it. Its mode, owner and links stay. */
+export function writeFile(path: string, content: string | Uint8Array, newMode?: number): void {
   const target = realPath(path);
-  const old = statOf(target);
-  if (old && !old.isFile()) throw new Error(`${path} is not a regular file.`);
-  if (old) fs.accessSync(target, fs.constants.W_OK);
-  if (old && old.nlink > 1) return overwrite(target, content);
-
   fs.mkdirSync(dirname(target), { recursive: true });
-  const draft = join(dirname(target), `.helix-${crypto.randomUUID()}`);
+  replaceFile(target, content, newMode);
+}
+
+/** Does the same in a folder that exists, and follows no link of the file's name. */
+export function replaceFile(path: string, content: string | Uint8Array, newMode = 0o666): void {
+  const old = fs.lstatSync(path, { throwIfNoEntry: false });
+  if (old && !old.isFile()) throw new Error(`${path} is not a regular file.`);
+  if (old) fs.accessSync(path, fs.constants.W_OK);
+  if (old && old.nlink > 1) return overwrite(path, content);
+
+  const draft = join(dirname(path), `.helix-${crypto.randomUUID()}`);
   try {
-    fs.writeFileSync(draft, content, { mode: old ? 0o600 : newMode, flag: "wx" });
-    if (old) {
-      attempt(() => fs.chownSync(draft, old.uid, old.gid));
-      fs.chmodSync(draft, old.mode & 0o7777);
-    }
-    fs.renameSync(draft, target);
+    withOpenFile(draft, "wx", old ? 0o600 : newMode, (fd) => {
+      fs.writeFileSync(fd, content);
+      if (!old) return;
+      attempt(() => fs.fchownSync(fd, old.uid, old.gid));
+      fs.fchmodSync(fd, old.mode & 0o7777);
+    });
+    fs.renameSync(draft, path);
   } catch (error) {
     fs.rmSync(draft, { force: true });
     throw error;
   }
 }
 
-/** Makes a private file, whole, unless there is one: of several processes at once, one wins. False for the others. */
+/** Makes a private file, whole, unless it exists. Of several processes that try at once, only one gets true. */
 export function createOnce(path: string, content: string): boolean {
   const draft = `${path}.${crypto.randomUUID()}`;
   writeFile(draft, content, 0o600);
@@ -42,36 +48,59 @@ export function createOnce(path: string, content: string): boolean {
   }
 }
 
-/** A rename would part a file from its hard links. It grows first, so that a full disk finds the old bytes intact. */
+/**
+ * Writes a file in place, since a rename would part it from its hard links. The file grows first, so that a full disk
+ * leaves the old bytes intact.
+ */
 function overwrite(path: string, content: string | Uint8Array): void {
   const bytes = Buffer.from(content);
-  const oldSize = fs.statSync(path).size;
-  try {
-    fs.appendFileSync(path, bytes.subarray(oldSize));
-  } catch (error) {
-    fs.truncateSync(path, oldSize);
-    throw error;
-  }
-  fs.writeFileSync(path, bytes.subarray(0, oldSize), { flag: "r+" });
-  fs.truncateSync(path, bytes.length);
+  withOpenFile(path, fs.constants.O_RDWR | fs.constants.O_NOFOLLOW, undefined, (fd) => {
+    const write = (start: number, end: number): void => {
+      while (start < end) start += fs.writeSync(fd, bytes, start, end - start, start);
+    };
+    const oldSize = fs.fstatSync(fd).size;
+    try {
+      write(oldSize, bytes.length);
+    } catch (error) {
+      fs.ftruncateSync(fd, oldSize);
+      throw error;
+    }
+    write(0, Math.min(oldSize, bytes.length));
+    fs.ftruncateSync(fd, bytes.length);
+  });
 }
 
-/** Refuses pipes and devices, which could block for ever, and anything over the limit. */
-export function readRegularFile(path: string, maxBytes: number): Buffer {
-  const stats = fs.statSync(path);
-  if (!stats.isFile()) throw new Error(`${path} is not a regular file`);
-  if (stats.size > maxBytes) throw new Error(`${path} is larger than ${maxBytes} bytes`);
-  return fs.readFileSync(path);
+/** Reads a file. It refuses pipes and devices, which could block for ever, and anything over the limit. */
+export function readRegularFile(path: string, maxBytes: number, flags = 0): Buffer {
+  const check = (stats: fs.Stats): void => {
+    if (!stats.isFile()) throw new Error(`${path} is not a regular file`);
+    if (stats.size > maxBytes) throw new Error(`${path} is larger than ${maxBytes} bytes`);
+  };
+  // Merely opening a device can have effects, and the file may be another by the time that it is open.
+  check(fs.statSync(path));
+  return withOpenFile(path, fs.constants.O_NONBLOCK | flags, undefined, (fd) => {
+    check(fs.fstatSync(fd));
+    return fs.readFileSync(fd);
+  });
+}
+
+function withOpenFile<T>(path: string, flags: fs.OpenMode, mode: number | undefined, work: (fd: number) => T): T {
+  const fd = fs.openSync(path, flags, mode);
+  try {
+    return work(fd);
+  } finally {
+    fs.closeSync(fd);
+  }
 }
 
 const MAX_DOCUMENT_BYTES = 10 * 1024 * 1024;
 
-/** A file that a person wrote. */
+/** Reads a text file that a person wrote, in whichever encoding their editor used. */
 export function readDocument(path: string): string {
   return decodeDocument(readRegularFile(path, MAX_DOCUMENT_BYTES));
 }
 
-/** Sorted, and empty if the folder cannot be read. */
+/** Returns a folder's entries in order of name, or none if it cannot be read. */
 export function listFolder(path: string): fs.Dirent[] {
   const entries = attempt(() => fs.readdirSync(path, { withFileTypes: true })) ?? [];
   return entries.sort((a, b) => a.name < b.name ? -1 : 1);

@@ -6,17 +6,17 @@ export function isInside(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder === "/" ? "/" : `${folder}/`);
 }
 
-/** Whether one of these folders gives access to the path. One that merely holds helix's home does not open that. */
+/** Tells whether one of these folders gives access to the path. A folder above helix's home gives none to that home. */
 export function isGranted(path: string, folders: string[], home: string): boolean {
   return folders.some((folder) => isInside(path, folder) && (!isInside(path, home) || isInside(folder, home)));
 }
 
-/** A short name for what belongs to a path or URL. Stored files are found by it, so it must not change. */
+/** Returns a short file name for a path or URL. Stored files are found by it, so it must not change. */
 export function nameFor(address: string): string {
   return Bun.SHA256.hash(address, "hex").slice(0, 12);
 }
 
-/** Where a write to `path` would land: links are followed, even those to files that do not exist yet. */
+/** Returns where a write to `path` would land. Links are followed, even those to files that do not exist yet. */
 export function realPath(path: string): string {
   try {
     return realpathSync.native(path);
@@ -28,22 +28,23 @@ export function realPath(path: string): string {
   return target === undefined ? join(folder, basename(path)) : realPath(resolve(folder, target));
 }
 
-/** `path` as a person types it: relative to `base`, or starting with `~/`. */
+/** Resolves a path as a person types it: relative to `base`, or starting with `~/`. */
 export function resolveTyped(path: string, base: string, userHome: string): string {
   return resolve(base, path === "~" || path.startsWith("~/") ? userHome + path.slice(1) : path);
 }
 
-/** The folder and every one above it, nearest first. */
+/** Returns the folder and every one above it, nearest first. */
 export function ancestors(folder: string): string[] {
   return folder === "/" ? ["/"] : [folder, ...ancestors(dirname(folder))];
 }
 
-/** Brackets are as often a route's folder, `app/[id]`, as a set of characters, so either reading may fit. */
+/** Returns a test for a glob. Brackets match as a set and as themselves, since routes have folders such as `app/[id]`. */
 export function globMatcher(pattern: string): (path: string) => boolean {
   const readings = [...new Set([pattern, pattern.replace(/[[\]]/g, "\\$&")])].map((reading) => new Bun.Glob(reading));
   return (path) => readings.some((glob) => glob.match(path));
 }
 
+/** Returns a path's status, or undefined if it does not exist or cannot be reached. */
 export function statOf(path: string): Stats | undefined {
   return attempt(() => statSync(path, { throwIfNoEntry: false }));
 }

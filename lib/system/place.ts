@@ -10,6 +10,7 @@ export function findGitRoot(folder: string): string | undefined {
   return ancestors(folder).find((candidate) => existsSync(join(candidate, ".git")));
 }
 
+/** Returns the real path of a directory that the user named, or throws what is wrong with it. */
 export function realDirectory(path: string): string {
   if (!isDirectory(path)) {
     throw new UsageError(`${path} ${existsSync(path) ? "is not a directory" : "does not exist"}.`);
@@ -17,13 +18,13 @@ export function realDirectory(path: string): string {
   return realpathSync(path);
 }
 
-/** A place that may write to the whole repository around it. */
+/** Returns a place in this folder that may write to the whole repository around it. */
 export function placeAround(folder: string): Place {
   const workdir = realDirectory(folder);
   return { ...placeHeldTo(findGitRoot(workdir) ?? workdir), workdir };
 }
 
-/** A place that may write to this directory alone. */
+/** Returns a place that may write to this folder alone. */
 export function placeHeldTo(folder: string): Place {
   const root = realDirectory(folder);
   const gitDir = linkedGitDir(root);
@@ -31,8 +32,8 @@ export function placeHeldTo(folder: string): Place {
 }
 
 /**
- * The shared git directory of a linked worktree, or a submodule's own. The `.git` file that names it is the
- * project's to write, so it counts only if the other side agrees.
+ * Returns the shared git directory of a linked worktree, or a submodule's own. An agent can edit the `.git` file that
+ * names it, so it counts only if it points back to this worktree or lies in a parent repository's `.git/modules`.
  */
 export function linkedGitDir(root: string): string | undefined {
   const follow = (folder: string, file: string): string | undefined =>
@@ -74,7 +75,7 @@ export function objectFolders(repository: string): string[] {
   return gitDir ? within(gitDir) : [];
 }
 
-/** Where a path in a private clone would be in the checkout that the clone stands in for. */
+/** Returns where a path in a private clone would be in the checkout that was cloned. */
 export function inSource(place: Place, path: string): string {
   const { mirror } = place;
   return mirror && isInside(path, mirror.clone) ? mirror.source + path.slice(mirror.clone.length) : path;

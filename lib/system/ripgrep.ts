@@ -1,6 +1,6 @@
 import type { Host } from "../core/host.ts";
 import { splitLines } from "../util/lines.ts";
-import { readUpTo, startProcess } from "./process.ts";
+import { type ProcessOptions, readUpTo, startProcess } from "./process.ts";
 import { rgPath } from "./ripgrep-file.ts";
 import { unpackProgram } from "./unpack.ts";
 
@@ -14,13 +14,13 @@ export function ripgrepPath(host: Host): string {
 /** Yields ripgrep's output record by record. Stopping early ends the search. */
 export async function* ripgrep(
   host: Host,
-  cwd: string,
+  { cwd, confinement }: Pick<ProcessOptions, "cwd" | "confinement">,
   args: string[],
   separator: string,
   signal: AbortSignal,
 ): AsyncIterable<string> {
   const env = { HOME: host.userHome, XDG_CONFIG_HOME: host.env.XDG_CONFIG_HOME };
-  const child = await startProcess(host, [ripgrepPath(host), ...args], { cwd, env, signal });
+  const child = await startProcess(host, [ripgrepPath(host), ...args], { cwd, env, confinement, signal });
   const complaints = readUpTo(child.stderr, 2000);
   const kill = (): void => child.kill();
   const timer = setTimeout(kill, TIMEOUT_MS);

@@ -1,11 +1,13 @@
 // This folder is the strict sandbox: the files, variables and hosts that a run gets, and the namespaces that enforce it.
 // A session holds those namespaces. The agents and MCP servers of one run that have the same limits share it.
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Env, Host } from "../../core/host.ts";
 import type { Policy } from "../../core/policy.ts";
 import { type Namespaces, startNamespaces } from "../../system/namespaces.ts";
+import { isInside, realPath } from "../../system/paths.ts";
 import { killOnAbort, readUpTo, startProcess } from "../../system/process.ts";
+import { makeRealFolder } from "../../system/real-files.ts";
 import { attempt } from "../../util/errors.ts";
 import { orAbort } from "../../util/waiting.ts";
 import { commandPrograms } from "../command-programs.ts";
@@ -60,7 +62,7 @@ export class StrictSession {
   }
 
   get env(): Env {
-    return strictEnv(this.policy.env, this.policy.strict.variables, this.cache);
+    return strictEnv(this.policy, this.cache);
   }
 
   /** Returns the process whose namespaces a command is to join. They are started again if they have ended. */
@@ -80,7 +82,7 @@ export class StrictSession {
     // A folder has to exist before it can be mounted.
     for (const folder of [this.cache, strict.outputDir]) if (folder) mkdirSync(folder, { recursive: true });
     for (const name of Object.values(CACHE_LINKS)) {
-      attempt(() => mkdirSync(join(this.cache, name), { recursive: true }));
+      attempt(() => makeRealFolder(join(this.cache, name)));
     }
     const [{ NetworkProxy }] = await Promise.all([import("./proxy.ts"), this.#copyGitSettings()]);
     const proxy = new NetworkProxy(network ? strict.hosts : [], host.env, (message) => {
@@ -100,8 +102,14 @@ export class StrictSession {
 
   /** Lets commands commit as the user without ~/.gitconfig. A private clone has these settings already. */
   async #copyGitSettings(): Promise<void> {
-    const { host, policy: { place, env }, temp } = this;
+    const { host, policy: { place, write, env: userEnv }, temp } = this;
     if (place.mirror) return;
+    // This git runs unconfined, so it must not be one that an agent has put on the PATH.
+    const writable = [place.root, ...write.folders, ...write.neighbours];
+    const isSafe = (folder: string): boolean =>
+      folder.startsWith("/") && existsSync(folder) &&
+      !writable.some((top) => [folder, realPath(folder)].some((path) => isInside(path, top)));
+    const env = { ...userEnv, PATH: userEnv.PATH?.split(":").filter(isSafe).join(":") || undefined };
     const argv = ["git", "config", "--global", "--includes", "--null", "--get-regexp", GIT_SETTINGS];
     // Without git there is nothing to copy.
     const git = await startProcess(host, argv, { cwd: place.root, env }).catch(() => undefined);

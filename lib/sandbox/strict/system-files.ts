@@ -22,7 +22,7 @@ export const SOURCE_FOLDERS = ["/usr/src", "/usr/local/src"];
 const PARTS = new RegExp(`^(${
   [
     "bin|sbin|shims|lib|lib32|lib64|libexec|include|share|man|ssl|conda-meta|compiler_compat|\\w+-conda-linux-gnu",
-    "boot|conf|jmods|jre|release|pyvenv\\.cfg|Cellar|opt",
+    "boot|jmods|jre|release|pyvenv\\.cfg|gems|specifications|extensions|Cellar|opt",
     "versions|version|installs|plugins|tools|completions|\\w+env\\.d",
   ].join("|")
 })$`);
@@ -70,6 +70,7 @@ export function toolchainPaths(env: Env, userHome: string, isUntrusted: (path: s
     ...folders.flatMap((folder) => cached(`${folder}:${userHome}`, () => neededBy(folder, userHome))),
     ...[
       ...hasRustup ? [rustup] : [],
+      join(userHome, ".tool-versions"),
       ...CERTIFICATE_VARIABLES.flatMap((name) => env[name]?.split(":") ?? []),
     ].filter(isTrusted),
   ];
@@ -102,7 +103,10 @@ function installationOf(folder: string, userHome: string, named = folder): strin
   if (isInside(userHome, prefix)) return [named];
   // Go needs all of its own folder, sources included.
   if (existsSync(join(prefix, "pkg/tool"))) return [named, prefix];
-  const parts = listFolder(prefix).filter((entry) => PARTS.test(entry.name) && !entry.isSymbolicLink())
+  // A JDK and Maven need their `conf`. In any other installation it may hold secrets.
+  const isJava = ["release", "boot"].some((name) => existsSync(join(prefix, name)));
+  const parts = listFolder(prefix)
+    .filter((entry) => (PARTS.test(entry.name) || isJava && entry.name === "conf") && !entry.isSymbolicLink())
     .map(({ name }) => join(prefix, name))
     // That is where programs keep the user's data, keyrings included.
     .filter((path) => !path.endsWith("/.local/share"));

@@ -1,6 +1,7 @@
 // Chooses the environment of a strict run's commands.
 import { join } from "node:path";
 import type { Env } from "../../core/host.ts";
+import type { Policy } from "../../core/policy.ts";
 
 /** It lies above the ports that the kernel hands out, and away from those that projects listen on. */
 export const PROXY_PORT = 61080;
@@ -52,15 +53,23 @@ export const CACHE_LINKS = {
   "go/pkg": "go/pkg",
 };
 
-/** Returns the usual variables and the `named` ones, with those that lead to helix's caches and its proxy. */
-export function strictEnv(env: Env, named: string[], cacheFolder: string): Env {
+/** Returns those of the user's variables that a policy lets a project have. */
+export function passedVariables({ sandbox, env, strict }: Policy): Env {
+  if (sandbox !== "strict") return env;
+  return Object.fromEntries(
+    Object.entries(env).filter(([name]) => PASSED.has(name) || strict.variables.includes(name)),
+  );
+}
+
+/** Returns the variables of a strict command: the passed ones, and those that lead to helix's caches and its proxy. */
+export function strictEnv(policy: Policy, cacheFolder: string): Env {
   const proxy = `http://127.0.0.1:${PROXY_PORT}`;
   const proxyVariables = { http_proxy: proxy, https_proxy: proxy, no_proxy: "localhost,127.0.0.1,::1,0.0.0.0" };
   return Object.fromEntries([
     ...Object.entries(CACHES).map(([name, folder]) => [name, join(cacheFolder, folder)]),
     // An agent in a subfolder has its repository's .git on another mount, where git would not look.
     ["GIT_DISCOVERY_ACROSS_FILESYSTEM", "1"],
-    ...Object.entries(env).filter(([name]) => PASSED.has(name) || named.includes(name)),
+    ...Object.entries(passedVariables(policy)),
     ...Object.entries(proxyVariables).flatMap(([name, value]) => [[name, value], [name.toUpperCase(), value]]),
   ]);
 }

@@ -69,12 +69,15 @@ static void make_parents(char *path) {
 }
 
 // Puts a mount at a path of the new root, which is the working directory.
-static void attach(long mount, char *path) {
+static void attach(long mount, char *path, int only_hides) {
   enum { FROM_FD = 4, TO_FD = 0x40, REGULAR_FILE = 0100000 };
   make_parents(path);
   if (is_folder(mount)) call(MKDIRAT, AT_FDCWD, relative(path), 0755);
-  else call(MKNODAT, AT_FDCWD, relative(path), REGULAR_FILE | 0644);
-  long target = require(open_real(AT_FDCWD, relative(path)), "make a mount point");
+  else if (!only_hides) call(MKNODAT, AT_FDCWD, relative(path), REGULAR_FILE | 0644);
+  long target = open_real(AT_FDCWD, relative(path));
+  // A file that was to be hidden may have been deleted since helix saw it.
+  if (target == -ENOENT && only_hides) return;
+  require(target, "make a mount point");
   require(call(MOVE_MOUNT, mount, "", target, "", FROM_FD | TO_FD), "attach a mount");
   call(CLOSE, target);
   if (!path[1]) call(FCHDIR, mount);
@@ -110,7 +113,7 @@ static void build_file_system(char **entries) {
     }
     long mount = mount_for(kind, path);
     if (mount < 0) continue;
-    attach(mount, path);
+    attach(mount, path, kind == 'h' || kind == 'e');
     if (kind != 'e') call(CLOSE, mount);
     else if (empty_count < MAX_EMPTY_FOLDERS) empty[empty_count++] = mount;
     else require(-ENOMEM, "hide so many folders");
