@@ -11,7 +11,7 @@ import { FormDialog, MessageDialog } from "../ui/dialog.tsx";
 import type { Field } from "../ui/form.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Notice } from "../ui/page.tsx";
-import { limitFields, VERIFY_FIELD } from "../ui/stop-and-resume.tsx";
+import { limitFields, SETUP_FIELD, storedCommandField, VERIFY_FIELD } from "../ui/stop-and-resume.tsx";
 
 const MAX_NAMES_SHOWN = 8;
 
@@ -52,19 +52,10 @@ const goingOn: Pick<Action, "route" | "noun" | "needs" | "explain" | "fields"> =
   },
   fields({ report: { settings, usage, error }, jobs, server }) {
     const codes = [error, ...jobs.map((job) => job.error)].map((error) => error?.code);
-    // A command that is sent replaces each named job's own, so it is sent only if the user changed it.
-    const command = (name: "setup" | "verify", label: string): Field => ({
-      ...VERIFY_FIELD,
-      name,
-      label,
-      initial: settings[name],
-      onlyIfChanged: true,
-      hint: "A change is stored with the fleet.",
-    });
     return [
       ...limitFields(server, settings, usage, codes),
-      ...codes.includes("setup_failed") ? [command("setup", "Setup command")] : [],
-      command("verify", VERIFY_FIELD.label),
+      ...codes.includes("setup_failed") ? [storedCommandField(SETUP_FIELD, settings.setup)] : [],
+      storedCommandField(VERIFY_FIELD, settings.verify),
     ];
   },
 };

@@ -10,7 +10,7 @@ import type { Values } from "../ui/form.tsx";
 import { Spend, Time } from "../ui/format.tsx";
 import { PageHeader, Pending } from "../ui/page.tsx";
 import { Bar, countBy, describeCounts, inOrder, Status } from "../ui/status.tsx";
-import { budgetField, VERIFY_FIELD } from "../ui/stop-and-resume.tsx";
+import { budgetField, SETUP_FIELD, VERIFY_FIELD } from "../ui/stop-and-resume.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 
 const NO_REPOS = "Name at least one repository.";
@@ -93,7 +93,7 @@ function NewFleetDialog({ onClose }: { onClose(): void }): VNode {
         },
         { name: "id", label: "Name", placeholder: "Made from the time" },
         { name: "branch", label: "Branch", placeholder: "helix/NAME" },
-        { name: "setup", label: "Setup command", kind: "command" },
+        SETUP_FIELD,
         VERIFY_FIELD,
         budgetField(server),
       ]}

@@ -15,7 +15,7 @@ import { Form } from "../ui/form.tsx";
 import { formatTokenCount, lastPart, Spend, Time } from "../ui/format.tsx";
 import { Disclosure, Facts, Notice, PageHeader, PendingPage, ShowMore } from "../ui/page.tsx";
 import { Status, StatusIcon } from "../ui/status.tsx";
-import { CancelButton, limitFields, VERIFY_FIELD } from "../ui/stop-and-resume.tsx";
+import { CancelButton, limitFields, storedCommandField, VERIFY_FIELD } from "../ui/stop-and-resume.tsx";
 import { TranscriptView } from "./transcript-view.tsx";
 import { Transcript } from "./transcript.ts";
 
@@ -115,7 +115,7 @@ function ResumeDialog({ run, transcript, onClose }: { run: AgentRow; transcript:
   return (
     <FormDialog
       title="Resume this run"
-      fields={[...limits, { ...VERIFY_FIELD, initial: spec.verify }]}
+      fields={[...limits, storedCommandField(VERIFY_FIELD, spec.verify)]}
       action="Resume"
       onSubmit={(values) => post(`runs/${run.run}/resume`, values)}
       onClose={onClose}

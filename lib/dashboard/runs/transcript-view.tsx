@@ -68,17 +68,23 @@ export function TranscriptView({ transcript, ...context }: Context & { transcrip
 function useFollowedEnd(live: boolean): { following: boolean; jumpToEnd(): void } {
   const [following, setFollowing] = useState(live);
   const lastY = useRef(0);
+  /** Returns whether the latest scrolling starts or stops the following, if it does either. */
   const readScroll = (): boolean | undefined => {
-    const atEnd = document.documentElement.scrollHeight - scrollY - innerHeight < NEAR_END_PX;
-    const wentUp = scrollY < lastY.current;
+    const below = document.documentElement.scrollHeight - scrollY - innerHeight;
+    // The window also moves up when the page gets shorter, but then nothing is left below it.
+    const wentUp = scrollY < lastY.current && below > 1;
     lastY.current = scrollY;
-    return atEnd || (wentUp ? false : undefined);
+    if (wentUp) return false;
+    return live && below < NEAR_END_PX || undefined;
   };
   useLayoutEffect(() => {
-    const onScroll = (): void => setFollowing((before) => readScroll() ?? before);
+    const onScroll = (): void => {
+      const wanted = readScroll();
+      if (wanted !== undefined) setFollowing(wanted);
+    };
     addEventListener("scroll", onScroll);
     return () => removeEventListener("scroll", onScroll);
-  }, []);
+  }, [live]);
   useLayoutEffect(() => void (live && setFollowing(true)), [live]);
   useLayoutEffect(() => {
     if (!following) return;

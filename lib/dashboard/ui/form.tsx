@@ -68,7 +68,7 @@ export function Form({ fields, action, destructive, onSubmit, children }: FormPr
 
   return (
     <form noValidate onSubmit={submit} onKeyDown={submitOnControlEnter}>
-      {fields.map((field) => <FieldView key={field.name} field={field} error={errors[field.name]} />)}
+      {fields.map((field) => <FieldView key={field.name} field={field} error={errors[field.name]} busy={busy} />)}
       {errors[""] && <p class="field-error" role="alert">{errors[""]}</p>}
       <div class="buttons">
         {children}
@@ -96,12 +96,19 @@ function submitOnControlEnter(event: KeyboardEvent): void {
   (event.currentTarget as HTMLFormElement).requestSubmit();
 }
 
-function FieldView({ field, error }: { field: Field; error?: string }): VNode {
+interface FieldProps {
+  field: Field;
+  error?: string;
+  /** Set while the form is being sent. What is typed then would be lost when it is cleared. */
+  busy: boolean;
+}
+
+function FieldView({ field, error, busy }: FieldProps): VNode {
   const id = useId();
   return (
     <div class={`field ${field.kind ?? ""}`}>
       <label for={id}>{field.label}</label>
-      <Control field={field} id={id} invalid={Boolean(error)} />
+      <Control field={field} id={id} error={error} busy={busy} />
       <div id={`${id}-notes`} class="notes">
         {error && <p class="field-error" role="alert">{error}</p>}
         {field.hint && <p class="hint">{field.hint}</p>}
@@ -110,11 +117,17 @@ function FieldView({ field, error }: { field: Field; error?: string }): VNode {
   );
 }
 
-function Control({ field, id, invalid }: { field: Field; id: string; invalid: boolean }): VNode {
+function Control({ field, id, error, busy }: FieldProps & { id: string }): VNode {
   const { name, kind, options, placeholder, required } = field;
   // A live update must not replace what a field began with.
   const [initial] = useState(field.initial);
-  const common = { id, name, "aria-invalid": invalid, "aria-describedby": `${id}-notes`, required: Boolean(required) };
+  const common = {
+    id,
+    name,
+    "aria-invalid": Boolean(error),
+    "aria-describedby": `${id}-notes`,
+    required: Boolean(required),
+  };
   if (kind === "checkbox") {
     return <input {...common} type="checkbox" disabled={field.disabled} defaultChecked={Boolean(initial)} />;
   }
@@ -125,7 +138,7 @@ function Control({ field, id, invalid }: { field: Field; id: string; invalid: bo
       </select>
     );
   }
-  const text = { ...common, placeholder, defaultValue: String(initial ?? ""), autocomplete: "off" };
+  const text = { ...common, placeholder, defaultValue: String(initial ?? ""), autocomplete: "off", readOnly: busy };
   if (kind === "multiline") return <textarea {...text} rows={3} />;
   // An input would drop the line breaks of a command that has some.
   if (kind === "command") return <textarea {...text} rows={1} spellcheck={false} autocapitalize="off" />;

@@ -29,12 +29,24 @@ export function CancelButton({ path }: { path: string }): VNode {
   );
 }
 
+export const SETUP_FIELD: Field = { name: "setup", label: "Setup command", kind: "command" };
+
 export const VERIFY_FIELD: Field = {
   name: "verify",
   label: "Verify command",
   kind: "command",
   hint: "The work is done only when this passes.",
 };
+
+/** Returns a field that mends a stored command. It is sent only if changed, since it would replace each job's own. */
+export function storedCommandField(field: Field, stored?: string): Field {
+  return {
+    ...field,
+    initial: stored,
+    onlyIfChanged: true,
+    required: stored && 'Enter a command. "true" does nothing.',
+  };
+}
 
 /** Returns the field for a budget, of which `spent` is already gone. The server would lower one above its own in silence. */
 export function budgetField(server: ServerInfo | undefined, spent = 0): Field {
