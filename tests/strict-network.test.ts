@@ -140,3 +140,32 @@ strictScenario("--no-network closes allowed hosts too", async (w) => {
   await playStrict(w, [curl(allowed.url)], ["--allow-net", allowed.address, "--no-network"]);
   expect(allowed.seen).toEqual([]);
 }, { skip: withCurl.skip || LANDLOCK < 4 && "needs Landlock 4" });
+
+strictScenario("a broken request or reply fails alone, and the run goes on", async (w) => {
+  const replies = {
+    status: "HTTP/1.1 042 Odd\r\n\r\n",
+    cut: "HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\npart",
+    upgrade: "HTTP/1.1 101 Switching\r\nConnection: upgrade\r\nUpgrade: x\r\n\r\n",
+    noise: "\0\x01noise",
+    nothing: "",
+  };
+  const data = (socket, bytes) => void socket.end(replies[/^GET \/(\w+)/.exec(bytes.toString())[1]]);
+  const broken = Bun.listen({ hostname: "127.0.0.2", port: 0, socket: { data } });
+  w.defer(() => broken.stop(true));
+  const good = site(w);
+  const requests = ["noise", "GET / HTTP/1.1\\r\\nHost: x", "CONNECT : HTTP/1.1", `CONNECT ${good.address} HTTP/1.1`];
+  // A socket's path is limited to 108 bytes, and $TMPDIR is not.
+  w.write({ [`${"long".repeat(30)}/x`]: "" });
+  const { results } = await playStrict(
+    w,
+    [
+      ...Object.keys(replies).map((name) => curl(`http://127.0.0.2:${broken.port}/${name}`)),
+      ...requests.map((text) => bash(`printf '${text}\\r\\n\\r\\n' > /dev/tcp/127.0.0.1/\${http_proxy##*:}`)),
+      curl(good.url),
+    ],
+    ["--allow-net", good.address, "--allow-net", `127.0.0.2:${broken.port}`],
+    { env: { TMPDIR: w.path("long".repeat(30)) } },
+  );
+  for (const result of results.slice(0, 5)) expect(result).toMatch(/\[exit code (18|22|52|56)\]/);
+  expect(results.at(-1)).toBe("PAGE");
+}, withCurl);

@@ -15,6 +15,7 @@ import { PROXY_PORT } from "./variables.ts";
 
 /** Where only the user's proxy can resolve names, a look-up may never be answered. */
 const LOOKUP_TIMEOUT_MS = 5000;
+const MAX_CONNECTIONS = 512;
 /** These concern one connection, and are not passed on. */
 const HOP_HEADERS = /^(connection|keep-alive|proxy-connection|proxy-authorization|upgrade|te|expect|host)$/i;
 
@@ -72,7 +73,9 @@ export class NetworkProxy {
 
   async #listen(server: Server, folder: string, address: Omit<Relay, "socket">): Promise<Relay> {
     const socket = join(folder, `.${crypto.randomUUID().slice(0, 8)}`);
-    this.#servers.push(server.on("connection", (client) => this.#track(client)));
+    // One run must not use up the open files of a server or a fleet. A connection that fails concerns only its client.
+    server.maxConnections = MAX_CONNECTIONS;
+    this.#servers.push(server.on("connection", (client) => this.#track(client)).on("error", () => {}));
     await once(server.listen(socket), "listening");
     return { ...address, socket };
   }
@@ -103,6 +106,7 @@ export class NetworkProxy {
   /** Serves a plain HTTP request. Each is checked by itself, since one connection may carry several. */
   async #forward(message: IncomingMessage, response: ServerResponse): Promise<void> {
     const fail = (error: unknown): void => {
+      if (response.writableEnded) return;
       if (response.headersSent) return void response.destroy();
       const { status, text } = this.#failure(error);
       response.writeHead(status, { "content-type": "text/plain", "connection": "close" }).end(text);
@@ -117,11 +121,10 @@ export class NetworkProxy {
         method: message.method,
         path: (proxy ? url.origin : "") + url.pathname + url.search,
         headers: { ...endToEnd(message), host: url.host, ...proxy && credentialsFor(proxy) },
-      }, (reply) => {
-        response.writeHead(reply.statusCode!, endToEnd(reply));
-        reply.on("error", fail).pipe(response);
       });
-      message.pipe(onward.on("error", fail));
+      message.pipe(onward.on("error", fail).on("upgrade", () => fail(new Error("Use CONNECT for a WebSocket."))));
+      const [reply] = await once(onward, "response") as [IncomingMessage];
+      reply.on("error", fail).pipe(response.writeHead(reply.statusCode!, endToEnd(reply)));
     } catch (error) {
       fail(error);
     }
@@ -220,6 +223,7 @@ function endToEnd({ headers }: IncomingMessage): IncomingMessage["headers"] {
 /** Joins two sockets. When one closes, the other first sends what it still holds. */
 function splice(a: Duplex, b: Duplex): void {
   for (const [from, to] of [[a, b], [b, a]] as const) {
+    if (from.destroyed) to.destroy();
     from.pipe(to);
     from.on("close", () => to.end(() => to.destroy()));
   }
