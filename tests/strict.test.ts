@@ -1,6 +1,7 @@
 // What a strict run can read, write and signal, and that nothing below it can loosen that.
 import { expect } from "bun:test";
 import * as fs from "node:fs";
+import { dirname, resolve } from "node:path";
 import { BUN, testServer } from "./support/mcp.ts";
 import { bash, IS_ROOT, NO_STRICT, playStrict, SECRET, STRICT, strictScenario } from "./support/strict.ts";
 import { call, calls, eventually, HELIX, isRunning, KEY, link, never, scenario, script } from "./support/world.ts";
@@ -176,9 +177,9 @@ scenario("a project's MCP server is strict too", async (w) => {
       mcpServers: { s: { env: { TOKEN: "${TOKEN:-}" }, command: "sh", args: ["-c", command, "sh", BUN, ...args] } },
     },
   });
-  const readable = [`${import.meta.dir}/..`, `${import.meta.dir}/../node_modules`].flatMap((
-    path,
-  ) => ["--read-dir", path]);
+  const readable = ["..", "../node_modules", dirname(BUN)].flatMap((
+    to,
+  ) => ["--read-dir", resolve(import.meta.dir, to)]);
   const { last } = await playStrict(w, [["mcp__s__ping"]], ["--trust", ...readable], { env: { TOKEN: SECRET } });
   expect(JSON.parse(last).pid).toBeNumber();
   expect(w.read("app/copy")).toBe("\n");
