@@ -1,7 +1,7 @@
 // Writes docs/fleet.schema.json, which editors use to check and complete fleet files. Run it after changing a key.
 import { join } from "node:path";
 import * as z from "zod";
-import { fleetFile } from "../lib/fleet/file.ts";
+import { fleetFile } from "../lib/fleet/plan/file.ts";
 
 export function fleetSchema(): object {
   return { title: "helix fleet file", ...z.toJSONSchema(fleetFile, { target: "draft-7", io: "input" }) };

@@ -50,7 +50,7 @@ scenario("a bad request gets a 4xx that names the field, and starts nothing", as
     ["/v1/fleets", { task: "x", repos: ["../*"] }, 403, "repos"],
     ["/v1/fleets", { task: "x", repos: [`file://${w.path("home")}`] }, 403, "repos"],
     ["/v1/fleets", { task: "x", repos: ["."], push: true }, 403, "--allow-push"],
-    ["/v1/fleets", { task: "x", repos: ["."], publish: "true" }, 400, "publish"],
+    ["/v1/fleets", { task: "x", repos: ["."], publish: "true" }, 403, "publish"],
   ];
   for (const [path, body, http, named] of cases) {
     expect(await api.post(path, body)).toEqual({

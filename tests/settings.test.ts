@@ -7,7 +7,7 @@ import { childSettings, narrowSettings, narrowStored, resumeSettings } from "../
 import { requestSettings, toSettings } from "../lib/core/request.ts";
 import { DEFAULTS, SANDBOX_MODES, SETTINGS } from "../lib/core/settings.ts";
 import { limitTools } from "../lib/core/tool-limits.ts";
-import { readOrder } from "../lib/fleet/queue/order-schema.ts";
+import { readOrder } from "../lib/fleet/queue/wire.ts";
 import { holds } from "./support/property.ts";
 
 const TOOLS = [["read_file", "read"], ["bash", "exec"], ["mcp__db__query", "exec"], ["mcp__web__get", "exec"]]

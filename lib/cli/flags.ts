@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { DEFAULTS, type FlagType, type Setting, SETTING_ROWS } from "../core/settings.ts";
+import { MERGE_METHODS } from "../forge/forge.ts";
 
 export interface Flag {
   help: string;
@@ -49,15 +50,48 @@ export const REPORT_FLAGS: Flags = {
   report: { value: "FILE", help: "Also write the report as Markdown" },
 };
 
+export const REPO_FLAGS: Flags = {
+  "repo": { value: "REPO", repeatable: true, help: "A folder, glob, git URL, forge's pattern or registered name" },
+  "repos-from": { value: "FILE", help: "Repositories, one a line" },
+};
+
+export const LIMIT_FLAG: Flags = { limit: { value: "N", help: "Take up N jobs, and leave the rest queued" } };
+
+export const PULL_FLAGS: Flags = {
+  "pr": { help: "Push each changed job, and open a pull request for it" },
+  "pr-title": { value: "TEXT", help: "Its title (the commit's subject)" },
+  "pr-body": { value: "TEXT", help: "Its body, which may use {{task}}, {{answer}} and {{job}}" },
+  "pr-label": { value: "NAME", repeatable: true, help: "Give it this label" },
+  "pr-reviewer": { value: "LOGIN", repeatable: true, help: "Ask this person to review it" },
+  "pr-draft": { help: "Open it as a draft" },
+  "publish": { value: "CMD", help: "Runs after the push, for each changed job" },
+};
+
+export const MERGE_FLAGS: Flags = {
+  "method": { value: "METHOD", choices: MERGE_METHODS, help: "How to merge (squash, or else one that is allowed)" },
+  "no-checks": { help: "Also merge those that have no checks" },
+  "no-review": { help: "Also merge those that nobody has approved" },
+};
+
 export const FLEET_FLAGS: Flags = {
   "task": { value: "TEXT", help: "What each agent is to do" },
   "branch": { value: "NAME", help: "Where each commit goes (helix/FLEET)" },
   "message": { value: "TEXT", help: "The commit message" },
   "when": { value: "CMD", help: "Exit 1 skips the job, at no model cost" },
-  "setup": { value: "CMD", help: "Runs before the agent" },
+  "setup": { value: "CMD", help: "Runs first; the untracked files that it leaves are not committed" },
+  "script": { value: "CMD", help: "Does the work with no model; with --task, an agent takes over where it fails" },
+  "file": { value: "FILE", repeatable: true, help: "Store this file with the fleet, for commands, in $HELIX_FILES" },
+  "learn": { value: "N", help: "After agents have changed N, have the model write a script for the rest" },
+  "depth": { value: "N", help: "Clone URLs with only this much history" },
+  "sign": { help: "Sign each commit, as git commit -S does" },
+  "no-sign": { help: "Do not, whatever the fleet file says" },
+  "signoff": { help: "Add Signed-off-by to each commit" },
   "push": { help: "Push each commit to origin" },
   "no-push": { help: "Do not, whatever the fleet file says" },
-  "publish": { value: "CMD", help: "Runs after the push, for each changed job" },
+  ...PULL_FLAGS,
+  "forge": { value: "NAME", help: "Look for owner/name on this forge" },
+  "max-rounds": { value: "N", help: "Rounds that sync may give to a model before a person must act (3)" },
+  ...LIMIT_FLAG,
   "canary": { value: "N", help: "This many jobs go first; if one fails, the rest stay queued" },
   ...QUEUE_FLAG,
   ...REPORT_FLAGS,

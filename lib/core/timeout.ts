@@ -15,8 +15,7 @@ export async function withTimeout<T>(
   work: (signal: AbortSignal, deadline?: Deadline) => Promise<T>,
 ): Promise<T> {
   const clock = new AbortController();
-  const timeUp = (): void =>
-    clock.abort(new Stop("limit", "timeout", `It took the ${formatDuration(ms!)} that --timeout allows.`));
+  const timeUp = (): void => clock.abort(timeIsUp(ms!));
   const timer = ms === undefined ? undefined : setTimeout(timeUp, Math.min(ms, MAX_TIMER_MS));
   const deadline = ms === undefined ? undefined : { endsAt: Date.now() + ms, totalMs: ms };
   try {
@@ -24,4 +23,8 @@ export async function withTimeout<T>(
   } finally {
     clearTimeout(timer);
   }
+}
+
+export function timeIsUp(ms: number): Stop {
+  return new Stop("limit", "timeout", `It took the ${formatDuration(ms)} that --timeout allows.`);
 }

@@ -4,8 +4,8 @@ import { parsePatch } from "diff";
 import type { Runtime } from "../runtime/runtime.ts";
 import { Semaphore } from "../util/waiting.ts";
 import { diffBytes, PATCH_FLAGS } from "./diff.ts";
-import type { JobPlan } from "./plan.ts";
 import type { DiffGroup } from "./protocol/diff-group.ts";
+import type { JobPlan } from "./protocol/plan.ts";
 import type { FleetState } from "./state.ts";
 
 const GITS_AT_ONCE = 8;

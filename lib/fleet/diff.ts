@@ -1,6 +1,6 @@
 import type { Runtime } from "../runtime/runtime.ts";
 import { isDirectory } from "../system/paths.ts";
-import type { JobPlan } from "./plan.ts";
+import type { JobPlan } from "./protocol/plan.ts";
 import { sourcePath } from "./sources.ts";
 import type { FleetState } from "./state.ts";
 

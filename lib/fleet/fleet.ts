@@ -1,167 +1,150 @@
-import { dirname } from "node:path";
-import { asStop, UsageError } from "../core/errors.ts";
+// This folder runs one task across many repositories, from a plan to commits, and on to merged pull requests.
+// This file holds a fleet for the length of one command. The commands are in commands/, and a job's steps in runner.ts.
+import { asStop } from "../core/errors.ts";
 import { withoutCredentials } from "../core/secrets.ts";
-import { type RunSettings, SETTING_ROWS } from "../core/settings.ts";
-import { checkModel, checkSettings, withModel } from "../runtime/preflight.ts";
 import type { Runtime } from "../runtime/runtime.ts";
-import { projectAt } from "../runtime/workspace-plan.ts";
-import { cancellable, cancelled, requestCancel } from "../store/cancel.ts";
-import { folderOf } from "../store/folders.ts";
-import { placeHeldTo } from "../system/place.ts";
-import { localWorkers } from "./local.ts";
-import { FleetLog, readFleet } from "./log.ts";
-import { type FleetOptions, type FleetPlan, requireJobs, revisePlan } from "./plan.ts";
+import { cancellable } from "../store/cancel.ts";
+import { announceWait, type FleetContext, type FleetServices, type FleetWatcher } from "./context.ts";
+import { endingOf, worstOf } from "./ending.ts";
+import { FleetLog } from "./log.ts";
+import { branchesOf } from "./plan/names.ts";
+import { type Planner, usesForge } from "./plan/plan.ts";
+import type { Ending } from "./protocol/events.ts";
+import type { FleetPlan } from "./protocol/plan.ts";
 import type { Report } from "./protocol/report.ts";
-import { QueueClient } from "./queue/client.ts";
+import { ForgeAccess } from "./pulls/access.ts";
+import { Remotes } from "./remotes.ts";
 import { reportOf } from "./report.ts";
-import { FleetRunner, type FleetWatcher } from "./runner.ts";
-import { type FleetEvents, type FleetState, isFinished } from "./state.ts";
+import { clonesFolder, Sources } from "./sources.ts";
+import { type FleetState, initialFleet } from "./state.ts";
+import { WorkerSupply } from "./worker-supply.ts";
 
-/** A fleet that this process holds, ready to run. */
-export interface Fleet {
-  log: FleetLog;
-  /** Runs it to its end, and lets go of it. */
-  run(signal: AbortSignal, watcher?: FleetWatcher): Promise<Report>;
+/** One thing that a user can do to a fleet. */
+export interface FleetCommand {
+  name: string;
+  /** Returns the plan to store, for a command that makes or changes one. `run` alone has no stored state. */
+  plan?(planner: Planner, stored: FleetState | undefined): Promise<FleetPlan> | FleetPlan;
+  /** The command asks for a forge, whatever the plan says. */
+  usesForge?: boolean;
+  /** Throws a `UsageError` if the command must not start. Returns the work to do. Nothing has been stored yet. */
+  check(services: FleetServices, state: FleetState): Promise<CommandWork> | CommandWork;
 }
 
-/** `queue` is the queue's whole URL, which is never stored. */
-export async function startFleet(runtime: Runtime, id: string, plan: FleetPlan, queue?: string): Promise<Fleet> {
-  const client = await checkPlan(runtime, plan, queue);
-  try {
-    const log = FleetLog.create(runtime, id, { ...plan, queue: queue && withoutCredentials(queue) });
-    return { log, run: (signal, watcher = {}) => run(runtime, log, [], client, watcher, signal) };
-  } catch (error) {
-    await client?.close();
-    throw error;
-  }
+export interface CommandWork {
+  /** Stores what was asked for, so that a resume finishes it if helix is killed. */
+  begin?(context: FleetContext): void;
+  run(context: FleetContext): Promise<void>;
 }
 
-export async function resumeFleet(
+export interface OpenOptions {
+  signal: AbortSignal;
+  /** The queue's whole URL, which is never stored. */
+  queue?: string;
+  watcher?: FleetWatcher;
+  admit?: Planner["admit"];
+  /** Throws if the command may not go on with this plan, or returns it narrowed. The result is not stored. */
+  limit?(plan: FleetPlan, state: FleetState): Promise<FleetPlan>;
+}
+
+/** How a command ended. Its status gives the exit code, and need not be the fleet's. */
+export interface CommandOutcome extends Ending {
+  report: Report;
+}
+
+/** Takes hold of a fleet and checks a command. Returns a function that runs it to its end, and lets go of the fleet. */
+export async function openFleet(
   runtime: Runtime,
   id: string,
-  changes: FleetOptions,
-  named: string[] = [],
-  queue?: string,
-): Promise<Fleet> {
-  const log = FleetLog.open(runtime, id);
-  try {
-    const { jobs, plan: stored } = log.state;
-    requireJobs(stored, named);
-    const plan = revisePlan(stored, { ...changes, queue: queue && withoutCredentials(queue) }, named);
-    const reopened = skippedByOldWhen(log.state, plan).filter((name) => !named.length || named.includes(name));
-    // Delivering what is finished needs neither a model nor the queue.
-    const client = jobs.values().every(isFinished) && !reopened.length
-      ? undefined
-      : await checkPlan(runtime, plan, queue ?? plan.queue);
-    for (const name of reopened) log.update(name, { status: "queued", base: null });
-    log.record("fleet.resumed", { plan });
-    return { log, run: (signal, watcher = {}) => run(runtime, log, named, client, watcher, signal) };
-  } catch (error) {
-    log.close();
-    throw error;
-  }
-}
+  command: FleetCommand,
+  options: OpenOptions,
+): Promise<() => Promise<CommandOutcome>> {
+  await using undo = new AsyncDisposableStack();
+  const closeLog = (log: FleetLog): void => log.close();
+  const stored = command.name === "run" ? undefined : undo.adopt(FleetLog.open(runtime, id), closeLog);
+  const stop = new AbortController();
+  const signal = AbortSignal.any([options.signal, stop.signal]);
+  const forges = new ForgeAccess(runtime, signal);
+  forges.onWait = options.watcher?.warn;
 
-function skippedByOldWhen({ jobs, plan: old }: FleetState, plan: FleetPlan): string[] {
-  return plan.jobs.filter(({ name, when = plan.when }, at) =>
-    jobs.get(name)!.status === "skipped" && when !== (old.jobs[at]!.when ?? old.when)
-  ).map(({ name }) => name);
-}
+  const planned = await command.plan?.({ runtime, forges, signal, admit: options.admit }, stored?.state);
+  const queue = options.queue ? withoutCredentials(options.queue) : (planned ?? stored!.state.plan).queue;
+  const plan = { ...planned ?? stored!.state.plan, queue };
+  const state = stored?.state ?? initialFleet(id, plan, "");
+  const inForce = await options.limit?.(plan, state) ?? plan;
+  const services = servicesFor(runtime, state, inForce, forges, { ...options, signal }, command.usesForge);
+  undo.defer(() => services.workers.close());
+  const work = await command.check(services, state);
 
-/** Stops a fleet, whichever process holds it, and waits until it has stopped. False if it was not running. */
-export async function cancelFleet(runtime: Runtime, id: string, signal: AbortSignal, queue?: string): Promise<boolean> {
-  const { host } = runtime;
-  const { state, unfinished } = readFleet(host, id);
-  if (unfinished === "running") {
-    await requestCancel(folderOf(host, "fleet", id), signal);
-    return true;
-  }
-  if (!state.plan.queue || state.ending) return false;
-  // Its submitter has died, and workers are going on without it.
-  const client = await connectQueue(runtime, queue ?? state.plan.queue);
-  await client.cancelAll(state).finally(() => client.close());
-  const log = FleetLog.open(runtime, id);
-  try {
-    const { code, message } = cancelled();
-    const error = { code, message };
-    for (const [name, job] of log.state.jobs) {
-      if (!isFinished(job) && !job.error) log.update(name, { status: "cancelled", error });
-    }
-    log.record("fleet.finished", { status: "cancelled", error });
-  } finally {
-    log.close();
-  }
-  return true;
-}
+  const { ending: before } = state;
+  const log = stored ?? undo.adopt(FleetLog.create(runtime, id, plan), closeLog);
+  if (stored && planned) log.record("fleet.resumed", { plan });
+  else if (stored) log.record("fleet.opened", { command: command.name });
+  options.watcher?.opened?.(log.state);
+  log.onEvent = options.watcher?.event;
+  const context = { ...services, log, problems: new Map() };
+  forges.onWait = (message) => announceWait(context, "rate_limit", message);
+  work.begin?.(context);
 
-/** Loads the queue's code, which a fleet on one machine never does. */
-export async function connectQueue(runtime: Runtime, url: string): Promise<QueueClient> {
-  const { QueueClient } = await import("./queue/client.ts");
-  return QueueClient.connect(runtime, url);
-}
-
-/** What can be checked with no model and no clone. */
-export async function checkJobSettings(runtime: Runtime, settings: RunSettings): Promise<void> {
-  await checkSettings(runtime, settings);
-  // Only the loader knows whether the file is usable, and with one named it makes no difference where it loads.
-  if (settings.contextFile) await projectAt(runtime, placeHeldTo(dirname(settings.contextFile)), settings);
-}
-
-/** Finds what would fail every job, before any starts. Returns the connection to the queue, if there is one. */
-async function checkPlan(
-  runtime: Runtime,
-  { settings }: FleetPlan,
-  queue: string | undefined,
-): Promise<QueueClient | undefined> {
-  if (!queue) {
-    await checkJobSettings(runtime, settings);
-    await checkModel(runtime, withModel(runtime, settings));
-    return undefined;
-  }
-  const [, row] = SETTING_ROWS.find(([key, { setBy }]) => setBy === "operator" && isSet(settings[key])) ?? [];
-  const own = settings.sandbox === "off" ? "sandbox off" : row?.flag.name;
-  if (own) throw new UsageError(`--${own} is each worker's own choice. Give it to helix worker.`);
-  await checkSettings(runtime, { ...settings, sandbox: undefined, noNetwork: undefined });
-  return connectQueue(runtime, queue);
-}
-
-function isSet(value: unknown): boolean {
-  return Array.isArray(value) ? value.length > 0 : Boolean(value);
-}
-
-async function run(
-  runtime: Runtime,
-  log: FleetLog,
-  named: string[],
-  queue: QueueClient | undefined,
-  watcher: FleetWatcher,
-  outer: AbortSignal,
-): Promise<Report> {
-  try {
-    const stop = await cancellable(folderOf(runtime.host, "fleet", log.state.fleet), outer, async (signal) => {
-      try {
-        const workers = queue ? queue.workersFor(log.state, watcher) : localWorkers(runtime, log);
-        await new FleetRunner(runtime, log, workers, watcher, signal).run(named).finally(() => workers.close());
-        signal.throwIfAborted();
-      } catch (error) {
-        return asStop(signal.aborted ? signal.reason : error);
-      }
+  const held = undo.move();
+  return async () => {
+    await using _ = held;
+    const stopped = await cancellable(log.folder, options.signal, (cancelled) => {
+      cancelled.addEventListener("abort", () => stop.abort(cancelled.reason));
+      return stopOf(work.run(context), signal).finally(() => services.workers.close());
     });
-    const stopped = stop && { status: stop.status, error: { code: stop.code, message: stop.message } };
-    log.record("fleet.finished", stopped ?? endingOf(log.state));
-    return reportOf({ state: log.state, unfinished: "interrupted" });
-  } finally {
-    await queue?.close();
-    log.close();
+    return finish(context, command, before, stopped);
+  };
+}
+
+export function servicesFor(
+  userRuntime: Runtime,
+  { fleet, jobs }: FleetState,
+  plan: FleetPlan,
+  forges: ForgeAccess,
+  { signal, queue, watcher = {} }: OpenOptions,
+  asksForForge = false,
+): FleetServices {
+  const hasForge = asksForForge || usesForge(plan) || jobs.values().some((job) => job.pr);
+  const runtime = hasForge ? userRuntime.withSecrets(forges.tokens) : userRuntime;
+  const remotes = new Remotes(hasForge ? forges.sites : [], plan.settings.timeoutMs);
+  const folder = clonesFolder(runtime.host, fleet);
+  return {
+    ...{
+      runtime,
+      userRuntime,
+      plan,
+      branches: branchesOf(plan),
+      usesForge: hasForge,
+      forges,
+      remotes,
+      watcher,
+      signal,
+    },
+    sources: new Sources({ runtime, remotes, folder, depth: plan.depth, signal }),
+    workers: new WorkerSupply(runtime, plan, queue),
+  };
+}
+
+/** Waits for a command's work, and returns what stopped it early, if anything did. */
+async function stopOf(work: Promise<void>, signal: AbortSignal): Promise<Ending | undefined> {
+  try {
+    await work;
+    signal.throwIfAborted();
+  } catch (error) {
+    const { status, code, message } = asStop(signal.aborted ? signal.reason : error);
+    return { status, error: { code, message } };
   }
 }
 
-/** Success needs every job finished, and delivered if that was asked for. */
-function endingOf({ jobs }: FleetState): FleetEvents["fleet.finished"] {
-  const all = [...jobs.values()];
-  if (all.some((job) => job.status === "failed" || job.status === "changed" && job.error)) return { status: "failed" };
-  if (all.some((job) => job.status === "limit")) return { status: "limit" };
-  return all.every(isFinished)
-    ? { status: "completed" }
-    : { status: "failed", error: { code: "unfinished", message: "Some jobs have not run yet." } };
+function finish(
+  { log, problems }: FleetContext,
+  { name }: FleetCommand,
+  before: Ending | undefined,
+  stopped: Ending | undefined,
+): CommandOutcome {
+  const isWhole = name === "run" || name === "resume";
+  const ending = endingOf(log.state, stopped, isWhole ? undefined : { before });
+  if (ending) log.record("fleet.finished", ending);
+  const report = reportOf({ state: log.state, unfinished: "interrupted" });
+  return { ...isWhole ? ending! : worstOf([...problems.values()], stopped), report };
 }

@@ -4,15 +4,11 @@ import type { Host } from "../core/host.ts";
 import { EventLog, type LogFormat, type LogOwner, readLog, readWithStatus } from "../store/event-log.ts";
 import { notFound } from "../store/folders.ts";
 import { listFolder } from "../system/files.ts";
-import type { FleetPlan } from "./plan.ts";
-import {
-  applyToFleet,
-  type FleetEvent,
-  type FleetEvents,
-  type FleetState,
-  initialFleet,
-  type JobState,
-} from "./state.ts";
+import { changesOf } from "./job-changes.ts";
+import type { FleetEvent, FleetEvents, JobEvent, JobEvents } from "./protocol/events.ts";
+import type { JobState } from "./protocol/job.ts";
+import type { FleetPlan } from "./protocol/plan.ts";
+import { applyToFleet, type FleetState, initialFleet } from "./state.ts";
 
 const FLEET_LOG: LogFormat<FleetEvent, FleetState> = {
   kind: "fleet",
@@ -21,7 +17,8 @@ const FLEET_LOG: LogFormat<FleetEvent, FleetState> = {
   verbatim: new Set([
     ...["name", "slug", "uid", "run", "status", "code", "state", "base", "baseBranch", "branch", "commit", "clone"],
     ...["repo", "checkout", "worktreeOf", "ref", "dir", "queue", "settings"],
-    ...["when", "setup", "verify", "publish", "command"],
+    ...["when", "setup", "script", "verify", "publish", "command", "files", "repos"],
+    ...["start", "merge", "head", "forge", "url", "memory", "activity", "compared"],
   ]),
 };
 
@@ -43,8 +40,15 @@ export class FleetLog extends EventLog<FleetEvents, FleetEvent, FleetState> {
     this.onEvent?.(event);
   }
 
-  update(name: string, changes: Partial<JobState>): void {
-    this.record("job.updated", { name, ...changes });
+  /** Stores what happened to a job, and then the `job.updated` with which clients follow it. */
+  recordJob<Type extends keyof JobEvents>(type: Type, data: JobEvents[Type]): void {
+    const changes = changesOf(this.job(data), { type, data } as JobEvent);
+    this.record(type, data as FleetEvents[Type]);
+    this.record("job.updated", { name: data.name, ...changes });
+  }
+
+  job({ name }: { name: string }): JobState {
+    return this.state.jobs.get(name)!;
   }
 }
 

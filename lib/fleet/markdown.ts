@@ -1,32 +1,56 @@
+// Writes a fleet's report for people. Whatever a model, a repository or a forge wrote stays text.
 import { formatCost, totalTokens } from "../core/usage.ts";
 import { oneLine } from "../util/text.ts";
+import { failureGroups } from "./failures.ts";
 import type { Report } from "./protocol/report.ts";
-import { answersOf, countJobs, describeCounts, faultsOf } from "./report.ts";
+import { fenced } from "./pulls/text.ts";
+import { answersOf, countJobs, describeCounts, describePulls, pullsByStage, STAGE_NAMES } from "./report.ts";
 
-/** The report for people. Whatever a model or a repository wrote stays text. */
 export function toMarkdown(report: Report): string {
   const { fleet, status, task, usage, jobs } = report;
   const rows = jobs.map((job) => [
     job.name,
     job.status,
+    job.commit ? job.by ?? "" : "",
     job.commit ? `${job.branch} ${job.commit.slice(0, 10)}${job.pushed ? ", pushed" : ""}` : "",
     formatCost(job.usage.costUsd),
     job.publishOutput ?? "",
     job.output === null ? job.text ?? "" : "",
   ]);
   const answers = answersOf(report);
+  const leftOut = jobs.filter((job) => job.leftOutCount)
+    .map((job) => [job.name, String(job.leftOutCount), job.leftOut.join(", ")]);
   const blocks = [
     `# Fleet ${escape(fleet)}: ${status}`,
     `Task: ${escape(task)}`,
     `${describeCounts(countJobs(jobs))}. ${totalTokens(usage)} tokens, ${formatCost(usage.costUsd)}.`,
-    table([["Job", "Status", "Commit", "Cost", "Published", "Answer"], ...rows]),
+    ...pullSections(report),
+    table([["Job", "Status", "By", "Commit", "Cost", "Published", "Answer"], ...rows]),
     ...answers.length ? ["## Answers", table(answers)] : [],
-    ...faultsOf(report).flatMap(([code, jobs]) => [
+    ...leftOut.length ? ["## Left out of the commits", table([["Job", "Files", "Among them"], ...leftOut])] : [],
+    ...report.script ? ["## The learnt script", fenced(report.script)] : [],
+    ...failureGroups(jobs).flatMap(({ code, jobs }) => [
       `## ${escape(code)} (${jobs.length})`,
       table([["Job", "Reason"], ...jobs.map((job) => [job.name, job.error!.message])]),
     ]),
   ];
   return `${blocks.join("\n\n")}\n`;
+}
+
+function pullSections(report: Report): string[] {
+  const sections = pullsByStage(report).flatMap(([stage, jobs]) => [
+    `### ${jobs.length} ${STAGE_NAMES[stage]}`,
+    jobs.map(({ name, pr }) =>
+      `- ${link(`${name} #${pr!.number}`, pr!.url)}${pr!.needs ? `: ${escape(pr!.needs)}` : ""}`
+    )
+      .join("\n"),
+  ]);
+  return sections.length ? ["## Pull requests", `${describePulls(report)}.`, ...sections, "## Jobs"] : [];
+}
+
+function link(text: string, address: string): string {
+  const url = URL.parse(address);
+  return url && /^https?:$/.test(url.protocol) ? `[${escape(text)}](<${url.href}>)` : escape(text);
 }
 
 function table([head = [], ...rows]: string[][]): string {

@@ -1,137 +1,149 @@
-import { rm } from "node:fs/promises";
+// Pushes jobs' commits, and runs `publish`. If either fails, the commit stays.
 import { join } from "node:path";
-import { Failure, Stop } from "../core/errors.ts";
+import { Failure } from "../core/errors.ts";
 import { withoutCredentials } from "../core/secrets.ts";
 import { describeCommand } from "../core/shell.ts";
-import { createBranch } from "../git/changes.ts";
 import { isLocalAddress, makeClone } from "../git/clone.ts";
-import type { Runtime } from "../runtime/runtime.ts";
+import { createBranch } from "../git/commits.ts";
+import type { Git } from "../git/git.ts";
+import { checkOutSubmodules } from "../git/submodules.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { SandboxedShell } from "../sandbox/shell.ts";
-import { folderOf } from "../store/folders.ts";
+import { removeFolder } from "../system/files.ts";
 import { placeHeldTo } from "../system/place.ts";
-import { messageOf } from "../util/errors.ts";
 import { clip } from "../util/text.ts";
 import { Semaphore } from "../util/waiting.ts";
-import type { FleetLog } from "./log.ts";
-import type { JobPlan } from "./plan.ts";
-import type { Source, Sources } from "./sources.ts";
+import type { FleetContext } from "./context.ts";
+import type { Delivery } from "./next-action.ts";
+import type { JobPlan } from "./protocol/plan.ts";
 
 const PUBLISH_TIMEOUT_MS = 10 * 60_000;
 const MAX_OUTPUT_CHARS = 4000;
+const PUSH = ["-c", "remote.origin.mirror=false", "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"];
 
-/** Pushes and publishes changed jobs. If either fails the commit stays, and the job carries the error. */
 export class Publisher {
   readonly #publishing = new Semaphore(1);
 
-  constructor(
-    private readonly runtime: Runtime,
-    private readonly log: FleetLog,
-    private readonly sources: Sources,
-    private readonly branches: Map<string, string>,
-    private readonly signal: AbortSignal,
-  ) {}
+  constructor(private readonly context: FleetContext) {}
 
-  /** `asked` means that the user named this job, which alone repeats a publish. */
-  async deliver(plan: JobPlan, asked: boolean): Promise<void> {
-    const { log, signal } = this;
-    const { push, publish } = log.state.plan;
-    const job = log.state.jobs.get(plan.name)!;
-    if (job.status !== "changed") return;
-    const branch = this.branches.get(plan.name)!;
-    let code = "push_failed";
+  /** Follows a resume with another --branch. The old one stays, since the user may have built on it. */
+  async renameBranch(job: JobPlan): Promise<void> {
+    const { log, sources, branches } = this.context;
+    const [commit, branch] = [log.job(job).commit!, branches.get(job.name)!];
+    const source = await sources.open(job);
+    await sources.requireFree(source, branch, commit);
+    await createBranch(source.git, branch, commit);
+    log.recordJob("job.branched", { name: job.name, branch });
+  }
+
+  async push(job: JobPlan, { pr }: Delivery): Promise<void> {
+    const { log, forges, sources } = this.context;
+    // A branch is of no use there if its pull request cannot follow.
+    if (pr) forges.require(await sources.remoteOf(job));
+    await this.pushCommit(job, log.job(job).commit!);
+    log.recordJob("job.pushed", { name: job.name });
+  }
+
+  /**
+   * Pushes a commit onto `parent`, or as a new branch. Throws `branch_moved`, and moves nothing, if origin's branch is
+   * anywhere else. It is safe to repeat.
+   */
+  async pushCommit(job: JobPlan, commit: string, parent?: string): Promise<void> {
+    const { log, sources } = this.context;
+    const { branch, hasLfs, round } = log.job(job);
     try {
-      if (!job.pushed && job.branch !== branch) await this.#rebranch(plan, branch);
-      if (push && !job.pushed) await this.#push(plan, await this.sources.open(plan));
-      code = "publish_failed";
-      const { state, command } = job.published ?? {};
-      if (state === "started" && !asked) {
-        code = "publish_unknown";
-        throw new Error(
-          `helix was stopped while publishing, so it may have happened. If it did not: helix fleet resume ${log.state.fleet} --job ${plan.name}`,
-        );
-      }
-      if (publish && job.pushed && (state !== "done" || asked && command !== publish)) {
-        await this.#publishing.use(signal, async () => this.#publish(plan, await this.sources.open(plan), publish));
-      }
-      if (job.error) log.update(plan.name, { error: null });
+      // Hooks are off, and it is a hook that would send these.
+      if (hasLfs || round?.result?.hasLfs) await this.#send(job, (git) => git.text(["lfs", "push", "origin", commit]));
+      await this.#moveRemoteBranch(job, parent, commit);
     } catch (error) {
-      if (error instanceof Stop) throw error;
-      log.update(plan.name, { error: { code, message: messageOf(error) } });
+      if (!(error instanceof Failure)) throw error;
+      const failure = new Failure("push_failed", error.message);
+      if (!error.message.includes("rejected]")) throw failure;
+      const tip = await sources.fetchTip(job, branch!);
+      if (tip === parent) throw failure;
+      // An earlier try may have pushed it, and someone may have built on it since.
+      if (tip && await (await sources.open(job)).git.isAncestor(commit, tip)) return;
+      const what = parent ? "has moved on origin" : "is already on origin. Delete it, or resume with another --branch";
+      throw new Failure("branch_moved", `The branch ${branch} ${what}. The commit ${commit} was not pushed.`);
     }
   }
 
-  /** For a resume with another --branch. The old one stays, since the user may have built on it. */
-  async #rebranch(plan: JobPlan, branch: string): Promise<void> {
-    const commit = this.log.state.jobs.get(plan.name)!.commit!;
-    const source = await this.sources.open(plan);
-    await this.sources.requireFree(source, branch, commit);
-    await createBranch(source.git, branch, commit);
-    this.log.update(plan.name, { branch });
+  /** Deletes a job's branch on origin, if it is still at `tip`. */
+  deleteBranch(job: JobPlan, tip: string): Promise<void> {
+    return this.#moveRemoteBranch(job, tip, "");
   }
 
-  async #push({ name }: JobPlan, source: Source): Promise<void> {
-    const { git, remote } = source;
-    const { commit, branch, hasLfs } = this.log.state.jobs.get(name)!;
-    if (!remote) throw new Error(`${git.dir} has no origin to push to.`);
-    // Someone may have made the branch since the job began, and git would fast-forward it.
-    await this.sources.requireFreeOnOrigin(source, branch!, commit!);
-    await this.sources.network.reach(remote, this.signal, async () => {
-      // Hooks are off, and it is a hook that would send these.
-      if (hasLfs) await git.text(["lfs", "push", "origin", commit!]);
-      // A remote on this machine takes its locks in this same process tree.
-      const pusher = isLocalAddress(remote) ? git.outlivingHelix() : git;
-      const push = [
-        "-c",
-        "remote.origin.mirror=false",
-        "push",
-        "--quiet",
-        "--no-follow-tags",
-        "--recurse-submodules=no",
-      ];
-      await pusher.text([...push, "origin", `${commit}:refs/heads/${branch}`]);
-    });
-    this.log.update(name, { pushed: true });
+  publish(job: JobPlan, command: string): Promise<void> {
+    const folder = join(this.context.log.folder, "publish");
+    return this.#publishing.use(
+      this.context.signal,
+      () => this.#publishIn(folder, job, command).finally(() => removeFolder(folder)),
+    );
   }
 
-  async #publish({ name, slug }: JobPlan, source: Source, command: string): Promise<void> {
-    const { runtime, log } = this;
-    const { base, baseBranch, branch, commit } = log.state.jobs.get(name)!;
-    const folder = join(folderOf(runtime.host, "fleet", log.state.fleet), "publish");
-    const checkout = join(folder, "work", slug);
-    await makeClone(source.git, checkout, commit!, branch!);
-    // Tools such as gh look for the branch, and the one that it starts from, on origin.
-    const git = source.git.at(checkout);
-    await git.text(["config", "--unset", "remote.origin.pushurl"]);
-    await git.text(["update-ref", `refs/remotes/origin/${branch}`, commit!]);
-    if (baseBranch) await git.text(["update-ref", `refs/remotes/origin/${baseBranch}`, base!]);
-    await git.text(["branch", "--quiet", `--set-upstream-to=origin/${branch}`]);
+  /** Returns the error of a job whose publish began, and was not seen to end. */
+  doubt({ name }: JobPlan): Failure {
+    const again = `helix fleet resume ${this.context.log.id} --job ${name}`;
+    const message = `helix was stopped while publishing, so it may have happened. If it did not: ${again}`;
+    return new Failure("publish_unknown", message);
+  }
 
-    const options = runtime.policyFor(placeHeldTo(checkout), { sandbox: "off" });
-    const env = {
-      ...options.env,
-      HELIX_JOB: name,
-      HELIX_BRANCH: branch,
-      HELIX_BASE: base!,
-      HELIX_BASE_BRANCH: baseBranch ?? "",
-    };
-    const sandbox = new Sandbox(runtime.host, { ...options, env });
+  /**
+   * The lease only ever refuses: each commit descends from `from`, so nothing is overwritten. A plain push would
+   * fast-forward a branch that someone else has made meanwhile, and bring back one that they have deleted.
+   */
+  async #moveRemoteBranch(job: JobPlan, from: string | undefined, to: string): Promise<void> {
+    const ref = `refs/heads/${this.context.log.job(job).branch}`;
+    const push = [...PUSH, `--force-with-lease=${ref}:${from ?? ""}`, "origin", `${to}:${ref}`];
+    await this.#send(job, (git) => git.text(push));
+  }
+
+  async #send(job: JobPlan, work: (git: Git) => Promise<unknown>): Promise<void> {
+    const { git, remote } = await this.context.sources.open(job);
+    if (!remote) throw new Failure("push_failed", `${git.dir} has no origin to push to.`);
+    // A remote on this machine takes its locks in this same process tree.
+    await this.context.remotes.transfer(remote, isLocalAddress(remote) ? git.outlivingHelix() : git, work);
+  }
+
+  async #publishIn(folder: string, job: JobPlan, command: string): Promise<void> {
+    const { userRuntime: runtime, log, signal } = this.context;
+    const { name } = job;
+    const { base, baseBranch = "", branch } = log.job(job);
+    const checkout = join(folder, "work", job.slug);
+    await this.#checkOut(job, checkout);
+
+    const env = { HELIX_JOB: name, HELIX_BRANCH: branch!, HELIX_BASE: base!, HELIX_BASE_BRANCH: baseBranch };
+    const policy = runtime.policyFor(placeHeldTo(checkout), { sandbox: "off", job: { env, readDirs: [] } });
+    const sandbox = new Sandbox(runtime.host, policy);
     const shell = new SandboxedShell(sandbox, { outputDir: join(folder, "output") });
     try {
-      this.signal.throwIfAborted();
-      log.update(name, { published: { command, state: "started" } });
-      const result = await shell.run(command, PUBLISH_TIMEOUT_MS, this.signal);
+      signal.throwIfAborted();
+      log.recordJob("job.published", { name, published: { command, state: "started" } });
+      const result = await shell.run(command, PUBLISH_TIMEOUT_MS, signal);
       const tidy = (text: string): string => withoutCredentials(clip(text.trim(), MAX_OUTPUT_CHARS));
       // One that timed out may have done its work.
       const state = result.timedOut ? "started" : result.code ? "failed" : "done";
-      log.update(name, { published: { command, state }, publishOutput: tidy(result.output) });
+      log.recordJob("job.published", { name, published: { command, state }, publishOutput: tidy(result.output) });
       if (result.code) {
         throw new Failure("publish_failed", `The command \`${command}\` failed:\n${tidy(describeCommand(result))}`);
       }
     } finally {
       await shell.close();
       sandbox.close();
-      await rm(folder, { recursive: true, force: true });
     }
+  }
+
+  /** Makes a clean checkout of the branch, which has none of the job's git configuration or hooks. */
+  async #checkOut(job: JobPlan, path: string): Promise<void> {
+    const { log, sources, remotes } = this.context;
+    const { base, baseBranch, branch, commit } = log.job(job);
+    const { git: source, remote = "" } = await sources.open(job);
+    const git = await remotes.authenticated(remote, source, (git) => makeClone(git, path, commit!, branch!));
+    await checkOutSubmodules(git, (git, work) => remotes.transfer(remote, git, work));
+    // Tools such as gh look for the branch, and the one that it starts from, on origin.
+    await git.text(["config", "--unset", "remote.origin.pushurl"]);
+    await git.text(["update-ref", `refs/remotes/origin/${branch}`, commit!]);
+    if (baseBranch) await git.text(["update-ref", `refs/remotes/origin/${baseBranch}`, base!]);
+    await git.text(["branch", "--quiet", `--set-upstream-to=origin/${branch}`]);
   }
 }

@@ -1,4 +1,4 @@
-/** Reads a list with one repository on each line, skipping blank lines and `#` comments. */
+/** Reads repositories, one a line. Blank lines and `#` comments are skipped. The dashboard uses it too. */
 export function parseRepoList(text: string): string[] {
   return text.split("\n").map((line) => line.replace(/(^|\s)#.*/, "").trim()).filter(Boolean);
 }

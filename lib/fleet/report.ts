@@ -1,26 +1,41 @@
+// Turns a fleet's state into its report, and into the figures that summaries show.
 import type { Host } from "../core/host.ts";
-import type { Usage } from "../core/protocol/outcome.ts";
 import { withoutCredentials } from "../core/secrets.ts";
-import { addUsage, NO_USAGE } from "../core/usage.ts";
 import { attempt } from "../util/errors.ts";
+import { isJsonObject } from "../util/objects.ts";
 import { oneLine } from "../util/text.ts";
+import { scriptTitle } from "./commit-message.ts";
 import { fleetIds, readFleet, type StoredFleet } from "./log.ts";
-import { branchesOf } from "./plan.ts";
-import { type FleetSummary, type JobReport, type JobStatus, jobStatusSchema, type Report } from "./protocol/report.ts";
-import type { FleetState, JobState } from "./state.ts";
+import { branchesOf } from "./plan/names.ts";
+import type { PullState } from "./protocol/job.ts";
+import type { FleetPlan } from "./protocol/plan.ts";
+import {
+  type FleetSummary,
+  type JobReport,
+  type JobStatus,
+  jobStatusSchema,
+  type PullReport,
+  type PullStage,
+  pullStageSchema,
+  type Report,
+} from "./protocol/report.ts";
+import { stageOf } from "./pulls/next-step.ts";
+import { fleetUsage, usageOf } from "./state.ts";
 
-export function usageOf(job: JobState): Usage {
-  return Object.values(job.spend).reduce(addUsage, NO_USAGE);
-}
-
-export function fleetUsage(state: FleetState): Usage {
-  return state.jobs.values().map(usageOf).reduce(addUsage, NO_USAGE);
-}
+export const STAGE_NAMES: Record<PullStage, string> = {
+  merged: "merged",
+  ready: "ready",
+  waiting_for_checks: "waiting for checks",
+  waiting_for_review: "waiting for review",
+  needs_sync: "waiting for a sync",
+  needs_person: "in need of a person",
+  closed: "closed",
+};
 
 export function reportOf({ state, unfinished }: StoredFleet): Report {
-  const { fleet, plan, ending, startedAt } = state;
+  const { fleet, plan, ending, startedAt, learning, waiting } = state;
   const branches = branchesOf(plan);
-  const jobs = plan.jobs.map(({ name, repo }): JobReport => {
+  const jobs = plan.jobs.map(({ name, repo, task = plan.task }): JobReport => {
     const job = state.jobs.get(name)!;
     return {
       name,
@@ -34,21 +49,41 @@ export function reportOf({ state, unfinished }: StoredFleet): Report {
       publishOutput: job.publishOutput ?? null,
       text: job.text ?? null,
       output: job.output ?? null,
-      error: job.error ?? null,
+      error: job.error ?? job.pr?.error ?? job.round?.stop?.error ?? null,
       usage: usageOf(job),
       clone: job.clone ?? null,
-      task: plan.task,
-      by: job.commit ? "agent" : null,
-      rounds: job.commit ? 1 : 0,
-      revising: false,
-      leftOut: [],
-      leftOutCount: 0,
-      pr: null,
+      task: (job.task ?? task) || null,
+      by: job.by ?? null,
+      rounds: job.rounds,
+      revising: Boolean(job.round && !job.round.stop),
+      leftOut: job.leftOut ?? [],
+      leftOutCount: job.leftOutCount ?? 0,
+      pr: job.pr ? pullReportOf(job.pr) : null,
     };
   });
-  const status = ending?.status ?? unfinished;
-  const head = { fleet, status, error: ending?.error, task: plan.task, startedAt, usage: fleetUsage(state) };
-  return { ...head, script: null, settings: { ...plan.settings, verify: plan.verify }, waiting: null, jobs };
+  const task = plan.task ?? plan.jobs.find((job) => job.task)?.task ?? scriptTitle(fleet);
+  return {
+    ...{ fleet, status: ending?.status ?? unfinished, error: ending?.error, task, startedAt, usage: fleetUsage(state) },
+    ...{ script: learning.script ?? null, settings: settingsOf(plan), waiting: waiting ?? null, jobs },
+  };
+}
+
+function pullReportOf(pr: PullState): PullReport {
+  const { number, url, state, draft, checks, review, conflicts, refusal, mergedAt } = pr;
+  const needs = state === "open" && pr.memory.needs || null;
+  return { number, url, state, draft, checks, review, conflicts, needs, stage: stageOf(pr), refusal, mergedAt };
+}
+
+function settingsOf(plan: FleetPlan): Report["settings"] {
+  const { settings, branch, when, setup, script, verify, learn, canary, push, publish, maxRounds, queue } = plan;
+  const { concurrency = settings.concurrency } = plan;
+  const own = { branch, when, setup, script, verify, learn, canary, concurrency, push, publish, maxRounds, queue };
+  return {
+    ...settings,
+    ...own,
+    pr: Boolean(plan.pr),
+    baseUrl: settings.baseUrl && withoutCredentials(settings.baseUrl),
+  };
 }
 
 export function countJobs(jobs: Iterable<{ status: JobStatus }>): FleetSummary["counts"] {
@@ -62,7 +97,17 @@ export function describeCounts(counts: FleetSummary["counts"]): string {
   return Object.entries(counts).map(([status, count]) => `${count} ${status}`).join(", ");
 }
 
-/** Every readable fleet, newest first. */
+/** Groups the jobs that have a pull request by what it waits for. */
+export function pullsByStage({ jobs }: Report): [stage: PullStage, jobs: JobReport[]][] {
+  const groups = Map.groupBy(jobs, (job) => job.pr?.stage);
+  return pullStageSchema.options.flatMap((stage) => groups.has(stage) ? [[stage, groups.get(stage)!]] : []);
+}
+
+export function describePulls(report: Report): string {
+  return pullsByStage(report).map(([stage, jobs]) => `${jobs.length} ${STAGE_NAMES[stage]}`).join(", ");
+}
+
+/** Lists every readable fleet, newest first. */
 export function listFleets(host: Host): FleetSummary[] {
   return fleetIds(host).flatMap((fleet) => attempt(() => reportOf(readFleet(host, fleet))) ?? [])
     .map(({ fleet, status, error, task, startedAt, usage, jobs }) => (
@@ -71,16 +116,9 @@ export function listFleets(host: Host): FleetSummary[] {
     .sort((a, b) => b.startedAt.localeCompare(a.startedAt));
 }
 
-/** Jobs that went wrong, by cause, the commonest first. */
-export function faultsOf({ jobs }: Report): [code: string, jobs: JobReport[]][] {
-  const byCode = Map.groupBy(jobs.filter((job) => job.error), (job) => job.error!.code);
-  return [...byCode].sort(([, a], [, b]) => b.length - a.length);
-}
-
-/** Each job's structured answer as a row, with a column for each top-level key. Empty without an output schema. */
+/** Returns each job's structured answer as a row, with a column for each top-level key. */
 export function answersOf({ jobs }: Report): string[][] {
-  const fieldsOf = (output: unknown): Record<string, unknown> =>
-    typeof output === "object" && !Array.isArray(output) ? output as Record<string, unknown> : { answer: output };
+  const fieldsOf = (output: unknown): Record<string, unknown> => isJsonObject(output) ? output : { answer: output };
   const answered = jobs.filter((job) => job.output !== null).map((job) => ({
     name: job.name,
     fields: fieldsOf(job.output),

@@ -1,172 +1,162 @@
+// Takes a job through its next actions until a goal is reached, and turns whatever goes wrong into that job's error.
 import { capReached } from "../core/budget.ts";
-import { asStop, type Stop } from "../core/errors.ts";
-import { FORMAT } from "../core/format.ts";
-import { DEFAULTS } from "../core/settings.ts";
+import { asStop, Failure, type Stop } from "../core/errors.ts";
 import { totalTokens } from "../core/usage.ts";
-import { commitTree, createBranch, importChanges } from "../git/changes.ts";
-import type { Runtime } from "../runtime/runtime.ts";
-import { oneLine } from "../util/text.ts";
-import { Semaphore } from "../util/waiting.ts";
-import type { FleetLog } from "./log.ts";
-import type { JobOrder, JobResult, JobWatcher, Workers } from "./order.ts";
-import { branchesOf, type JobPlan } from "./plan.ts";
+import { moveBranch } from "../git/commits.ts";
+import type { FleetContext } from "./context.ts";
+import { type Action, type Goal, isBudgetError, isTemporary, nextAction, wantsRetry } from "./next-action.ts";
+import { stepsOf } from "./plan/plan.ts";
+import type { JobStop } from "./protocol/job.ts";
+import type { JobPlan } from "./protocol/plan.ts";
 import { Publisher } from "./publisher.ts";
-import { fleetUsage } from "./report.ts";
-import { type Source, Sources } from "./sources.ts";
-import { isFinished, type JobState } from "./state.ts";
+import { PullRequests } from "./pulls/pull-requests.ts";
+import { Rounds } from "./rounds.ts";
+import { fleetUsage } from "./state.ts";
+import type { JobResult } from "./work/order.ts";
 
-/** What is shown and not stored. */
-export interface FleetWatcher {
-  doing?(job: string, what: string): void;
-  warn?(message: string): void;
-}
+/** The codes of failures in delivery, whatever their cause, by action. A forge's errors keep their own. */
+const DELIVERY_CODES: Partial<Record<Action, string>> = {
+  renameBranch: "push_failed",
+  push: "push_failed",
+  publish: "publish_failed",
+};
 
-/** Takes a fleet's jobs from where the log says they are to a commit each, and delivers those. No model is involved. */
 export class FleetRunner {
-  readonly #sources: Sources;
+  readonly pulls: PullRequests;
   readonly #publisher: Publisher;
-  readonly #branches: Map<string, string>;
-  /** Bounds the git work of this process, even when a queue takes every job at once. */
-  readonly #gitSlots = new Semaphore(DEFAULTS.concurrency);
+  readonly #rounds: Rounds;
+  /** Set once the fleet's budget is known to be spent. */
   #overBudget?: Stop;
+  /** What jobs had stopped with, when this command took them up with the budget already spent. */
+  readonly #earlierStops = new Map<string, JobStop>();
 
-  constructor(
-    runtime: Runtime,
-    private readonly log: FleetLog,
-    private readonly workers: Workers,
-    private readonly watcher: FleetWatcher,
-    private readonly signal: AbortSignal,
-  ) {
-    this.#sources = new Sources(runtime, log.state.fleet, signal);
-    this.#branches = branchesOf(log.state.plan);
-    this.#publisher = new Publisher(runtime, log, this.#sources, this.#branches, signal);
+  constructor(private readonly context: FleetContext) {
+    this.#publisher = new Publisher(context);
+    this.pulls = new PullRequests(context);
+    this.#rounds = new Rounds(context, this.#publisher, this.pulls);
     this.#overBudget = this.#capReached();
   }
 
-  /** Every job, or only those `named`. */
-  async run(named: string[]): Promise<void> {
-    const { jobs, canary = 0 } = this.log.state.plan;
-    if (named.length) return await this.#runAll(jobs.filter((job) => named.includes(job.name)), true);
-    const succeeded = (job: JobPlan): boolean => ["changed", "unchanged"].includes(this.#stateOf(job).status);
-    // Those that have succeeded go first, so that on a resume they count as the canaries.
-    const waiting = [...jobs.filter(succeeded), ...jobs.filter((job) => !succeeded(job))];
-    for (let passed = 0; passed < canary && waiting.length;) {
-      const canaries = waiting.splice(0, canary - passed);
-      await this.#runAll(canaries, false);
-      const stopped = canaries.find((job) => this.#stateOf(job).error);
-      if (stopped && waiting.length && !this.signal.aborted) {
-        this.watcher.warn?.(`The canary ${stopped.name} did not pass, so the rest wait. --canary 0 lets them go.`);
-      }
-      if (stopped) return;
-      passed += canaries.filter(succeeded).length;
+  /** Clears a job's error, if it is of a step that this goal takes again. */
+  retry(job: JobPlan, goal: Goal): void {
+    const { log, problems } = this.context;
+    const state = log.job(job);
+    if (!wantsRetry(state, goal)) return;
+    if (this.#overBudget && state.status === "failed") {
+      // Without a run there is nothing that could end without a model, so the job stays as it is.
+      if (this.#lacksBudget(job)) return;
+      this.#earlierStops.set(job.name, { status: state.status, error: state.error! });
     }
-    await this.#runAll(waiting, false);
+    log.recordJob("job.retried", { name: job.name });
+    problems.delete(job.name);
   }
 
-  #stateOf(job: JobPlan): JobState {
-    return this.log.state.jobs.get(job.name)!;
+  /** Lets a later round that has stopped go on. */
+  retryRound({ name }: JobPlan): void {
+    this.context.log.recordJob("round.retried", { name });
+    this.context.problems.delete(name);
   }
 
-  async #runAll(jobs: JobPlan[], asked: boolean): Promise<void> {
-    const next = jobs.values();
-    const failures: unknown[] = [];
-    const deliveries: Promise<unknown>[] = [];
-    const lane = async (): Promise<void> => {
-      for (const job of next) {
-        if (this.signal.aborted || failures.length) return;
-        if (!isFinished(this.#stateOf(job))) await this.#advance(job);
-        // Publishing is one at a time, and must not hold up the agents.
-        deliveries.push(this.#publisher.deliver(job, asked).catch((error) => failures.push(error)));
+  /** Throws only if the fleet's log cannot be written. `timeoutMs` replaces the fleet's, for a job that has waited. */
+  async advance(job: JobPlan, goal: Goal, timeoutMs?: number): Promise<void> {
+    const { log, branches, signal } = this.context;
+    for (let action; !signal.aborted && (action = nextAction(log.job(job), goal, branches.get(job.name)!));) {
+      try {
+        await this.#take(action, job, goal, timeoutMs);
+      } catch (error) {
+        const { status, code, message } = asStop(error);
+        if (code === "storage") throw error;
+        this.#fail(action, job, { status, error: { code, message } });
       }
-    };
-    const lanes = Array.from({ length: Math.min(this.workers.capacity, jobs.length) }, lane);
-    await Promise.all(lanes.map((ended) => ended.catch((error) => failures.push(error))));
-    await Promise.all(deliveries);
-    if (failures.length) throw failures[0];
+    }
+    const { round, pr } = log.job(job);
+    if (pr && round?.cause === "sync" && round.stop && !isTemporary(round.stop) && goal.rounds) {
+      await this.pulls.guarded(job, () => this.pulls.giveUp(job));
+    }
   }
 
-  /** Whatever goes wrong is this job's alone, unless the log itself cannot be written. */
-  async #advance(job: JobPlan): Promise<void> {
-    const state = this.#stateOf(job);
-    const update = (changes: Partial<JobState>): void => this.log.update(job.name, changes);
-    // A job that failed before its agent began may since have been mended upstream, so it takes a new base.
-    if (state.error) {
-      update({ status: "queued", attempt: state.attempt + 1, error: null, ...!state.run && { base: null } });
-    }
-    try {
-      // With nothing left to spend, fetching and setting up the rest would only waste time.
-      if (this.#overBudget && !state.run) throw this.#overBudget;
-      const source = await this.#gitSlots.use(this.signal, () => this.#prepare(job));
-      if (!state.commit) {
-        const result = await this.workers.run(this.#orderFor(job, source), this.#watch(job), this.signal);
-        const { status, changes, clone = null, ...told } = result;
-        if (status !== "done" || !changes) update({ ...told, clone, status: status === "done" ? "unchanged" : status });
-        else await this.#gitSlots.use(this.signal, () => this.#commit(job, source, result));
-        if (status === "limit") this.#overBudget ??= this.#capReached();
+  async #take(action: Action, job: JobPlan, { delivery }: Goal, timeoutMs?: number): Promise<void> {
+    switch (action) {
+      case "work": {
+        // With nothing left to spend, fetching and setting up would only waste time.
+        if (this.#lacksBudget(job)) throw this.#overBudget;
+        const stopped = await this.#rounds.work(job, timeoutMs);
+        return stopped && this.#stop(job, stopped as JobStop & JobResult);
       }
-      if (state.commit) {
-        await createBranch(source.git, state.branch!, state.commit);
-        update({ status: "changed", clone: null });
-      }
-      if (isFinished(state)) await this.workers.forget(job.slug);
-    } catch (error) {
-      const { status, code, message } = asStop(error);
-      update({ status, error: { code, message }, ...code === "branch_exists" && { commit: null } });
+      case "createBranch":
+        return this.#rounds.createBranch(job);
+      case "applyRound":
+        return this.#rounds.apply(job);
+      case "renameBranch":
+        return this.#publisher.renameBranch(job);
+      case "push":
+        return this.#publisher.push(job, delivery!);
+      case "openPull":
+        return this.pulls.open(job, delivery!.pr!);
+      case "publish":
+        return this.#publisher.publish(job, delivery!.publish!);
+      case "doubtPublish":
+        throw this.#publisher.doubt(job);
+      case "discard":
+        return this.#discard(job);
+      case "restart":
+        await this.context.workers.forget(this.context, job.slug);
+        return this.context.log.recordJob("job.restarted", { name: job.name });
     }
+  }
+
+  #fail(action: Action, job: JobPlan, stop: JobStop): void {
+    const { log, problems, watcher } = this.context;
+    const { name } = job;
+    const { round } = log.job(job);
+    if (round && stop.error.code === "branch_moved") {
+      if (round.cause === "sync") {
+        watcher.warn?.(`${name}: Its branch has moved, so nothing was pushed. The next sync tries again.`);
+        return log.recordJob("round.dropped", { name });
+      }
+      log.recordJob("round.outdated", { name });
+    }
+    if (action === "work" || action === "createBranch" || action === "applyRound") return this.#stop(job, stop);
+    if (stop.status === "cancelled") return;
+    const code = stop.error.code.includes("forge") ? stop.error.code : DELIVERY_CODES[action] ?? stop.error.code;
+    const error = { code, message: stop.error.message };
+    log.recordJob("delivery.failed", { name, error });
+    problems.set(name, { status: "failed", error });
+  }
+
+  #stop(job: JobPlan, { status, error, run, text, clone }: JobStop & Partial<JobResult>): void {
+    const { log, problems } = this.context;
+    const { name } = job;
+    if (isBudgetError(error)) this.#overBudget ??= this.#capReached();
+    const stop = isBudgetError(error) && this.#earlierStops.get(name) || { status, error };
+    log.recordJob(log.job(job).round ? "round.stopped" : "job.stopped", { name, ...stop, run, text, clone });
+    problems.set(name, stop);
+  }
+
+  /** Deals with a rejected job's pull request and branch. */
+  async #discard(job: JobPlan): Promise<void> {
+    const { log, sources, watcher } = this.context;
+    const { branch, commit, pushed, pr, hasOthersCommits } = log.job(job);
+    if (pr) await this.pulls.close(job, (tip) => this.#publisher.deleteBranch(job, tip));
+    else if (pushed) watcher.warn?.(`${job.name}: Its branch ${branch} stays on origin.`);
+    const git = !hasOthersCommits && sources.ifPresent(job);
+    await (git && moveBranch(git, branch!, commit!, null).catch((error) => {
+      if (!(error instanceof Failure) || error.code !== "branch_moved") throw error;
+      watcher.warn?.(`${job.name}: ${error.message} It stays.`);
+    }));
+    log.recordJob("job.discarded", { name: job.name });
+  }
+
+  #lacksBudget(job: JobPlan): boolean {
+    const { log, plan } = this.context;
+    const { run, round } = log.job(job);
+    if (!this.#overBudget) return false;
+    if (round) return Boolean(round.message && !round.start);
+    return !run && !stepsOf(plan, job).script && !(plan.learn && log.state.learning.script);
   }
 
   #capReached(): Stop | undefined {
-    const { state } = this.log;
-    const usage = fleetUsage(state);
-    return capReached(state.plan.settings, usage.costUsd ?? 0, totalTokens(usage));
+    const usage = fleetUsage(this.context.log.state);
+    return capReached(this.context.plan.settings, usage.costUsd ?? 0, totalTokens(usage));
   }
-
-  /** Settles where the job starts, before any model is called. */
-  async #prepare(job: JobPlan): Promise<Source> {
-    const state = this.#stateOf(job);
-    const source = await this.#sources.open(job);
-    if (state.commit) return source;
-    const branch = this.#branches.get(job.name)!;
-    await this.#sources.requireFree(source, branch);
-    this.log.update(job.name, { branch, ...!state.base && await this.#sources.baseOf(source, job.ref) });
-    return source;
-  }
-
-  #orderFor(job: JobPlan, { git, remote }: Source): JobOrder {
-    const { fleet, plan } = this.log.state;
-    const { attempt, base, branch } = this.#stateOf(job);
-    const { maxCost, maxTokens: _, ...settings } = plan.settings;
-    const { task = plan.task, when = plan.when, setup = plan.setup, verify = plan.verify, slug, dir } = job;
-    return {
-      ...{ v: FORMAT, fleet, uid: plan.uid, slug, attempt },
-      ...{ checkout: git.dir, remote, base: base!, branch: branch!, dir, task, when, setup },
-      needsPrice: maxCost !== undefined,
-      settings: { ...settings, verify },
-    };
-  }
-
-  #watch(job: JobPlan): JobWatcher {
-    return {
-      doing: (what) => {
-        if (this.#stateOf(job).status !== "running") this.log.update(job.name, { status: "running" });
-        this.watcher.doing?.(job.name, what);
-      },
-      spent: (run, usage) => this.log.update(job.name, { run, spend: { [run]: usage } }),
-      warn: (message) => this.watcher.warn?.(message),
-    };
-  }
-
-  async #commit(job: JobPlan, { git }: Source, { changes, run, text, output }: JobResult): Promise<void> {
-    const { plan } = this.log.state;
-    const message = job.message ?? plan.message ?? messageFor(job.task ?? plan.task);
-    await importChanges(git, changes!);
-    const commit = await commitTree(git, changes!.tree, this.#stateOf(job).base!, message);
-    this.log.update(job.name, { commit, run, text, output, hasLfs: Object.keys(changes!.lfs).length > 0 });
-  }
-}
-
-/** The task's first line as the subject, with the whole below it if there is more. */
-function messageFor(task: string): string {
-  const subject = oneLine(task.split("\n")[0]!, 72);
-  return subject === task ? subject : `${subject}\n\n${task}`;
 }

@@ -1,36 +1,34 @@
+// The repositories that jobs start from and that get their commits: the user's own, or helix's clones of URLs.
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Failure } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
-import { cloneOnce, isUrl } from "../git/clone.ts";
+import { cloneOnce, depthFlag, gitDirOf, isRepository, isUrl } from "../git/clone.ts";
 import type { Git } from "../git/git.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { folderOf } from "../store/folders.ts";
 import { isDirectory, nameFor } from "../system/paths.ts";
 import { findGitRoot } from "../system/place.ts";
 import { KeyedMutex } from "../util/waiting.ts";
-import { Network } from "./network.ts";
-import type { JobPlan } from "./plan.ts";
+import type { JobPlan } from "./protocol/plan.ts";
+import type { Remotes } from "./remotes.ts";
 
-/** Without the empty refmap, a mirror's configuration would have this move its branches. */
-const FETCH = [
-  "fetch",
-  "--quiet",
-  "--refmap=",
-  "--no-write-fetch-head",
-  "--no-recurse-submodules",
-  "--no-prune",
-  "origin",
-];
+/** Without the empty refmap, a mirror's configuration would have a fetch move its branches. */
+const FETCH = ["fetch", "--quiet", "--refmap=", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune"];
 
-/** The repository that gets a job's commit: the user's own, or helix's clone of a URL. */
-export function sourcePath(host: Host, fleet: string, { repo, checkout }: JobPlan): string {
-  if (!isUrl(repo)) return repo;
-  return checkout ?? join(folderOf(host, "fleet", fleet), "repos", nameFor(repo));
+type Located = Pick<JobPlan, "repo" | "checkout">;
+
+/** Returns the folder in which a fleet keeps its clones of URLs. */
+export function clonesFolder(host: Host, fleet: string): string {
+  return join(folderOf(host, "fleet", fleet), "repos");
 }
 
-export function isRepository(path: string): boolean {
-  return existsSync(join(path, ".git")) || existsSync(join(path, "HEAD")) && isDirectory(join(path, "objects"));
+export function sourcePath(host: Host, fleet: string, job: Located): string {
+  return pathIn(clonesFolder(host, fleet), job);
+}
+
+function pathIn(folder: string, { repo, checkout }: Located): string {
+  return isUrl(repo) ? checkout ?? join(folder, nameFor(repo)) : repo;
 }
 
 export interface Source {
@@ -39,6 +37,19 @@ export interface Source {
   remote?: string;
   /** It is helix's clone of a URL, whose own branches are only as new as the clone. */
   isCopy?: boolean;
+  /** The history that helix's clone was made with, if it was not all. */
+  depth?: number;
+  /** The user's own commits there are signed. */
+  signsCommits?: boolean;
+}
+
+export interface SourcesOptions {
+  runtime: Runtime;
+  remotes: Remotes;
+  /** Gets the clones of URLs. */
+  folder: string;
+  depth?: number;
+  signal: AbortSignal;
 }
 
 interface RemoteHeads {
@@ -47,65 +58,51 @@ interface RemoteHeads {
   defaultBranch?: string;
 }
 
-/** The source repositories of one fleet. Each is cloned once, and its remote is asked once, however many jobs it has. */
+/** Opens each source once, and lists its remote's branches once, however many jobs it has. */
 export class Sources {
-  readonly network = new Network();
   readonly #opened = new Map<string, Promise<Source>>();
   readonly #heads = new Map<Source, Promise<RemoteHeads>>();
   readonly #fetches = new KeyedMutex<Source>();
 
-  constructor(
-    private readonly runtime: Runtime,
-    private readonly fleet: string,
-    private readonly signal: AbortSignal,
-  ) {}
+  constructor(private readonly options: SourcesOptions) {}
 
-  open(job: JobPlan): Promise<Source> {
-    return this.#opened.getOrInsertComputed(job.repo, async () => {
-      const path = sourcePath(this.runtime.host, this.fleet, job);
-      const git = this.runtime.git(path, this.signal);
-      if (isUrl(job.repo)) {
-        await this.#read(job.repo, () => cloneOnce(git, job.repo, path, Boolean(job.checkout)));
-      }
-      if (!isRepository(path)) {
-        const around = isDirectory(path) && findGitRoot(path);
-        const hint = around
-          ? ` For a part of one, write { repo: ${around}, dir: ${path.slice(around.length + 1)} }.`
-          : "";
-        const fault = existsSync(path) ? "is not a git repository" : "does not exist";
-        throw new Failure("not_a_repository", `${path} ${fault}.${hint}`);
-      }
-      const origin = await git.maybe(["config", "remote.origin.url"]);
-      return { git, remote: origin && !isUrl(origin) ? resolve(path, origin) : origin, isCopy: isUrl(job.repo) };
-    });
+  open(job: Located): Promise<Source> {
+    return this.#opened.getOrInsertComputed(job.repo, () => this.#open(job));
+  }
+
+  /** Returns git in a job's source, if this machine has it. Nothing is cloned. */
+  ifPresent(job: Located): Git | undefined {
+    const { runtime, folder, signal } = this.options;
+    const path = pathIn(folder, job);
+    return isRepository(path) ? runtime.git(path, signal) : undefined;
+  }
+
+  /** Returns the address of a job's `origin`, without cloning it. */
+  async remoteOf(job: Located): Promise<string | undefined> {
+    return isUrl(job.repo) ? job.repo : (await this.open(job)).remote;
   }
 
   /** Throws if the branch, or one whose name is in its way, is here or on the remote. At `own` it is this fleet's. */
   async requireFree(source: Source, branch: string, own?: string): Promise<void> {
     const listing = await source.git.text(["for-each-ref", "--format=%(objectname)%09%(refname)", "refs/heads"]);
     refuseClash(branchesIn(listing), branch, own, `in ${source.git.dir}`);
-    await this.requireFreeOnOrigin(source, branch, own);
-  }
-
-  async requireFreeOnOrigin(source: Source, branch: string, own?: string): Promise<void> {
     refuseClash((await this.#headsOf(source)).branches, branch, own, "on origin");
   }
 
-  /** `ref`, else the newest commit of origin's default branch, else HEAD. */
+  /** Returns the commit at `ref`, else the newest of origin's default branch, else HEAD. */
   async baseOf(source: Source, ref: string | undefined): Promise<{ base: string; baseBranch?: string }> {
-    const { git } = source;
+    const { git, remote, isCopy, depth } = source;
     const { branches, defaultBranch } = await this.#headsOf(source);
     const baseBranch = ref ? ref.replace(/^origin\//, "") : defaultBranch;
     const tip = branches.get(baseBranch ?? "");
-    const own = ref && !ref.startsWith("origin/") && !(tip && source.isCopy) && await git.commitOf(ref);
+    const own = ref && !ref.startsWith("origin/") && !(tip && isCopy) && await git.commitOf(ref);
     if (own) return { base: own, baseBranch: tip && baseBranch };
-    if (tip) {
-      const tracking = `refs/remotes/origin/${baseBranch}`;
-      if (await git.commitOf(tracking) !== tip) await this.#fetch(source, `+refs/heads/${baseBranch}:${tracking}`);
-      return { base: await git.commitOf(tip) ?? (await git.commitOf(tracking))!, baseBranch };
-    }
-    if (ref && source.remote) {
-      await this.#fetch(source, "--tags", "+refs/heads/*:refs/remotes/origin/*").catch(() => {});
+    if (tip) return { base: await this.#fetchBranch(source, baseBranch!, tip, depthFlag(depth)), baseBranch };
+    if (ref && remote) {
+      const all = await isShallow(git) && isCopy ? ["--unshallow"] : [];
+      await this.#fetch(source, [...all, "--tags", "origin", "+refs/heads/*:refs/remotes/origin/*"]).catch(
+        ignoreFailure,
+      );
     }
     const base = await git.commitOf(ref ?? "HEAD");
     if (base) return { base };
@@ -114,28 +111,89 @@ export class Sources {
       : new Failure("empty_repository", "The repository has no commit to start from, at HEAD or on a default branch.");
   }
 
-  /** One at a time in each repository, since two fetches would fight over its refs. */
-  #fetch(source: Source, ...what: string[]): Promise<unknown> {
-    const fetch = (): Promise<string> => this.#read(source.remote!, () => source.git.text([...FETCH, ...what]));
-    return this.#fetches.run(source, fetch);
+  /** Asks `origin` where a branch is now, without cloning. Returns nothing if it has no such branch. */
+  async tipOf(job: Located, branch: string): Promise<string | undefined> {
+    const { runtime, remotes, signal } = this.options;
+    const [git, remote] = isUrl(job.repo)
+      ? [runtime.git(runtime.host.home, signal), job.repo]
+      : [(await this.open(job)).git, "origin"];
+    const list = (git: Git): Promise<string> => git.text(["ls-remote", "--", remote, `refs/heads/${branch}`]);
+    return branchesIn(await remotes.read(await this.remoteOf(job) ?? "", git, list)).get(branch);
   }
 
-  #read<T>(address: string, transfer: () => Promise<T>): Promise<T> {
-    return this.network.reach(address, this.signal, transfer).catch((error) => {
-      throw error instanceof Failure ? new Failure("unreachable", error.message) : error;
-    });
+  /** Fetches a branch as `origin` has it now, and returns its commit. Returns nothing if it has no such branch. */
+  async fetchTip(job: Located, branch: string): Promise<string | undefined> {
+    const tip = await this.tipOf(job, branch);
+    return tip && this.#fetchBranch(await this.open(job), branch, tip);
+  }
+
+  /** Fetches the rest of a shallow source's history, if these two commits have no common ancestor without it. */
+  async relate(source: Source, first: string, second: string): Promise<void> {
+    if (!await isShallow(source.git) || await source.git.maybe(["merge-base", first, second])) return;
+    await this.#fetch(source, ["--unshallow", "origin", first, second]);
+  }
+
+  async #open(job: Located): Promise<Source> {
+    const { runtime, remotes, folder, signal } = this.options;
+    const path = pathIn(folder, job);
+    const git = runtime.git(path, signal);
+    // A registered project's clone is shared with other work, so it is an ordinary one.
+    const clone = job.checkout ? {} : { withoutFiles: true, depth: this.options.depth };
+    const isCopy = isUrl(job.repo);
+    if (isCopy && !existsSync(path)) await remotes.read(job.repo, git, (git) => cloneOnce(git, job.repo, path, clone));
+    if (!isRepository(path)) throw notARepository(path);
+
+    const config = await git.maybe(["config", "--get-regexp", "^(remote\\.origin\\.url|commit\\.gpgsign)$"]) ?? "";
+    const valueOf = (key: string): string | undefined =>
+      config.split("\n").findLast((line) => line.startsWith(`${key} `))?.slice(key.length + 1);
+    const origin = valueOf("remote.origin.url");
+    return {
+      git,
+      remote: origin && !isUrl(origin) ? resolve(path, origin) : origin,
+      isCopy,
+      depth: isCopy ? clone.depth : undefined,
+      signsCommits: /^(true|yes|on|1)$/i.test(valueOf("commit.gpgsign") ?? ""),
+    };
+  }
+
+  async #fetchBranch(source: Source, branch: string, tip: string, flags: string[] = []): Promise<string> {
+    const tracking = `refs/remotes/origin/${branch}`;
+    if (await source.git.commitOf(tracking) === tip) return tip;
+    await this.#fetch(source, [...flags, "origin", `+refs/heads/${branch}:${tracking}`]);
+    return await source.git.commitOf(tip) ?? (await source.git.commitOf(tracking))!;
+  }
+
+  /** Runs one fetch at a time in each repository, since two would fight over its refs. */
+  #fetch(source: Source, args: string[]): Promise<unknown> {
+    const fetch = (git: Git): Promise<string> => git.text([...FETCH, ...args]);
+    return this.#fetches.run(source, () => this.options.remotes.read(source.remote!, source.git, fetch));
   }
 
   #headsOf(source: Source): Promise<RemoteHeads> {
     return this.#heads.getOrInsertComputed(source, async () => {
-      const list = (): Promise<string> => source.git.text(["ls-remote", "--symref", "origin", "HEAD", "refs/heads/*"]);
-      const listing = source.remote ? await this.#read(source.remote, list) : "";
-      return {
-        branches: branchesIn(listing),
-        defaultBranch: /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing)?.[1],
-      };
+      const list = (git: Git): Promise<string> => git.text(["ls-remote", "--symref", "origin", "HEAD", "refs/heads/*"]);
+      const listing = source.remote ? await this.options.remotes.read(source.remote, source.git, list) : "";
+      return { branches: branchesIn(listing), defaultBranch: /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing)?.[1] };
     });
   }
+}
+
+export async function isShallow(git: Git): Promise<boolean> {
+  return existsSync(join(await gitDirOf(git), "shallow"));
+}
+
+function ignoreFailure(error: unknown): void {
+  if (!(error instanceof Failure)) throw error;
+}
+
+function notARepository(path: string): Failure {
+  const around = isDirectory(path) && findGitRoot(path);
+  const said = !existsSync(path)
+    ? "does not exist. If it is a forge's repository, give forge: NAME."
+    : around
+    ? `is not a git repository. For a part of one, write { repo: ${around}, dir: ${path.slice(around.length + 1)} }.`
+    : "is not a git repository.";
+  return new Failure("not_a_repository", `${path} ${said}`);
 }
 
 function branchesIn(listing: string): Map<string, string> {

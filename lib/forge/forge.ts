@@ -11,7 +11,8 @@ export interface ConnectOptions {
   onWait?: (message: string) => void;
 }
 
-export type MergeMethod = "squash" | "merge" | "rebase";
+export const MERGE_METHODS = ["squash", "merge", "rebase"] as const;
+export type MergeMethod = typeof MERGE_METHODS[number];
 
 export interface Repository {
   path: RepoPath;

@@ -1,17 +1,22 @@
-import { appendFileSync, copyFileSync, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
+// Clones remotes, and makes the private clones in which agents work.
+import { appendFileSync, copyFileSync, existsSync, mkdirSync, renameSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import type { Git } from "./git.ts";
+import { withoutCredentials } from "../core/secrets.ts";
+import { removeFolder } from "../system/files.ts";
+import type { ConfigEntry, Git } from "./git.ts";
 
 export const FALLBACK_IDENTITY = { name: "helix", email: "helix@localhost" };
 
-/** What a clone takes from its source's configuration. */
-const INHERITED =
+/** The settings of a source that are written into its private clones. */
+const COPIED =
   /^(user\.(name|email)|core\.sshcommand|lfs\.url|filter\.lfs\..*|remote\.origin\.(url|promisor|partialclonefilter))$/;
+/** The settings of a source that may hold credentials. helix's git is given them, and the clone is not. */
+const CREDENTIALS = /^(http|credential|url)\./;
 
 /** The user's configuration may give the remote another name. */
 const CLONE = ["clone", "--quiet", "--origin=origin"];
 
-/** As git tells them from paths: a scheme, or a colon before any slash. */
+/** Tells a URL from a path as git does: it has a scheme, or a colon before any slash. */
 export function isUrl(address: string): boolean {
   return /^[a-z][\w+.-]*:\/\/|^\w[\w.@-]*:(?!:)/i.test(address);
 }
@@ -20,28 +25,41 @@ export function isLocalAddress(address: string): boolean {
   return !isUrl(address) || address.startsWith("file:");
 }
 
-/** An ordinary clone, which appears at `path` only when it is whole. */
-export async function cloneOnce(git: Git, url: string, path: string, withFiles = true): Promise<void> {
+export interface CloneOptions {
+  /** Leaves the working tree empty, for a clone that only supplies objects. */
+  withoutFiles?: boolean;
+  depth?: number;
+}
+
+/** Clones a remote unless `path` exists. The clone appears there only when it is whole. */
+export async function cloneOnce(git: Git, url: string, path: string, options: CloneOptions = {}): Promise<void> {
   if (existsSync(path)) return;
   const draft = `${path}.${crypto.randomUUID().slice(0, 8)}`;
   mkdirSync(dirname(path), { recursive: true });
+  const flags = options.withoutFiles ? ["--no-checkout", "--template="] : ["--recurse-submodules"];
   try {
-    const checkout = withFiles ? "--recurse-submodules" : "--no-checkout";
-    await git.at(dirname(path)).text([...CLONE, checkout, "--", url, draft]);
+    await git.at(dirname(path)).text([...CLONE, ...flags, ...depthFlag(options.depth), "--", url, draft]);
     // Another process may have got there first.
     if (!existsSync(path)) renameSync(draft, path);
   } catch (error) {
     if (!existsSync(path)) throw error;
   } finally {
-    rmSync(draft, { recursive: true, force: true });
+    await removeFolder(draft);
   }
 }
 
-/** A private clone that shares its source's objects, on a new branch at `base`. Nothing can be pushed from it. */
-export async function makeClone(source: Git, path: string, base: string, branch: string): Promise<void> {
-  rmSync(path, { recursive: true, force: true });
+export function depthFlag(depth: number | undefined): string[] {
+  return depth ? [`--depth=${depth}`] : [];
+}
+
+/**
+ * Makes a private clone that shares its source's objects, on a new branch at `commit`. Nothing can be pushed from it.
+ * Returns git in the clone with the source's credentials, which may be used only until an agent has been there.
+ */
+export async function makeClone(source: Git, path: string, commit: string, branch: string): Promise<Git> {
+  await removeFolder(path);
   mkdirSync(dirname(path), { recursive: true });
-  const found = (await source.maybe(["config", "--get-regexp", INHERITED.source]) ?? "").split("\n").filter(Boolean);
+  const { copied, credentials } = await readSettings(source);
   const settings = new Map([
     ["user.name", FALLBACK_IDENTITY.name],
     ["user.email", FALLBACK_IDENTITY.email],
@@ -49,26 +67,38 @@ export async function makeClone(source: Git, path: string, base: string, branch:
     // Submodules share objects too, where the source has them.
     ["submodule.alternateLocation", "superproject"],
     ["submodule.alternateErrorStrategy", "info"],
-    ...found.map((line) => [line.split(" ", 1)[0]!, line.slice(line.indexOf(" ") + 1)] as const),
+    ...copied,
   ]);
   const origin = settings.get("remote.origin.url");
   settings.delete("remote.origin.url");
   const config = [...settings].map(([key, value]) => `--config=${key}=${value}`);
   await source.text([...CLONE, "--shared", "--no-checkout", "--template=", ...config, "--", source.dir, path]);
 
-  const clone = source.at(path);
+  const clone = source.at(path).withConfig(credentials);
   if (!existsSync(join(path, ".git/objects/info/alternates"))) await shareShallow(source, path);
   // Submodules with relative addresses, LFS and partial clones all fetch from the real remote.
-  const remote = origin && !isUrl(origin) ? resolve(source.dir, origin) : origin;
-  if (remote) await clone.text(["config", "remote.origin.url", remote]);
-  await clone.text(["checkout", "--quiet", "-B", branch, base]);
-  if (!existsSync(join(path, ".gitmodules"))) return;
-  // A repository from another machine may not name folders on this one.
-  const allowLocal = isLocalAddress(remote ?? source.dir) ? ["-c", "protocol.file.allow=always"] : [];
-  await clone.text([...allowLocal, "submodule", "--quiet", "update", "--init", "--recursive"]);
+  if (origin) await clone.text(["config", "remote.origin.url", isUrl(origin) ? origin : resolve(source.dir, origin)]);
+  await clone.text(["checkout", "--quiet", "-B", branch, commit]);
+  return clone;
 }
 
-/** Git copies from a shallow source only what its branches reach, and the base may be newer than those. */
+/** Sorts a source's settings into those that a clone gets, and those that it must not see. */
+async function readSettings(source: Git): Promise<{ copied: ConfigEntry[]; credentials: ConfigEntry[] }> {
+  const listing = await source.text(["config", "--list", "--show-scope", "-z"]);
+  const copied: ConfigEntry[] = [];
+  const credentials: ConfigEntry[] = [];
+  for (const [, scope, key = "", value = "true"] of listing.matchAll(/(\w+)\0([^\n\0]*)(?:\n([^\0]*))?\0/g)) {
+    // Git reads the other scopes itself, and would send a header that it was given twice two times.
+    if (CREDENTIALS.test(key) && (scope === "local" || scope === "worktree")) credentials.push([key, value]);
+    if (!COPIED.test(key)) continue;
+    copied.push([key, withoutCredentials(value)]);
+    const withLogin = /^https?:\/\/[^/\s]*@[^/]*\//i.exec(value)?.[0];
+    if (withLogin) credentials.push([`url.${withLogin}.insteadOf`, withoutCredentials(withLogin)]);
+  }
+  return { copied, credentials };
+}
+
+/** Git copies from a shallow source only what its branches reach, and the wanted commit may be newer than those. */
 async function shareShallow(source: Git, path: string): Promise<void> {
   const gitDir = await gitDirOf(source);
   appendFileSync(join(path, ".git/objects/info/alternates"), `${join(gitDir, "objects")}\n`);
@@ -76,5 +106,11 @@ async function shareShallow(source: Git, path: string): Promise<void> {
 }
 
 export async function gitDirOf(git: Git): Promise<string> {
+  const usual = join(git.dir, ".git");
+  if (existsSync(join(usual, "objects"))) return usual;
   return resolve(git.dir, await git.text(["rev-parse", "--git-common-dir"]));
+}
+
+export function isRepository(path: string): boolean {
+  return existsSync(join(path, ".git")) || existsSync(join(path, "HEAD")) && existsSync(join(path, "objects"));
 }

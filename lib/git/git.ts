@@ -1,3 +1,7 @@
+// This folder runs git: it makes private clones, takes work out of them as packs, and makes commits and branches.
+// It knows nothing of fleets or agents.
+import { createWriteStream } from "node:fs";
+import { pipeline } from "node:stream/promises";
 import { Failure } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
 import { withoutCredentials } from "../core/secrets.ts";
@@ -22,7 +26,11 @@ export interface GitResult {
   stderr: string;
 }
 
-/** Git in one directory. In a directory that an agent could write to, give it that agent's confinement. */
+export type ConfigEntry = [key: string, value: string];
+
+type Input = string | Uint8Array | Bun.BunFile;
+
+/** Runs git in one directory. In a directory that an agent could write to, give it that agent's confinement. */
 export class Git {
   constructor(readonly host: Host, readonly options: ProcessOptions, readonly signal: AbortSignal) {}
 
@@ -34,50 +42,55 @@ export class Git {
     return new Git(this.host, { ...this.options, cwd }, this.signal);
   }
 
+  withSignal(signal: AbortSignal): Git {
+    return new Git(this.host, this.options, signal);
+  }
+
   withEnv(env: Record<string, string>): Git {
     return new Git(this.host, { ...this.options, env: { ...this.options.env, ...env } }, this.signal);
   }
 
-  /** For a short write that should finish if helix is killed. Git can leave a lock file even on SIGTERM. */
+  /** Adds configuration through the environment, which keeps credentials out of files and command lines. */
+  withConfig(entries: ConfigEntry[]): Git {
+    const before = Number(this.options.env.GIT_CONFIG_COUNT) || 0;
+    const variables = entries.flatMap(([key, value], at) => [
+      [`GIT_CONFIG_KEY_${before + at}`, key],
+      [`GIT_CONFIG_VALUE_${before + at}`, value],
+    ]);
+    return this.withEnv({ ...Object.fromEntries(variables), GIT_CONFIG_COUNT: String(before + entries.length) });
+  }
+
+  /** Lets a short write finish even if helix is killed, since git can leave a lock file when it is signalled. */
   outlivingHelix(): Git {
     return new Git(this.host, { ...this.options, outlivesHelix: true }, this.signal);
   }
 
-  async result(args: string[], input?: string | Uint8Array): Promise<GitResult> {
-    this.signal.throwIfAborted();
-    const stdin = typeof input === "string" ? Buffer.from(input) : input;
-    const options = { ...this.options, stdin, signal: this.signal };
-    const child = await startProcess(this.host, ["git", ...SETTINGS, ...args], options);
-    const timer = setTimeout(() => child.kill(), TIMEOUT_MS);
-    const ended = Promise.all([
-      readUpTo(child.stdout, MAX_OUTPUT_BYTES),
-      readUpTo(child.stderr, 64 * 1024),
-      child.exited,
-    ]);
-    const [stdout, stderr, code] = await killOnAbort(child, this.signal, ended).finally(() => clearTimeout(timer));
-    this.signal.throwIfAborted();
-    if (stdout.length === MAX_OUTPUT_BYTES) throw new Failure("too_large", `git ${args[0]} gave over 256 MiB.`);
-    return { code, stdout, stderr: stderr.toString() };
+  /** Runs a command, and does not throw if it fails. */
+  async result(args: string[], input?: Input): Promise<GitResult> {
+    const result = await this.#run(args, input, (stdout) => readUpTo(stdout, MAX_OUTPUT_BYTES));
+    if (result.stdout.length === MAX_OUTPUT_BYTES) throw new Failure("too_large", `git ${args[0]} gave over 256 MiB.`);
+    return result;
   }
 
-  async bytes(args: string[], input?: string | Uint8Array): Promise<Buffer> {
-    const { code, stdout, stderr } = await this.result(args, input);
-    if (code === 0) return stdout;
-    const name = args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith("-"));
-    const said = withoutCredentials(clip(stderr.trim(), 2000)) || `exit code ${code}`;
-    throw new Failure("git_failed", `git ${name} failed: ${said}`);
+  async bytes(args: string[], input?: Input): Promise<Buffer> {
+    return checked(args, await this.result(args, input)).stdout;
   }
 
-  async text(args: string[], input?: string | Uint8Array): Promise<string> {
+  async text(args: string[], input?: Input): Promise<string> {
     return (await this.bytes(args, input)).toString().trimEnd();
   }
 
-  /** For commands that are given `-z`. */
-  async paths(args: string[]): Promise<string[]> {
-    return (await this.bytes(args)).toString().split("\0").filter(Boolean);
+  /** Writes a command's output to a file as it comes, so that its size costs no memory. */
+  async save(path: string, args: string[], input?: Input): Promise<void> {
+    checked(args, await this.#run(args, input, (stdout) => pipeline(stdout, createWriteStream(path))));
   }
 
-  /** For questions whose answer may be no. */
+  /** Returns the items of a command that is given `-z`. */
+  async paths(args: string[], input?: Input): Promise<string[]> {
+    return (await this.bytes(args, input)).toString().split("\0").filter(Boolean);
+  }
+
+  /** Returns a command's output, or undefined if it fails. It is for questions whose answer may be no. */
   async maybe(args: string[]): Promise<string | undefined> {
     const { code, stdout } = await this.result(args);
     return code === 0 ? stdout.toString().trimEnd() : undefined;
@@ -86,4 +99,34 @@ export class Git {
   commitOf(revision: string): Promise<string | undefined> {
     return this.maybe(["rev-parse", "--verify", "--quiet", "--end-of-options", `${revision}^{commit}`]);
   }
+
+  async isAncestor(ancestor: string, commit: string): Promise<boolean> {
+    return await this.maybe(["merge-base", "--is-ancestor", ancestor, commit]) !== undefined;
+  }
+
+  async #run<Output>(
+    args: string[],
+    input: Input | undefined,
+    read: (stdout: AsyncIterable<Uint8Array>) => Promise<Output>,
+  ): Promise<{ code: number; stdout: Output; stderr: string }> {
+    this.signal.throwIfAborted();
+    const stdin = typeof input === "string" ? Buffer.from(input) : input;
+    const child = await startProcess(this.host, ["git", ...SETTINGS, ...args], {
+      ...this.options,
+      stdin,
+      signal: this.signal,
+    });
+    const timer = setTimeout(() => child.kill(), TIMEOUT_MS);
+    const ended = Promise.all([read(child.stdout), readUpTo(child.stderr, 64 * 1024), child.exited]);
+    const [stdout, stderr, code] = await killOnAbort(child, this.signal, ended).finally(() => clearTimeout(timer));
+    this.signal.throwIfAborted();
+    return { code, stdout, stderr: stderr.toString() };
+  }
+}
+
+function checked<Result extends Omit<GitResult, "stdout">>(args: string[], result: Result): Result {
+  if (result.code === 0) return result;
+  const name = args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith("-"));
+  const said = withoutCredentials(clip(result.stderr.trim(), 2000)) || `exit code ${result.code}`;
+  throw new Failure("git_failed", `git ${name} failed: ${said}`);
 }

@@ -6,8 +6,11 @@ import { isUnfinished } from "../agent/children.ts";
 import { Failure } from "../core/errors.ts";
 import type { Outcome } from "../core/protocol/outcome.ts";
 import type { Place, RunSpec } from "../core/protocol/spec.ts";
-import { commitTree, createBranch, exportChanges, importChanges } from "../git/changes.ts";
+import { exportChanges, importChanges } from "../git/changes.ts";
 import { makeClone } from "../git/clone.ts";
+import { commitTree, createBranch } from "../git/commits.ts";
+import { stageWork } from "../git/staging.ts";
+import { checkOutSubmodules } from "../git/submodules.ts";
 import { noteClone, workFolderOf } from "../store/runs.ts";
 import { isDirectory } from "../system/paths.ts";
 import { findGitRoot, inSource, objectFolders, placeHeldTo } from "../system/place.ts";
@@ -41,7 +44,7 @@ export async function isolate(
     return await withConfinedGit(host, options, signal, async (source) => {
       const base = await source.commitOf("HEAD");
       if (!base) throw new Error("isolated needs a commit to start from, and this repository has none.");
-      await makeClone(source, clone, base, branchOf(run));
+      await checkOutSubmodules(await makeClone(source, clone, base, branchOf(run)));
       const workdir = inClone(spec.place.workdir);
       if (!isDirectory(workdir)) {
         throw new Error(`${spec.place.workdir} is not in the last commit, which an isolated agent starts from.`);
@@ -73,7 +76,10 @@ export async function deliverIsolated(runtime: Runtime, outcome: Outcome, run: R
   try {
     const { head, changes } = await withConfinedGit(runtime.host, confined(clone), signal, async (git) => {
       const head = await git.commitOf("HEAD") ?? base;
-      return { head, changes: await exportChanges(git, base, { withCommit: head === base ? undefined : head }) };
+      const { tree, paths } = await stageWork(git, base);
+      if (!paths.length && head === base) return { head };
+      const folder = `${clone}.changes`;
+      return { head, changes: await exportChanges(git, tree, { known: [base], withCommit: head, folder }) };
     });
     if (!changes) return outcome;
     const branch = branchOf(state.run);
@@ -82,9 +88,8 @@ export async function deliverIsolated(runtime: Runtime, outcome: Outcome, run: R
         source.maybe(["rev-parse", "--verify", "--quiet", `${revision}^{tree}`]);
       if (await treeOf(`refs/heads/${branch}`) === changes.tree) return;
       await importChanges(source, changes);
-      const committed = await treeOf(head) === changes.tree;
-      const commit = committed ? head : await commitTree(source, changes.tree, head, oneLine(state.task, 72));
-      await createBranch(source, branch, commit);
+      const onTop = { tree: changes.tree, parents: [head], message: oneLine(state.task, 72) };
+      await createBranch(source, branch, await treeOf(head) === changes.tree ? head : await commitTree(source, onTop));
     });
     return { ...outcome, branch };
   } catch (error) {

@@ -20,20 +20,31 @@ const SECRET_NAME = /auth|token|secret|password|keys?$|(^|[-_])(api)?keys?[-_]/i
 /** Holds what all the runs of one process share: the configuration, models, secrets and MCP servers. */
 export class Runtime {
   readonly models: Models;
-  readonly secrets = new Secrets();
+  readonly secrets: Secrets;
   readonly mcpLogins: McpLogins;
   /** The secrets that no command gets. An MCP server's token is redacted too, but stays in the user's environment. */
   readonly #hiddenFromCommands = new Secrets();
   readonly #envs = new Map<string | undefined, Env>();
   #mcp?: Promise<McpPool>;
 
-  /** `secrets` are those that came from elsewhere than the environment and the configuration. */
-  constructor(readonly host: Host, readonly config: Config, secrets: string[] = []) {
-    this.models = new Models(config, host.env);
+  /** `given` are the secrets that came from elsewhere than the environment and the configuration. */
+  constructor(
+    readonly host: Host,
+    readonly config: Config,
+    private readonly given: string[] = [],
+    private readonly parent?: Runtime,
+  ) {
+    this.models = parent?.models ?? new Models(config, host.env);
+    this.secrets = parent?.secrets ?? new Secrets();
     const headers = Object.values(config.providers ?? {}).flatMap((provider) => secretsAmong(provider.headers ?? {}));
-    for (const secret of [...secrets, ...headers]) this.#hide(secret);
-    this.mcpLogins = new McpLogins(host, (secret) => this.secrets.add(secret));
+    for (const secret of [...given, ...headers]) this.#hide(secret);
+    this.mcpLogins = parent?.mcpLogins ?? new McpLogins(host, (secret) => this.secrets.add(secret));
     this.commandEnv(undefined);
+  }
+
+  /** Returns a runtime that shares all with this one, but whose commands do not get these values either. */
+  withSecrets(secrets: string[]): Runtime {
+    return new Runtime(this.host, this.config, [...this.given, ...secrets], this);
   }
 
   /** Takes note of headers and variables whose names say that they are secret. */
@@ -71,7 +82,8 @@ export class Runtime {
 
   /** Returns the pool of MCP servers. It is loaded on first use, since the MCP SDK is slow to load. */
   mcp(): Promise<McpPool> {
-    return this.#mcp ??= import("../mcp/pool.ts").then(({ McpPool }) => new McpPool(this.host, this.mcpLogins));
+    return this.#mcp ??= this.parent?.mcp() ??
+      import("../mcp/pool.ts").then(({ McpPool }) => new McpPool(this.host, this.mcpLogins));
   }
 
   #hide(secret: string | undefined): void {

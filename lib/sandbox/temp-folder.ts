@@ -1,5 +1,5 @@
 import type { Host } from "../core/host.ts";
-import { removeFolder } from "../system/files.ts";
+import { removeFolderSync } from "../system/files.ts";
 import { makeOwnedTempDir, makeTempDir } from "../system/liveness.ts";
 import { attempt } from "../util/errors.ts";
 
@@ -14,6 +14,6 @@ export class TempFolder {
   }
 
   close(): void {
-    if (this.#path && !this.keep) attempt(() => removeFolder(this.#path!));
+    if (this.#path && !this.keep) attempt(() => removeFolderSync(this.#path!));
   }
 }

@@ -4,7 +4,8 @@ import { ID_PATTERN } from "../core/format.ts";
 import { runStatusSchema } from "../core/protocol/outcome.ts";
 import { requestSettings } from "../core/request.ts";
 import { nonBlank, strict } from "../core/schema.ts";
-import { fleetFile } from "../fleet/file.ts";
+import { fleetFile } from "../fleet/plan/file.ts";
+import { MERGE_METHODS } from "../forge/forge.ts";
 
 const newId = z.string().regex(ID_PATTERN, 'Use up to 200 letters, digits, ".", "_" and "-"');
 
@@ -32,18 +33,29 @@ export const runFilter = z.object({
   cursor: z.string().optional().describe("The next of the page before"),
 });
 
-const { publish: _, ...fleetKeys } = fleetFile.shape;
+const { repos, ...fleetKeys } = fleetFile.shape;
+const jobs = z.array(z.string()).optional().describe("Only these jobs");
+const limit = z.int().positive().optional().describe("Take up this many jobs, and leave the rest queued");
+const publish = fleetKeys.publish.describe("It runs unconfined, so a server always refuses it");
+const all = z.boolean().optional().describe("Every changed job, in place of jobs");
 
-export const fleetRequest = strict({
-  ...fleetKeys,
-  task: fleetKeys.task.unwrap(),
-  repos: fleetKeys.repos.unwrap(),
-  id: newId.optional(),
+export const fleetRequest = strict({ ...fleetKeys, publish, repos: repos.unwrap(), id: newId.optional(), limit });
+export const fleetChanges = strict({ ...fleetKeys, publish, jobs, limit });
+export const addRequest = strict({ repos: repos.describe("Default: the fleet's own, looked at again"), limit });
+export const deliverRequest = strict({ jobs, pr: fleetKeys.pr, publish });
+export const reviseRequest = strict({ jobs, all, message: nonBlank });
+export const rejectRequest = strict({ jobs, all });
+
+export const mergeRequest = strict({
+  jobs,
+  method: z.enum(MERGE_METHODS).optional().describe("Default: squash, or else one that the repository allows"),
+  noChecks: z.boolean().optional().describe("Also merge those that have no checks"),
+  noReview: z.boolean().optional().describe("Also merge those that nobody has approved"),
 });
 
-export const fleetChanges = strict({
-  ...z.object(fleetKeys).omit({ repos: true }).shape,
-  jobs: z.array(z.string()).optional().describe("Only these jobs"),
+export const syncRequest = strict({
+  ...mergeRequest.shape,
+  merge: z.boolean().optional().describe("Also merge those that are ready"),
 });
 
 export type PlaceRequest = z.infer<typeof placeRequest>;
@@ -51,3 +63,9 @@ export type RunRequest = z.infer<typeof runRequest>;
 export type RunFilter = Partial<z.infer<typeof runFilter>>;
 export type FleetRequest = z.infer<typeof fleetRequest>;
 export type FleetChanges = z.infer<typeof fleetChanges>;
+export type AddRequest = z.infer<typeof addRequest>;
+export type DeliverRequest = z.infer<typeof deliverRequest>;
+export type ReviseRequest = z.infer<typeof reviseRequest>;
+export type RejectRequest = z.infer<typeof rejectRequest>;
+export type FleetMergeRequest = z.infer<typeof mergeRequest>;
+export type SyncRequest = z.infer<typeof syncRequest>;

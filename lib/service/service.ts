@@ -1,6 +1,7 @@
 // This folder is the one service under every front end: it starts, steers, resumes, cancels and follows runs and fleets.
 // The command line, the HTTP API and the other adapters only translate to and from it.
 import type { Runtime } from "../runtime/runtime.ts";
+import { FleetRequests } from "./fleet-requests.ts";
 import { FleetService } from "./fleets.ts";
 import { type RunLimits, RunService } from "./runs.ts";
 import type { Scope } from "./scope.ts";
@@ -11,6 +12,7 @@ export interface Service {
   scope: Scope;
   runs: RunService;
   fleets: FleetService;
+  fleetRequests: FleetRequests;
   /** Fires when the process is asked to stop. */
   stopping: AbortSignal;
   limits: Required<RunLimits>;
@@ -25,13 +27,15 @@ export interface ServiceOptions extends Required<RunLimits> {
 
 export function createService(runtime: Runtime, options: ServiceOptions): Service {
   const { scope, stopping, maxRuns, maxQueued } = options;
+  const fleets = new FleetService(runtime, options.stopping);
   return {
     runtime,
     scope,
     stopping,
     limits: { maxRuns, maxQueued },
     runs: new RunService(runtime, options),
-    fleets: new FleetService(runtime, options),
+    fleets,
+    fleetRequests: new FleetRequests(runtime, fleets, options),
   };
 }
 

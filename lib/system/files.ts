@@ -107,7 +107,12 @@ export function listFolder(path: string): fs.Dirent[] {
 }
 
 /** Removes a folder with all that it holds, even read-only folders such as Go's module cache. */
-export function removeFolder(path: string): void {
+export async function removeFolder(path: string): Promise<void> {
+  await fs.promises.rm(path, { recursive: true, force: true }).catch(() => removeFolderSync(path));
+}
+
+/** Does what `removeFolder` does, for a process that is about to exit. */
+export function removeFolderSync(path: string): void {
   const remove = (): void => fs.rmSync(path, { recursive: true, force: true });
   try {
     remove();
@@ -118,6 +123,7 @@ export function removeFolder(path: string): void {
 }
 
 function makeWritable(folder: string): void {
+  if (!fs.lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) return;
   attempt(() => fs.chmodSync(folder, 0o700));
   for (const entry of listFolder(folder)) if (entry.isDirectory()) makeWritable(join(folder, entry.name));
 }

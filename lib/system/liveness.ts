@@ -6,7 +6,7 @@ import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Host } from "../core/host.ts";
 import { attempt, errnoOf } from "../util/errors.ts";
-import { listFolder, removeFolder } from "./files.ts";
+import { listFolder, removeFolderSync } from "./files.ts";
 import { queryLauncher } from "./launcher.ts";
 import { isDirectory } from "./paths.ts";
 
@@ -100,7 +100,7 @@ function discard(record: string): void {
   const base = fs.readFileSync(record, "utf8");
   const prefix = tempPrefixOf(record);
   for (const name of attempt(() => fs.readdirSync(base)) ?? []) {
-    if (name.startsWith(prefix)) removeFolder(join(base, name));
+    if (name.startsWith(prefix)) removeFolderSync(join(base, name));
   }
   fs.rmSync(record);
 }

@@ -19,7 +19,7 @@ export interface ProcessOptions {
   cwd: string;
   env: Env;
   confinement?: Confinement;
-  stdin?: "pipe" | Uint8Array;
+  stdin?: "pipe" | Uint8Array | Bun.BunFile;
   /** See launcher.c. */
   mode?: "program" | "command" | "background";
   outlivesHelix?: boolean;

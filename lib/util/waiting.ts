@@ -121,3 +121,22 @@ export class KeyedMutex<Key> {
     return done.finally(() => this.#last.get(key) === done && this.#last.delete(key));
   }
 }
+
+/** Works through `items` in order, at most `limit` at once. After a failure or the signal, it starts no more. */
+export async function forEachAtOnce<Item>(
+  items: Item[],
+  limit: number,
+  signal: AbortSignal,
+  work: (item: Item) => Promise<void>,
+): Promise<void> {
+  const next = items.values();
+  const failures: unknown[] = [];
+  const lane = async (): Promise<void> => {
+    for (const item of next) {
+      if (signal.aborted || failures.length) return;
+      await work(item).catch((error) => failures.push(error));
+    }
+  };
+  await Promise.all(Array.from({ length: Math.min(limit, items.length) }, lane));
+  if (failures.length) throw failures[0];
+}

@@ -1,26 +1,31 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
+import type { MiddlewareHandler } from "hono";
+import type * as z from "zod";
 import { reportSchema } from "../../fleet/protocol/report.ts";
-import { fleetChanges, fleetRequest } from "../../service/requests.ts";
+import type { PermissionLevel } from "../../service/permissions.ts";
+import * as requests from "../../service/requests.ts";
 import type { Service } from "../../service/service.ts";
 import { eventStream } from "../event-stream.ts";
 import { body, diffQuery, eventHeaders, idParam as params } from "../requests.ts";
-import { errors, events, fleetList, fleetStarted, jobDiff, json } from "../responses.ts";
+import { errors, events, fleetCleaned, fleetList, fleetStarted, jobDiff, json } from "../responses.ts";
 
 const started = { 202: json("Started", fleetStarted), ...errors };
 const reported = { 200: json("The report", reportSchema), ...errors };
 
-export function fleetRoutes(app: OpenAPIHono, { fleets }: Service): void {
+export function fleetRoutes(app: OpenAPIHono, { fleets, fleetRequests, scope }: Service): void {
   app.openapi({
     method: "post",
     path: "/v1/fleets",
+    operationId: "startFleet",
     summary: "Start a fleet",
-    request: { body: body(fleetRequest) },
+    request: { body: body(requests.fleetRequest) },
     responses: started,
-  }, async (c) => c.json({ fleet: await fleets.startRequest(c.req.valid("json")) }, 202));
+  }, async (c) => c.json({ fleet: await fleetRequests.run(c.req.valid("json")) }, 202));
 
   app.openapi({
     method: "get",
     path: "/v1/fleets",
+    operationId: "listFleets",
     summary: "List fleets, newest first",
     responses: { 200: json("Each without its jobs", fleetList), ...errors },
   }, (c) => c.json({ fleets: fleets.list() }, 200));
@@ -28,14 +33,25 @@ export function fleetRoutes(app: OpenAPIHono, { fleets }: Service): void {
   app.openapi({
     method: "get",
     path: "/v1/fleets/{id}",
+    operationId: "getFleet",
     summary: "Get a fleet's report",
     request: { params },
     responses: reported,
   }, (c) => c.json(fleets.report(c.req.valid("param").id), 200));
 
   app.openapi({
+    method: "delete",
+    path: "/v1/fleets/{id}",
+    operationId: "cleanFleet",
+    summary: "Delete a fleet's clones, but none that holds the only copy of some work",
+    request: { params },
+    responses: { 200: json("What was deleted, and what was kept", fleetCleaned), ...errors },
+  }, async (c) => c.json(await fleets.clean(c.req.valid("param").id), 200));
+
+  app.openapi({
     method: "get",
     path: "/v1/fleets/{id}/diff",
+    operationId: "getJobDiff",
     summary: "Get a job's patch",
     request: { params, query: diffQuery },
     responses: { 200: json("Null for a job with no commit", jobDiff), ...errors },
@@ -44,6 +60,7 @@ export function fleetRoutes(app: OpenAPIHono, { fleets }: Service): void {
   app.openapi({
     method: "get",
     path: "/v1/fleets/{id}/events",
+    operationId: "followFleet",
     summary: "Follow a fleet",
     request: { params, headers: eventHeaders },
     responses: events,
@@ -52,19 +69,44 @@ export function fleetRoutes(app: OpenAPIHono, { fleets }: Service): void {
   app.openapi({
     method: "post",
     path: "/v1/fleets/{id}/cancel",
+    operationId: "cancelFleet",
     summary: "Stop a fleet",
     request: { params },
     responses: reported,
-  }, async (c) => c.json(await fleets.cancel(c.req.valid("param").id), 200));
+  }, async (c) => c.json(await fleetRequests.cancel(c.req.valid("param").id), 200));
 
-  app.openapi(
-    {
+  /** Adds the route of a command that works in the background. `level` is judged before the request is read. */
+  function command<Schema extends z.ZodType>(
+    verb: string,
+    summary: string,
+    schema: Schema,
+    start: (id: string, request: z.output<Schema>) => Promise<string>,
+    level?: PermissionLevel,
+  ): void {
+    const permit: MiddlewareHandler = (_, next) => {
+      if (level) scope.requirePermission(level, verb);
+      return next();
+    };
+    app.openapi({
       method: "post",
-      path: "/v1/fleets/{id}/resume",
-      summary: "Go on with a fleet",
-      request: { params, body: body(fleetChanges, false) },
+      path: `/v1/fleets/{id}/${verb}`,
+      operationId: `${verb}Fleet`,
+      summary,
+      middleware: permit,
+      request: { params, body: body(schema as z.ZodType, !schema.safeParse({}).success) },
       responses: started,
-    },
-    async (c) => c.json({ fleet: await fleets.resumeRequest(c.req.valid("param").id, c.req.valid("json") ?? {}) }, 202),
-  );
+    }, async (c) => {
+      const request = (c.req.valid("json") ?? {}) as z.output<Schema>;
+      return c.json({ fleet: await start(c.req.valid("param").id, request) }, 202);
+    });
+  }
+
+  const to = fleetRequests;
+  command("resume", "Go on with a fleet", requests.fleetChanges, to.resume.bind(to));
+  command("add", "Add and run the jobs that a fleet lacks", requests.addRequest, to.add.bind(to));
+  command("revise", "Give finished jobs another round", requests.reviseRequest, to.revise.bind(to));
+  command("reject", "Reject jobs, so that nothing delivers them", requests.rejectRequest, to.reject.bind(to));
+  command("deliver", "Push changed jobs", requests.deliverRequest, to.deliver.bind(to), "push");
+  command("sync", "Keep a fleet's pull requests mergeable", requests.syncRequest, to.sync.bind(to), "pr");
+  command("merge", "Merge the pull requests that are ready", requests.mergeRequest, to.merge.bind(to), "merge");
 }

@@ -1,7 +1,7 @@
 import { DiffGrouper } from "../../fleet/diff-groups.ts";
 import { diffOf } from "../../fleet/diff.ts";
 import { readFleet } from "../../fleet/log.ts";
-import { requireJobs } from "../../fleet/plan.ts";
+import { jobsNamed } from "../../fleet/plan/plan.ts";
 import { plural } from "../../util/text.ts";
 import type { Invocation } from "../arguments.ts";
 import { cancellation } from "../cancellation.ts";
@@ -22,10 +22,7 @@ export async function diff(invocation: Invocation): Promise<number> {
   const { out, err } = invocation.terminal;
   const { state } = readFleet(runtime.host, invocation.operands[0]!);
   const named = invocation.list("job");
-  requireJobs(state.plan, named ?? []);
-  const jobs = new Map(
-    state.plan.jobs.filter(({ name }) => named?.includes(name) ?? true).map((job) => [job.name, job]),
-  );
+  const jobs = new Map((named ? jobsNamed(state.plan, named) : state.plan.jobs).map((job) => [job.name, job]));
 
   const grouped = invocation.has("group");
   const sections: Section[] = grouped

@@ -1,20 +1,24 @@
 import { openHost } from "../../config/load.ts";
-import { type Cleaned, cleanFleet } from "../../fleet/clean.ts";
-import { cancelFleet } from "../../fleet/fleet.ts";
+import type { Cleaned } from "../../fleet/commands/clean.ts";
 import { readFleet } from "../../fleet/log.ts";
 import { describeCounts, listFleets, reportOf } from "../../fleet/report.ts";
 import { messageOf } from "../../util/errors.ts";
 import { plural } from "../../util/text.ts";
 import type { Invocation } from "../arguments.ts";
-import { cancellation } from "../cancellation.ts";
-import { openWithQueue, queueOf } from "../queue-url.ts";
+import { FleetSession } from "../fleet-session.ts";
 import { checkReportPath, printReport } from "../terminal/fleet-summary.ts";
 import { cell, colourOf, formatUsage } from "../terminal/format.ts";
 import { columns } from "../terminal/streams.ts";
 
-export function status(invocation: Invocation): number {
+export async function status(invocation: Invocation): Promise<number> {
+  const id = invocation.operands[0]!;
   checkReportPath(invocation);
-  printReport(invocation, reportOf(readFleet(openHost(invocation.launch), invocation.operands[0]!)), true);
+  // Without --refresh this needs no configuration, so it works even if that is broken.
+  const session = invocation.has("refresh") && new FleetSession(invocation);
+  const report = session
+    ? await session.fleets.refresh(id, { watcher: { warn: session.progress.warn } })
+    : reportOf(readFleet(openHost(invocation.launch), id));
+  printReport(invocation, report, true);
   return 0;
 }
 
@@ -35,10 +39,9 @@ export function list(invocation: Invocation): number {
 }
 
 export async function cancel(invocation: Invocation): Promise<number> {
-  const { runtime, queue } = openWithQueue(invocation);
+  const session = new FleetSession(invocation);
   const fleet = invocation.operands[0]!;
-  const signal = cancellation(invocation);
-  const cancelled = await cancelFleet(runtime, fleet, signal, queueOf(invocation, runtime, fleet, queue));
+  const cancelled = await session.fleets.cancel(fleet, session.signal, session.queueFor(fleet));
   const { out } = invocation.terminal;
   if (invocation.has("json")) out.json({ fleet, cancelled });
   else out.line(cancelled ? `Cancelled ${fleet}. Go on with: helix fleet resume ${fleet}` : `${fleet} is not running.`);
@@ -46,18 +49,17 @@ export async function cancel(invocation: Invocation): Promise<number> {
 }
 
 export async function clean(invocation: Invocation): Promise<number> {
-  const { runtime, queue } = openWithQueue(invocation);
-  const signal = cancellation(invocation);
+  const session = new FleetSession(invocation);
   const { out, err } = invocation.terminal;
   const [named] = invocation.operands;
   const force = invocation.has("force") ?? false;
   const idle = (): string[] =>
-    listFleets(runtime.host).filter(({ status }) => status !== "running").map(({ fleet }) => fleet);
+    session.fleets.list().filter(({ status }) => status !== "running").map(({ fleet }) => fleet);
   const fleets: Cleaned[] = [];
   let code = 0;
   for (const fleet of named ? [named] : idle()) {
     try {
-      fleets.push(await cleanFleet(runtime, fleet, force, signal, queueOf(invocation, runtime, fleet, queue)));
+      fleets.push(await session.fleets.clean(fleet, force, session.queueFor(fleet)));
     } catch (error) {
       if (named) throw error;
       err.line(`helix: ${fleet}: ${cell(messageOf(error), 500)}`);

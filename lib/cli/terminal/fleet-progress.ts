@@ -1,64 +1,102 @@
+// Shows a fleet at work: a line for each thing that happens to a job and, on a terminal, a live table of those that run.
+import type { ErrorInfo } from "../../core/protocol/outcome.ts";
 import { formatCost } from "../../core/usage.ts";
-import { countJobs, describeCounts, fleetUsage, usageOf } from "../../fleet/report.ts";
-import type { FleetWatcher } from "../../fleet/runner.ts";
-import type { FleetEvent, FleetState } from "../../fleet/state.ts";
+import type { FleetWatcher } from "../../fleet/context.ts";
+import type { FleetEvent } from "../../fleet/protocol/events.ts";
+import type { JobState } from "../../fleet/protocol/job.ts";
+import { countJobs, describeCounts } from "../../fleet/report.ts";
+import { type FleetState, fleetUsage, usageOf } from "../../fleet/state.ts";
 import { formatDuration } from "../../util/duration.ts";
+import { plural } from "../../util/text.ts";
 import { Footer } from "./footer.ts";
 import { cell, colourOf, formatUsage } from "./format.ts";
 import { columns, type Stream } from "./streams.ts";
 
 const BAR_WIDTH = 24;
 
-/** A fleet at work: a line for each job that ends and, on a terminal, a live table of those that run. */
-export class FleetProgress implements FleetWatcher {
-  readonly footer: Footer;
+type Line = [word: string, detail?: string | null];
+
+export class FleetProgress {
+  readonly #footer: Footer;
   readonly #doing = new Map<string, string>();
   readonly #warned = new Set<string>();
+  /** The last thing said of each job's pull request, so that a watch says nothing twice in a row. */
+  readonly #said = new Map<string, string>();
   readonly #began = performance.now();
-  readonly #nameWidth: number;
+  #state!: FleetState;
+  #nameWidth = 0;
   #ended = 0;
 
-  constructor(private readonly stream: Stream, private readonly state: FleetState) {
-    this.footer = new Footer(stream, (room) => this.#draw(room));
-    this.#nameWidth = state.plan.jobs.reduce((width, job) => Math.max(width, cell(job.name, 40).length), 0);
+  constructor(private readonly stream: Stream) {
+    this.#footer = new Footer(stream, (room) => this.#draw(room));
   }
 
-  doing = (job: string, what: string): void => void this.#doing.set(job, what);
+  /** `announces` is for a command that works on the whole fleet. */
+  watcherFor(announces: boolean): FleetWatcher {
+    return {
+      opened: (state) => this.#open(state, announces),
+      event: (event) => this.#show(event),
+      doing: (job, what) => void this.#doing.set(job, what),
+      warn: this.warn,
+      note: (job, message) => this.#printOnce(`note ${job}`, job, ["left", message]),
+    };
+  }
 
   warn = (message: string): void => {
-    if (!this.#warned.has(message)) this.footer.print(this.stream.paint("yellow", `warning: ${cell(message, 500)}`));
+    if (!this.#warned.has(message)) this.#footer.print(this.stream.paint("yellow", `warning: ${cell(message, 500)}`));
     this.#warned.add(message);
   };
 
-  show({ type, data }: FleetEvent): void {
-    if (type !== "job.updated") return;
-    const { name, status, error, pushed, published } = data;
-    const job = this.state.jobs.get(name)!;
-    const fault = error && `${error.code}: ${error.message.split("\n")[0]!.replace(/:$/, "")}`;
-    if (status && status !== "running" && status !== "queued") {
-      this.#ended++;
-      this.#doing.delete(name);
-      this.#print(status, name, fault ?? job.text);
-    } else if (fault) this.#print("failed", name, fault);
-    else if (pushed) this.#print("pushed", name, job.branch);
-    else if (published?.state === "done") this.#print("published", name, job.publishOutput);
+  hide(): void {
+    this.#footer.hide();
   }
 
-  #print(word: string, name: string, detail = ""): void {
+  #open(state: FleetState, announces: boolean): void {
+    const { fleet, plan, jobs } = this.#state = state;
+    this.#nameWidth = plan.jobs.reduce((width, job) => Math.max(width, cell(job.name, 40).length), 0);
+    for (const [name, job] of jobs) if (job.pr) this.#said.set(name, describePull(job).join());
+    if (announces) this.stream.line(`Fleet ${fleet}: ${plural(jobs.size, "job")}`);
+    if (announces && plan.publish && !plan.push) this.warn("Nothing is published until it is pushed, with --push.");
+    this.#footer.show();
+  }
+
+  #show(event: FleetEvent): void {
+    if (event.type === "learning.finished") {
+      this.#doing.clear();
+      if (event.data.script) this.#footer.print("A script was learnt, and has passed. The rest try it first.");
+    }
+    if (!("name" in event.data) || event.type === "job.updated") return;
+    const { name } = event.data;
+    const job = this.#state.jobs.get(name)!;
+    if (event.type === "pull.updated") return this.#printOnce(name, name, describePull(job));
+    const line = describeEvent(event, job);
+    if (!line) return;
+    if (this.#doing.delete(name)) this.#ended++;
+    this.#print(name, line);
+  }
+
+  #printOnce(key: string, name: string, line: Line): void {
+    if (this.#said.get(key) !== line.join()) this.#print(name, line);
+    this.#said.set(key, line.join());
+  }
+
+  #print(name: string, [word, detail]: Line): void {
     const { stream } = this;
     const room = stream.isTerminal ? Math.max(20, stream.size.columns - this.#nameWidth - 15) : 200;
     const cells = [
       stream.paint(colourOf(word), word.padEnd(9)),
       cell(name, 40).padEnd(this.#nameWidth),
-      stream.paint("dim", cell(detail, room)),
+      stream.paint("dim", cell(detail ?? "", room)),
     ];
-    this.footer.print(cells.join("  ").trimEnd());
+    this.#footer.print(cells.join("  ").trimEnd());
   }
 
   #draw(room: number): string[] {
-    const { stream, state } = this;
+    const { stream } = this;
+    const state = this.#state;
     const counts = countJobs(state.jobs.values());
-    const left = (counts.queued ?? 0) + (counts.running ?? 0);
+    const revising = state.jobs.values().filter(({ round }) => round && !round.stop).toArray().length;
+    const left = (counts.queued ?? 0) + (counts.running ?? 0) + revising;
     const total = state.jobs.size;
     const filled = Math.round(BAR_WIDTH * (total - left) / total);
     const bar = stream.paint("green", "█".repeat(filled)) + stream.paint("dim", "░".repeat(BAR_WIDTH - filled));
@@ -67,7 +105,7 @@ export class FleetProgress implements FleetWatcher {
     const rows = [...this.#doing].slice(0, Math.max(0, room - 3)).map(([name, what]) => [
       stream.paint("cyan", "running  "),
       cell(name, 40).padEnd(this.#nameWidth),
-      stream.paint("dim", formatCost(usageOf(state.jobs.get(name)!).costUsd)),
+      stream.paint("dim", formatCost(usageOf(state.jobs.get(name) ?? state.learning).costUsd)),
       cell(what),
     ]);
     return [
@@ -77,4 +115,45 @@ export class FleetProgress implements FleetWatcher {
       stream.paint("dim", describeCounts(counts)),
     ];
   }
+}
+
+function describeEvent({ type, data }: FleetEvent, job: JobState): Line | undefined {
+  switch (type) {
+    case "job.skipped":
+    case "job.rejected":
+      return [job.status];
+    case "job.committed":
+      return data.commit ? undefined : [job.status, job.text];
+    case "job.branched":
+      return [job.status, job.by === "script" ? "By the script." : job.text];
+    case "job.stopped":
+    case "round.stopped":
+      return [data.status, describeError(data.error)];
+    case "delivery.failed":
+      return ["failed", describeError(data.error)];
+    case "job.pushed":
+      return ["pushed", job.branch];
+    case "job.published":
+      return job.published?.state === "done" ? ["published", job.publishOutput] : undefined;
+    case "job.adopted":
+      return ["adopted", `${data.pr.url} (${data.pr.state})`];
+    case "round.started":
+      return data.cause === "sync" ? ["mending", data.subject] : undefined;
+    case "round.committed":
+      return data.commit || data.undone ? undefined : ["unchanged", data.text];
+    case "round.finished":
+      return ["revised", job.text];
+    case "round.dropped":
+      return ["dropped", "Its round came to nothing."];
+  }
+}
+
+function describePull({ pr }: JobState): Line {
+  const { error, state, memory, url } = pr!;
+  if (error) return ["failed", describeError(error)];
+  return state === "open" && memory.needs ? ["stopped", memory.needs] : [state, url];
+}
+
+function describeError({ code, message }: ErrorInfo): string {
+  return `${code}: ${message.split("\n")[0]!.replace(/:$/, "")}`;
 }

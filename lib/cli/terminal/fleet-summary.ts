@@ -1,9 +1,11 @@
+// Prints a fleet's report for people: what failed and why, how its pull requests stand, and what to do next.
 import { accessSync, constants } from "node:fs";
 import { dirname } from "node:path";
 import { UsageError } from "../../core/errors.ts";
+import { type FailureGroup, failureGroups } from "../../fleet/failures.ts";
 import { toMarkdown } from "../../fleet/markdown.ts";
 import type { Report } from "../../fleet/protocol/report.ts";
-import { answersOf, countJobs, describeCounts, faultsOf } from "../../fleet/report.ts";
+import { answersOf, countJobs, describeCounts, describePulls, STAGE_NAMES } from "../../fleet/report.ts";
 import { isFinished } from "../../fleet/state.ts";
 import { writeFile } from "../../system/files.ts";
 import { ancestors, isDirectory } from "../../system/paths.ts";
@@ -11,12 +13,13 @@ import { errnoOf } from "../../util/errors.ts";
 import { plural } from "../../util/text.ts";
 import type { Invocation } from "../arguments.ts";
 import { cell, colourOf, formatUsage } from "./format.ts";
-import { columns, type Stream } from "./streams.ts";
+import { columns, sanitize, type Stream } from "./streams.ts";
 
 const NAMES_SHOWN = 12;
 const LINES_AT_EACH_END = 5;
+const CAUSES_SHOWN = 25;
 
-/** So that a wrong path is found before the work, and not after it. */
+/** Finds a wrong path before the work, and not after it. */
 export function checkReportPath(invocation: Invocation): void {
   const path = invocation.path("report");
   if (!path) return;
@@ -28,7 +31,7 @@ export function checkReportPath(invocation: Invocation): void {
   }
 }
 
-/** The report on stdout, as JSON or for people, and in the Markdown file if one is asked for. */
+/** Prints the report on stdout, as JSON or for people, and in the Markdown file if one is asked for. */
 export function printReport(invocation: Invocation, report: Report, withJobs: boolean): void {
   const { out, err } = invocation.terminal;
   if (invocation.has("json")) out.json(report);
@@ -44,12 +47,16 @@ export function writeReportFile(invocation: Invocation, report: Report): void {
 }
 
 function jobTable({ jobs }: Report, stream: Stream): string {
+  const hasPulls = jobs.some((job) => job.pr);
   return columns(jobs.map((job) => [
     stream.paint(colourOf(job.status), job.status),
     cell(job.name, 40),
     job.commit ? `${job.commit.slice(0, 10)}${job.pushed ? " pushed" : ""}` : "",
-    job.run ? formatUsage(job.usage) : "",
-    stream.paint("dim", cell(job.error?.code ?? job.publishOutput ?? job.text ?? "", 60)),
+    job.run ? formatUsage(job.usage) : job.by ?? "",
+    ...hasPulls ? [job.pr ? STAGE_NAMES[job.pr.stage] : ""] : [],
+    job.pr
+      ? cell(job.pr.url, 300)
+      : stream.paint("dim", cell(job.error?.code ?? job.publishOutput ?? job.text ?? "", 60)),
   ])).join("\n");
 }
 
@@ -58,29 +65,60 @@ function summary(report: Report, stream: Stream): string {
   const answers = answersOf(report).map((row, at) =>
     row.map((value) => at ? cell(value, 50) : stream.paint("bold", cell(value, 50)))
   );
-  const faults = faultsOf(report).flatMap(([code, failed]) => {
-    const { name, error, clone, run } = failed[0]!;
-    const names = failed.slice(0, NAMES_SHOWN).map((job) => cell(job.name, 40)).join(", ") +
-      (failed.length > NAMES_SHOWN ? ", …" : "");
-    const lines = [
-      ...excerpt(`${failed.length > 1 ? `${name}: ` : ""}${error!.message}`),
-      ...clone ? [`Its clone: ${clone}`] : [],
-      ...run && clone ? [`Its transcript: helix runs show ${run}`] : [],
-    ];
-    return [
-      "",
-      `${stream.paint("red", cell(code))}, ${plural(failed.length, "job")}: ${names}`,
-      ...lines.map((line) => stream.paint("dim", `  ${cell(line, 300)}`)),
-    ];
-  });
+  const groups = failureGroups(jobs);
+  const faults = groups.slice(0, CAUSES_SHOWN).flatMap((group) => describeFailures(group, stream));
+  if (groups.length > CAUSES_SHOWN) {
+    faults.push("", `${groups.length - CAUSES_SHOWN} more causes: see --report FILE.md.`);
+  }
+  const needs = jobs.flatMap(({ name, pr }) =>
+    pr?.needs ? cell(`${name} needs a person. ${pr.needs} ${pr.url}`, 600) : []
+  );
+  const pulls = describePulls(report);
   const counts = describeCounts(countJobs(jobs));
   return [
     ...answers.length ? ["", ...columns(answers)] : [],
     ...faults,
+    ...needs.length ? ["", ...needs] : [],
     "",
+    ...describeLeftOut(report),
+    ...describeScript(report),
     `Fleet ${fleet} ${stream.paint(colourOf(status), status)}: ${counts}. ${formatUsage(usage)}.`,
+    ...pulls ? [`Pull requests: ${pulls}.`] : [],
     ...columns(nextSteps(report)),
   ].join("\n");
+}
+
+function describeFailures({ code, message, jobs }: FailureGroup, stream: Stream): string[] {
+  const { name, clone, run } = jobs[0]!;
+  const names = jobs.slice(0, NAMES_SHOWN).map((job) => cell(job.name, 40)).join(", ");
+  const lines = [
+    ...excerpt(`${jobs.length > 1 ? `${name}: ` : ""}${message}`),
+    ...clone ? [`Its clone: ${clone}`] : [],
+    ...run && clone ? [`Its transcript: helix runs show ${run}`] : [],
+  ];
+  return [
+    "",
+    `${stream.paint("red", cell(code))}, ${plural(jobs.length, "job")}: ${names}${
+      jobs.length > NAMES_SHOWN ? ", …" : ""
+    }`,
+    ...lines.map((line) => stream.paint("dim", `  ${cell(line, 300)}`)),
+  ];
+}
+
+function describeLeftOut({ jobs }: Report): string[] {
+  const some = jobs.filter((job) => job.leftOutCount);
+  if (!some.length) return [];
+  const count = some.reduce((sum, job) => sum + job.leftOutCount, 0);
+  const example = `${cell(some[0]!.leftOut[0]!, 80)} in ${cell(some[0]!.name, 40)}`;
+  return [`Left out of the commits: ${plural(count, "file")}, such as ${example}. The report's leftOut names them.`];
+}
+
+function describeScript({ script, jobs }: Report): string[] {
+  const count = jobs.filter(({ by, status }) => by === "script" && status === "changed").length;
+  if (!script) return count ? [`No model has looked at the ${plural(count, "job")} that the script changed.`] : [];
+  return count
+    ? [`No model has looked at the ${plural(count, "job")} that the learnt script changed. The report has the script.`]
+    : ["The learnt script:", ...sanitize(script).split("\n").map((line) => `  ${line}`), ""];
 }
 
 /** Some tools give the cause first, and others last. */
@@ -94,11 +132,16 @@ function nextSteps({ fleet, status, jobs }: Report): string[][] {
   if (status === "running") return [["Stop it:", `helix fleet cancel ${fleet}`]];
   const codes = jobs.map((job) => job.error?.code);
   const raise = codes.includes("max_cost") ? " --max-cost USD" : codes.includes("max_tokens") ? " --max-tokens N" : "";
-  const unpushed = jobs.some((job) => job.commit && !job.pushed && !job.error);
+  const unpushed = jobs.some((job) => job.commit && !job.pushed);
+  const stages = new Set(jobs.map((job) => job.pr?.stage));
+  const isOpen = jobs.some(({ pr }) => pr?.state === "open" && !pr.needs);
+  const isUnfinished = status !== "completed" || jobs.some((job) => !isFinished(job));
+  const failedRound = jobs.find((job) => job.status === "changed" && job.error && job.clone);
+  const only = failedRound && jobs.every(isFinished) && !raise ? ` --job ${cell(failedRound.name)}` : "";
   return [
-    ...jobs.some((job) => !isFinished(job) || job.error) || status !== "completed"
-      ? [["Go on:", `helix fleet resume ${fleet}${raise}`]]
-      : [],
-    ...unpushed ? [["Review:", `helix fleet diff ${fleet}`], ["Deliver:", `helix fleet resume ${fleet} --push`]] : [],
+    ...isUnfinished ? [["Go on:", `helix fleet resume ${fleet}${only}${raise}`]] : [],
+    ...unpushed ? [["Review:", `helix fleet diff ${fleet} --group`], ["Deliver:", `helix fleet deliver ${fleet}`]] : [],
+    ...stages.has("ready") ? [["Merge:", `helix fleet merge ${fleet}`]] : [],
+    ...isOpen ? [["Follow:", `helix fleet sync ${fleet} --merge --watch`]] : [],
   ];
 }

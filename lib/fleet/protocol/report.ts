@@ -27,6 +27,7 @@ export const pullReportSchema = z.object({
   conflicts: z.boolean(),
   needs: text.describe("Why helix has stopped, and a person must act"),
   stage: pullStageSchema,
+  refusal: text.describe("Why the forge refused to merge it, though it seemed ready"),
   mergedAt: text,
 }).meta({ id: "PullRequest" });
 

@@ -1,3 +1,4 @@
+// The fleet's one budget, as a worker sees it.
 import type { Budget } from "../../core/budget.ts";
 import type { Usage } from "../../core/protocol/outcome.ts";
 import { NO_USAGE } from "../../core/usage.ts";
@@ -6,18 +7,18 @@ import type { QueueState } from "./queue-state.ts";
 
 const RETRY_MS = 100;
 
-/** The fleet's one budget, as a worker sees it. `heartbeat` ties its reservations to its life. */
-export function sharedBudget(board: QueueState, heartbeat: string, complain: (error: unknown) => void): Budget {
+/** `heartbeat` is the worker's key, without which its reservations lapse. */
+export function sharedBudget(shared: QueueState, heartbeat: string, onError: (error: unknown) => void): Budget {
   return {
     // A resume may bring a cap at any time.
     capped: true,
     async reserve(estimate, signal) {
       const id = crypto.randomUUID();
-      // Not awaited, so that a finished step never waits for Redis. Commands go in order, behind the spend itself.
-      const release = (used: Usage): void => void board.release(id, used).catch(complain);
+      // It is not awaited, so that a finished step never waits for Redis. Commands go in order, behind the spend itself.
+      const release = (used: Usage): void => void shared.release(id, used).catch(onError);
       try {
-        while (!await orAbort(board.reserve(id, heartbeat, estimate).catch(complain), signal)) {
-          const stop = await orAbort(board.capReached().catch(complain), signal);
+        while (!await orAbort(shared.reserve(id, heartbeat, estimate).catch(onError), signal)) {
+          const stop = await orAbort(shared.capReached().catch(onError), signal);
           if (stop) throw stop;
           await sleep(RETRY_MS, signal);
         }

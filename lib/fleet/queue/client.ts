@@ -1,22 +1,26 @@
+// This folder runs a fleet's work on other machines, through BullMQ on Redis. This file is a submitter's connection.
+// submitter.ts sends orders, worker.ts takes them, and queue-state.ts is what the two share.
 import { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import { Failure } from "../../core/errors.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { orAbort } from "../../util/waiting.ts";
-import type { JobOrder, Workers } from "../order.ts";
-import type { FleetWatcher } from "../runner.ts";
+import type { FleetContext } from "../context.ts";
 import type { FleetState } from "../state.ts";
+import type { Workers } from "../work/order.ts";
 import { openRedis, QUEUE_NAME, reasonOf, tidyQueue } from "./connection.ts";
-import { QueueState, uidOf } from "./queue-state.ts";
-import { LAST_WORDS_MS, QueueWorkers } from "./submitter.ts";
+import { uidOf } from "./keys.ts";
+import { QueueState } from "./queue-state.ts";
+import { namesBySlug, standingOf } from "./standing.ts";
+import { CANCEL_GRACE_MS, QueueWorkers } from "./submitter.ts";
+import type { SentOrder } from "./wire.ts";
 
 const DEADLINE_MS = 15_000;
 
-/** A submitter's connection to the queue. */
 export class QueueClient {
   #warn?: (message: string) => void;
   #redis!: Redis;
-  #queue!: Queue<JobOrder>;
+  #queue!: Queue<SentOrder>;
 
   static async connect(runtime: Runtime, url: string): Promise<QueueClient> {
     const client = new QueueClient();
@@ -31,9 +35,9 @@ export class QueueClient {
     return client;
   }
 
-  workersFor(state: FleetState, watcher: FleetWatcher): Workers {
-    this.#warn = watcher.warn;
-    return new QueueWorkers(this.#queue, this.#redis, state, watcher);
+  workersFor(context: FleetContext): Workers {
+    this.#warn = context.watcher.warn;
+    return new QueueWorkers(this.#queue, this.#redis, context);
   }
 
   cancelAll(state: FleetState): Promise<void> {
@@ -56,13 +60,14 @@ export class QueueClient {
   }
 
   /** Takes the fleet's jobs off the queue, once the workers that have them have stopped. */
-  async #withdraw({ plan, jobs }: FleetState): Promise<void> {
-    const board = new QueueState(this.#redis, plan.uid);
+  async #withdraw(state: FleetState): Promise<void> {
+    const { plan } = state;
+    const shared = new QueueState(this.#redis, plan.uid);
     await Promise.all(
-      plan.jobs.map(({ name, slug }) => board.cancelThrough({ slug, attempt: jobs.get(name)!.attempt })),
+      [...namesBySlug(state)].map(([slug, name]) => shared.cancelThrough(standingOf(state, slug, name))),
     );
     const queued = await this.#queue.getRanges(["waiting", "active", "delayed"]);
-    const patience = AbortSignal.timeout(LAST_WORDS_MS);
+    const patience = AbortSignal.timeout(CANCEL_GRACE_MS);
     const remove = async (id: string): Promise<void> => {
       while (!await this.#queue.remove(id)) {
         // BullMQ removes no job that is leased, and a dead worker's lease may have long to run.

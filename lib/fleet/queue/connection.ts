@@ -1,3 +1,4 @@
+// Connects to Redis, and says in plain words what is wrong when that fails.
 import type { QueueBase } from "bullmq";
 import { Redis } from "ioredis";
 import { UsageError } from "../../core/errors.ts";
@@ -9,8 +10,8 @@ import { orAbort } from "../../util/waiting.ts";
 export const QUEUE_NAME = "helix";
 /** The longest pause between two tries to reconnect. */
 const RECONNECT_MS = 500;
-/** How long workers have to reconnect and answer a roll call. */
-export const ROLL_CALL_MS = RECONNECT_MS + 1500;
+/** How long workers have to reconnect and enter what they have of a fleet that Redis has lost. */
+export const RESTORE_MS = RECONNECT_MS + 1500;
 const ANSWER_MS = 4000;
 /** Changes nothing, but a replica refuses it, and so does an account that may not run scripts. */
 const WRITE_PROBE = `return redis.call("DEL", KEYS[1])`;
@@ -57,7 +58,7 @@ export async function tidyQueue(redis: Redis, queue: Pick<QueueBase, "toKey">): 
   await redis.eval(TIDY, TIDY_KEYS.length, ...TIDY_KEYS.map((name) => queue.toKey(name)));
 }
 
-/** An error from Redis in a few words, without the name of the script that met it. */
+/** Describes an error from Redis in a few words, without the name of the script that met it. */
 export function reasonOf(error: unknown): string {
   if (error instanceof AggregateError) return reasonOf(error.errors[0]);
   if (error instanceof DOMException) return "it does not answer";

@@ -1,136 +1,75 @@
+// What a fleet's submitter and workers share in Redis, beside BullMQ's own keys: the budget, progress and results.
+// It can be lost at any time, and is then made again from the fleet's log and the workers' disks.
 import type { Redis } from "ioredis";
 import { capReached } from "../../core/budget.ts";
 import type { Stop } from "../../core/errors.ts";
 import type { Usage } from "../../core/protocol/outcome.ts";
 import type { Caps } from "../../core/settings.ts";
 import { totalTokens } from "../../core/usage.ts";
-import type { JobOrder, JobResult } from "../order.ts";
+import type { BundledFile } from "../plan/files.ts";
+import type { JobResult } from "../work/order.ts";
+import { type Attempt, failureField, startsField, successField } from "./keys.ts";
+import { RELEASE, RESERVE, SPEND, WRITE } from "./scripts.ts";
+import type { SentResult } from "./wire.ts";
 
-/** What workers say of a job while they have it. */
+const FEED_WAIT_SECONDS = 30;
+const FEED_BATCH = 5000;
+
+/** What a worker says of a job while it has it. */
 export interface JobProgress {
   attempt: number;
   doing: string;
   warnings: string[];
 }
 
-export interface Snapshot {
-  /** False if Redis has lost the fleet. */
-  open: boolean;
-  news: Map<string, JobProgress>;
-  /** By job, then by run. */
-  spend: Map<string, Record<string, Usage>>;
-  /** The fields that hold results. */
+/** What workers have written, by the slug of its job. */
+export interface Updates {
+  progress: Map<string, JobProgress>;
+  spend: { slug: string; run: string; usage: Usage }[];
+  /** The jobs that may have a result. */
   results: Set<string>;
+  /** The attempts whose failure was only their worker's. */
+  handedBack: Map<string, number>;
   /** Why a worker left the fleet's jobs for another. */
   refusal?: string;
-}
-
-type Attempt = Pick<JobOrder, "slug" | "attempt">;
-
-/** Only a submitter makes a board. A late write from a worker must not bring back one that was erased. */
-const IF_PRESENT = `if redis.call("EXISTS", KEYS[1]) == 0 then return 0 end`;
-
-const WRITE = `${IF_PRESENT}
-return redis.call(ARGV[1], KEYS[2], unpack(ARGV, 2))`;
-
-/** Reservations of processes whose heartbeat has stopped are dropped. */
-const RESERVE = `
-local open, maxCost, maxTokens, cost, tokens, dearCost, dearTokens =
-  unpack(redis.call("HMGET", KEYS[1], "open", "maxCost", "maxTokens", "cost", "tokens", "dearCost", "dearTokens"))
-if not open then return 0 end
-cost, tokens = tonumber(cost) or 0, tonumber(tokens) or 0
-local held = redis.call("HGETALL", KEYS[2])
-for i = 1, #held, 2 do
-  local other = cjson.decode(held[i + 1])
-  if held[i] == ARGV[1] or redis.call("EXISTS", other.heartbeat) == 0 then
-    redis.call("HDEL", KEYS[2], held[i])
-  else
-    cost = cost + math.max(other.cost, tonumber(dearCost) or 0)
-    tokens = tokens + math.max(other.tokens, tonumber(dearTokens) or 0)
-  end
-end
-if cost >= (tonumber(maxCost) or math.huge) or tokens >= (tonumber(maxTokens) or math.huge) then return 0 end
-redis.call("HSET", KEYS[2], ARGV[1], ARGV[2])
-return 1`;
-
-/** Takes a run's total and not an increment, so that sending it twice, or after Redis lost it, counts it once. */
-const SPEND = `${IF_PRESENT}
-local function amounts(json)
-  if not json then return 0, 0 end
-  local usage = cjson.decode(json)
-  return tonumber(usage.costUsd) or 0, usage.inputTokens + usage.outputTokens
-end
-local oldCost, oldTokens = amounts(redis.call("HGET", KEYS[1], ARGV[1]))
-local cost, tokens = amounts(ARGV[2])
-if tokens < oldTokens then return end
-redis.call("HSET", KEYS[1], ARGV[1], ARGV[2])
-redis.call("HINCRBYFLOAT", KEYS[1], "cost", string.format("%.12f", cost - oldCost))
-redis.call("HINCRBY", KEYS[1], "tokens", tokens - oldTokens)`;
-
-const RELEASE = `${IF_PRESENT}
-redis.call("HDEL", KEYS[2], ARGV[1])
-for field, amount in pairs({dearCost = ARGV[2], dearTokens = ARGV[3]}) do
-  if tonumber(amount) > (tonumber(redis.call("HGET", KEYS[1], field)) or 0) then redis.call("HSET", KEYS[1], field, amount) end
-end`;
-
-/** Exists while a worker lives. */
-export function heartbeatKey(worker: string): string {
-  return `helix:worker:${worker}`;
-}
-
-/** Exists while any worker lives. The server's list of clients would count a frozen one, and some servers hide it. */
-export const ANY_WORKER_KEY = heartbeatKey("any");
-
-/** Also the job's id in BullMQ, which ignores a second job with the same one. */
-export function attemptId({ uid, slug, attempt }: Pick<JobOrder, "uid" | "slug" | "attempt">): string {
-  return `${uid}_${slug}_${attempt}`;
-}
-
-/** The fleet of a job, even of one in a format that this version cannot read. */
-export function uidOf(attemptId: string): string {
-  return attemptId.split("_")[0]!;
-}
-
-/** Success belongs to the job, whichever attempt it comes from. Any other ending belongs to one attempt. */
-export function resultFields({ slug, attempt }: Attempt): [success: string, other: string] {
-  return [slug, `${slug}:${attempt}`];
 }
 
 export function isSuccess({ status }: JobResult): boolean {
   return status === "done" || status === "skipped";
 }
 
-/**
- * What a fleet's submitter and workers share in Redis, beside BullMQ's own keys: budget, news and results.
- * It can be lost at any time, and is then made again from the fleet's log and the workers' disks.
- */
 export class QueueState {
   readonly #state: string;
   readonly #reserved: string;
   readonly #results: string;
+  readonly #files: string;
+  /** A set of the fields that have changed, so that a submitter reads only those. It cannot outgrow the state. */
+  readonly #feed: string;
 
   constructor(private readonly redis: Redis, uid: string) {
     this.#state = `helix:fleet:${uid}`;
     this.#reserved = `${this.#state}:reserved`;
     this.#results = `${this.#state}:results`;
+    this.#files = `${this.#state}:files`;
+    this.#feed = `${this.#state}:feed`;
   }
 
-  /** Makes the board if it is not there. */
+  /** Makes the state if it is not there. */
   async create({ maxCost, maxTokens }: Caps): Promise<void> {
     await this.redis.hset(this.#state, { maxCost: maxCost ?? "", maxTokens: maxTokens ?? "", refusal: "" });
   }
 
-  /** Asks every worker to enter what it has of this fleet. */
-  async callRoll(): Promise<void> {
+  /** Asks every worker to enter what its disk has of this fleet. */
+  async requestRestore(): Promise<void> {
     await this.#set("roll", crypto.randomUUID());
   }
 
-  /** Names the latest roll call. Nothing if there is no board. */
-  roll(): Promise<string | null> {
+  /** Returns the id of the latest such request, or null if Redis does not have the fleet. */
+  restoreRequest(): Promise<string | null> {
     return this.redis.hget(this.#state, "roll");
   }
 
-  /** No request is granted until this is done, so what was spent must be entered first. */
+  /** No request to a model is granted until this is done, so what was spent must be entered first. */
   async open(): Promise<void> {
     await this.#set("open", 1);
   }
@@ -139,19 +78,26 @@ export class QueueState {
     return await this.redis.hexists(this.#state, "open") === 1;
   }
 
-  async snapshot(): Promise<Snapshot> {
-    // Results first: a job's spend is entered before its result, and so is never missed.
-    const [results, fields] = await Promise.all([this.redis.hkeys(this.#results), this.redis.hgetall(this.#state)]);
-    const [news, spend]: [Snapshot["news"], Snapshot["spend"]] = [new Map(), new Map()];
-    for (const [field, value] of Object.entries(fields)) {
-      const [kind, slug = "", run = ""] = field.split(":");
-      if (kind === "news") news.set(slug, JSON.parse(value));
-      if (kind === "spend") spend.getOrInsert(slug, {})[run] = JSON.parse(value);
-    }
-    return { open: "open" in fields, news, spend, results: new Set(results), refusal: fields.refusal };
+  /** Waits until workers have changed something, and returns the fields. `blocking` is a connection of its own. */
+  async nextChanges(blocking: Redis): Promise<string[]> {
+    const first = await blocking.bzpopmin(this.#feed, FEED_WAIT_SECONDS);
+    if (!first) return [];
+    const rest = await blocking.zpopmin(this.#feed, FEED_BATCH);
+    return [first[1], ...rest.flat().filter((_, at) => at % 2 === 0)];
   }
 
-  /** False if the budget is spent, or the requests in flight might spend it. */
+  async readChanges(fields: string[]): Promise<Updates> {
+    const values = fields.length ? await this.redis.hmget(this.#state, ...fields) : [];
+    return updatesIn(fields.map((field, at) => [field, values[at]]));
+  }
+
+  async readAll(): Promise<Updates> {
+    // Results first: a job's spend is entered before its result, and so is never missed.
+    const [results, fields] = await Promise.all([this.redis.hkeys(this.#results), this.redis.hgetall(this.#state)]);
+    return updatesIn([...results.map((field): [string, null] => [`result:${field}`, null]), ...Object.entries(fields)]);
+  }
+
+  /** Returns false if the budget is spent, or the requests in flight might spend it. */
   async reserve(id: string, heartbeat: string, estimate: Usage): Promise<boolean> {
     const reservation = JSON.stringify({ heartbeat, cost: estimate.costUsd ?? 0, tokens: totalTokens(estimate) });
     return await this.redis.eval(RESERVE, 2, this.#state, this.#reserved, id, reservation) === 1;
@@ -168,18 +114,31 @@ export class QueueState {
   }
 
   async enterSpend(slug: string, run: string, total: Usage): Promise<void> {
-    await this.redis.eval(SPEND, 1, this.#state, `spend:${slug}:${run}`, JSON.stringify(total));
+    await this.redis.eval(SPEND, 2, this.#state, this.#feed, `spend:${slug}:${run}`, JSON.stringify(total));
   }
 
-  async tell(slug: string, news: JobProgress): Promise<void> {
-    await this.#set(`news:${slug}`, JSON.stringify(news));
+  async storeFiles(digest: string, files: BundledFile[]): Promise<void> {
+    await this.#write("HSET", this.#files, digest, JSON.stringify(files));
+  }
+
+  async filesOf(digest: string): Promise<BundledFile[] | null> {
+    return JSON.parse(await this.redis.hget(this.#files, digest) ?? "null");
+  }
+
+  async reportProgress(slug: string, progress: JobProgress): Promise<void> {
+    await this.#announce(`news:${slug}`, JSON.stringify(progress));
   }
 
   async refuse(reason: string): Promise<void> {
-    await this.#set("refusal", reason);
+    await this.#announce("refusal", reason);
   }
 
-  /** The storage that has this job's clone. */
+  /** Asks the submitter to send a job again, although this attempt's failure has been posted. */
+  async handBack({ slug, attempt }: Attempt): Promise<void> {
+    await this.#announce(`handback:${slug}`, attempt);
+  }
+
+  /** Returns the id of the worker's storage that has this job's clone or conversation. */
   holderOf(slug: string): Promise<string | null> {
     return this.redis.hget(this.#state, `holder:${slug}`);
   }
@@ -189,11 +148,11 @@ export class QueueState {
     await this.#write("HSETNX", this.#state, `holder:${slug}`, storage);
   }
 
-  async letGo(slug: string): Promise<void> {
+  async dropClaim(slug: string): Promise<void> {
     await this.redis.hdel(this.#state, `holder:${slug}`);
   }
 
-  /** How many workers have begun this attempt, and have neither ended it nor handed it back. */
+  /** Returns how many workers have begun this attempt, and have neither ended it nor handed it back. */
   async lostWorkers(order: Attempt): Promise<number> {
     return Number(await this.redis.hget(this.#state, startsField(order)));
   }
@@ -209,64 +168,83 @@ export class QueueState {
     await this.#write("HINCRBY", this.#state, startsField(order), -1);
   }
 
-  /** This attempt and all before it are no longer wanted, and all after it are. */
-  async cancelThrough({ slug, attempt }: Attempt): Promise<void> {
+  /** Says that this attempt and all before it are no longer wanted, and that all after it are. */
+  async cancelThrough({ slug, attempt }: Omit<Attempt, "serial">): Promise<void> {
     await this.#set(`cancelled:${slug}`, attempt);
   }
 
-  /** Whether it is cancelled, or another worker has already ended it. */
+  /** Tells whether an attempt is cancelled, or a worker has already ended it. */
   async isOver(order: Attempt): Promise<boolean> {
     const [cancelled, ...ended] = await Promise.all([
       this.redis.hget(this.#state, `cancelled:${order.slug}`),
-      ...resultFields(order).map((field) => this.redis.hexists(this.#results, field)),
+      this.redis.hexists(this.#results, successField(order)),
+      this.redis.hexists(this.#results, failureField(order)),
     ]);
     return order.attempt <= Number(cancelled ?? -1) || ended.includes(1);
   }
 
-  async hasSucceeded(slug: string): Promise<boolean> {
-    return await this.redis.hexists(this.#results, slug) === 1;
+  async hasSucceeded(round: Omit<Attempt, "attempt">): Promise<boolean> {
+    return await this.redis.hexists(this.#results, successField(round)) === 1;
   }
 
-  /** The first result wins. */
-  async post(order: Attempt, result: JobResult): Promise<void> {
-    await this.#write("HSETNX", this.#results, resultFields(order)[isSuccess(result) ? 0 : 1], JSON.stringify(result));
+  /** Stores a result, unless there is one: the first wins. */
+  async post(order: Attempt, result: SentResult): Promise<void> {
+    const field = isSuccess(result) ? successField(order) : failureField(order);
+    await this.#write("HSETNX", this.#results, field, JSON.stringify(result), `result:${field}`);
   }
 
-  async resultAt(field: string): Promise<JobResult | undefined> {
-    const json = await this.redis.hget(this.#results, field);
-    return json ? JSON.parse(json) : undefined;
+  async resultOf(order: Attempt): Promise<SentResult | undefined> {
+    const [success, failure] = await this.redis.hmget(this.#results, successField(order), failureField(order));
+    return success || failure ? JSON.parse(success || failure!) : undefined;
   }
 
   /** Lets an attempt that failed be made again. */
   async dropFailure(order: Attempt): Promise<void> {
-    if (await this.redis.hdel(this.#results, resultFields(order)[1])) {
+    if (await this.redis.hdel(this.#results, failureField(order))) {
       await this.redis.hdel(this.#state, startsField(order));
     }
   }
 
-  /** Frees the result's memory. Its field stays, so that no worker starts the job again. */
-  async acknowledge(slug: string): Promise<void> {
-    await Promise.all([this.#write("HSET", this.#results, slug, ""), this.redis.hdel(this.#state, `news:${slug}`)]);
+  /** Frees a result's memory. Its field stays, so that no worker starts that round again. */
+  async acknowledge(order: Attempt): Promise<void> {
+    await Promise.all([
+      this.#write("HSET", this.#results, successField(order), ""),
+      this.redis.hdel(this.#state, `news:${order.slug}`),
+    ]);
   }
 
-  /** Unlike a success, a skip leaves no mark: another `when` may undo it. */
+  /** Unlike a success, a skip leaves no mark, since another `when` may undo it. */
   async acknowledgeSkip(order: Attempt): Promise<void> {
-    await Promise.all([this.cancelThrough(order), this.redis.hdel(this.#results, order.slug)]);
+    await Promise.all([this.cancelThrough(order), this.redis.hdel(this.#results, successField(order))]);
   }
 
   async erase(): Promise<void> {
-    await this.redis.del(this.#state, this.#reserved, this.#results);
+    await this.redis.del(this.#state, this.#reserved, this.#results, this.#files, this.#feed);
   }
 
   #set(field: string, value: string | number): Promise<unknown> {
     return this.#write("HSET", this.#state, field, value);
   }
 
-  #write(command: string, key: string, field: string, value: string | number): Promise<unknown> {
-    return this.redis.eval(WRITE, 2, this.#state, key, command, field, value);
+  #announce(field: string, value: string | number): Promise<unknown> {
+    return this.#write("HSET", this.#state, field, value, field);
+  }
+
+  #write(command: string, key: string, field: string, value: string | number, change = ""): Promise<unknown> {
+    return this.redis.eval(WRITE, 3, this.#state, key, this.#feed, command, field, value, change);
   }
 }
 
-function startsField({ slug, attempt }: Attempt): string {
-  return `starts:${slug}:${attempt}`;
+function updatesIn(fields: [field: string, value: string | null | undefined][]): Updates {
+  const updates: Updates = { progress: new Map(), spend: [], results: new Set(), handedBack: new Map() };
+  for (const [field, value] of fields) {
+    const [kind, slug = "", run = ""] = field.split(":");
+    if (kind === "result") updates.results.add(slug);
+    if (!value) continue;
+    if (kind === "news") updates.progress.set(slug, JSON.parse(value));
+    if (kind === "spend") updates.spend.push({ slug, run, usage: JSON.parse(value) });
+    if (kind === "handback") updates.handedBack.set(slug, Number(value));
+    if (kind === "refusal") updates.refusal = value;
+  }
+  return updates;
 }

@@ -1,203 +1,276 @@
+// Sends a fleet's orders to workers through BullMQ, and follows what they write in the fleet's shared state.
+import { join } from "node:path";
 import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";
-import { withoutCredentials } from "../../core/secrets.ts";
 import { totalTokens } from "../../core/usage.ts";
-import { isUrl } from "../../git/clone.ts";
+import { removeFolder } from "../../system/files.ts";
 import { Notifier, orAbort, sleep } from "../../util/waiting.ts";
-import type { JobOrder, JobResult, JobWatcher, Workers } from "../order.ts";
-import type { JobPlan } from "../plan.ts";
-import type { FleetWatcher } from "../runner.ts";
-import { type FleetState, isFinished, type JobState } from "../state.ts";
-import { reasonOf, ROLL_CALL_MS } from "./connection.ts";
-import { ANY_WORKER_KEY, attemptId, QueueState, resultFields, type Snapshot } from "./queue-state.ts";
+import { announceWait, type FleetContext } from "../context.ts";
+import { filesPath, readStoredBundle } from "../plan/files.ts";
+import { jobPath } from "../work/local.ts";
+import type { JobResult, JobWatcher, Order, Workers } from "../work/order.ts";
+import { reasonOf, RESTORE_MS } from "./connection.ts";
+import { ANY_WORKER_KEY, attemptId, PAUSED_WORKER_KEY } from "./keys.ts";
+import { QueueState, type Updates } from "./queue-state.ts";
+import { forWorkers } from "./remote-order.ts";
+import { namesBySlug, type Standing, standingOf } from "./standing.ts";
+import { decodeResult, type SentOrder, type SentResult } from "./wire.ts";
 
-const POLL_MS = 100;
-/** This often, jobs that Redis has lost are sent again. */
+/** This often, the submitter looks whether Redis still has the fleet, and whether any worker lives. */
+const TICK_MS = 500;
+/** An audit reads everything and sends again what Redis has lost. Its cost grows with the fleet, so its interval does. */
 const AUDIT_MS = 2000;
-/** Polls and not time, since heartbeats also lapse while Redis is away. */
-const NO_WORKER_POLLS = 15;
+const AUDIT_MS_PER_JOB = 10;
+/** Ticks and not time, since heartbeats also lapse while Redis is away. */
+const NO_WORKER_TICKS = 4;
 /** How long a cancelled job's worker has to say how far it got. */
-export const LAST_WORDS_MS = 3000;
+export const CANCEL_GRACE_MS = 3000;
 
 interface Entry {
-  order: JobOrder;
+  order: SentOrder;
   watcher: JobWatcher;
   signal: AbortSignal;
-  ended: PromiseWithResolvers<JobResult>;
-  sent?: boolean;
+  ended: PromiseWithResolvers<SentResult>;
 }
 
-/** Sends orders to workers through BullMQ, and follows them on the fleet's board. */
 export class QueueWorkers implements Workers {
   /** Every job is sent at once, so that workers can go on without the submitter. */
   readonly capacity = Infinity;
-  readonly #board: QueueState;
+  onHandBack?: (slug: string) => void;
+  readonly #shared: QueueState;
+  readonly #names: Map<string, string | undefined>;
   readonly #entries = new Map<string, Entry>();
-  readonly #plans: Map<string, JobPlan>;
+  readonly #unsent = new Set<Entry>();
+  /** The fields that workers have changed, and that have not been read. */
+  readonly #changes = new Set<string>();
+  /** The attempts whose hand-back has been passed on. */
+  readonly #handedBack = new Set<string>();
   readonly #closed = new AbortController();
-  readonly #added = new Notifier();
+  readonly #woken = new Notifier();
+  readonly #feed: Redis;
   readonly #resumed: boolean;
   #started = false;
   /** Redis may have come back with old data, which nothing in the data shows. */
   #reconnected = false;
-  #auditedAt = performance.now();
-  #pollsWithoutWorker = 0;
+  #auditedAt = -Infinity;
+  #tickedAt = -Infinity;
+  #ticksWithoutWorker = 0;
 
   constructor(
-    private readonly queue: Queue<JobOrder>,
+    private readonly queue: Queue<SentOrder>,
     private readonly redis: Redis,
-    private readonly state: FleetState,
-    private readonly watcher: FleetWatcher,
+    private readonly context: FleetContext,
   ) {
-    this.#board = new QueueState(redis, state.plan.uid);
-    this.#plans = new Map(state.plan.jobs.map((job) => [job.slug, job]));
-    this.#resumed = state.jobs.values().some((job) => job.base);
+    const { log: { state }, plan, watcher } = context;
+    this.#shared = new QueueState(redis, plan.uid);
+    this.#names = namesBySlug(state);
+    this.#resumed = state.jobs.values().some((job) => job.run || job.attempt || job.status !== "queued");
     redis.on("ready", () => this.#reconnected = true);
-    if (state.plan.concurrency) {
+    // The main connection reports the troubles of both.
+    this.#feed = redis.duplicate().on("error", () => {});
+    if (plan.concurrency) {
       watcher.warn?.("On a queue, each worker's own --concurrency decides how many jobs run at once.");
     }
-    // It ends only by being closed.
+    // Both end only by being closed.
     this.#follow().catch(() => {});
+    this.#listen().catch(() => {});
   }
 
-  async run(local: JobOrder, watcher: JobWatcher, signal: AbortSignal): Promise<JobResult> {
-    // helix's own clone of a URL means nothing to a worker.
-    const checkout = isUrl(this.#plans.get(local.slug)!.repo) ? undefined : local.checkout;
-    const order = { ...local, checkout, remote: local.remote && withoutCredentials(local.remote) };
-    const ended = Promise.withResolvers<JobResult>();
-    this.#entries.set(order.slug, { order, watcher, signal, ended });
-    this.#added.notify();
+  async run(local: Order, watcher: JobWatcher, signal: AbortSignal): Promise<JobResult> {
+    const folder = this.#folderOf(local.slug);
+    const order = await forWorkers(this.context, local, folder);
+    const entry = { order, watcher, signal, ended: Promise.withResolvers<SentResult>() };
+    this.#entries.set(order.slug, entry);
+    this.#unsent.add(entry);
+    this.#woken.notify();
     try {
-      return await orAbort(ended.promise, signal);
+      return decodeResult(await orAbort(entry.ended.promise, signal), join(folder, "changes"));
     } catch (error) {
       if (!signal.aborted) throw error;
-      const result = await orAbort(this.#withdraw(order, ended.promise), AbortSignal.timeout(LAST_WORDS_MS))
-        .catch(() => undefined);
+      const result = await orAbort(this.#withdraw(entry), AbortSignal.timeout(CANCEL_GRACE_MS)).catch(() => undefined);
       if (!result || result.status === "done") throw error;
       return result;
     } finally {
       this.#entries.delete(order.slug);
+      this.#unsent.delete(entry);
     }
   }
 
-  forget(slug: string): Promise<void> {
-    // Not awaited: a finished job must not wait for Redis to come back.
-    this.#acknowledge(slug).catch(() => {});
-    return Promise.resolve();
+  async forget(slug: string): Promise<void> {
+    // This is not awaited, since a finished job must not wait for Redis to come back.
+    this.#settle(this.#standingOf(slug)).catch(() => {});
+    await removeFolder(this.#folderOf(slug)).catch(() => {});
   }
 
   async close(): Promise<void> {
+    if (this.#closed.signal.aborted) return;
     this.#closed.abort();
+    this.#feed.disconnect();
     // A job can end here before its order is given, while a worker still has it from an earlier submitter.
-    const ended = [...this.#plans.keys()].filter((slug) => this.#jobOf(slug).error);
-    const told = ended.map((slug) => this.#board.cancelThrough({ slug, attempt: this.#jobOf(slug).attempt }));
-    // Commands go in order, so the ping waits for those that were not awaited.
-    await orAbort(Promise.all([...told, this.redis.ping()]), AbortSignal.timeout(1000)).catch(() => {
-      if (ended.length) {
-        this.watcher.warn?.("The queue could not be told, so workers may go on with this fleet's jobs.");
-      }
-    });
+    const stopped = this.#standings().filter(({ status }) => status === "stopped");
+    const told = Promise.all(stopped.map((standing) => this.#shared.cancelThrough(standing)));
+    // Commands go in order, so this also waits for those that were not awaited.
+    const last = await orAbort(told.then(() => this.#shared.readAll()), AbortSignal.timeout(1000)).catch(() => {});
+    if (last) this.#recordSpend(last);
+    else if (stopped.length) {
+      this.context.watcher.warn?.("The queue could not be told, so workers may go on with this fleet's jobs.");
+    }
   }
 
-  async #withdraw(order: JobOrder, ended: Promise<JobResult>): Promise<JobResult | undefined> {
-    await this.#board.cancelThrough(order);
-    return await this.queue.remove(attemptId(order)) ? undefined : ended;
+  #folderOf(slug: string): string {
+    return jobPath(this.context.runtime.host, this.context.log.id, slug);
   }
 
-  #acknowledge(slug: string): Promise<void> {
-    const { status, attempt } = this.#jobOf(slug);
-    return status === "skipped" ? this.#board.acknowledgeSkip({ slug, attempt }) : this.#board.acknowledge(slug);
+  #standingOf(slug: string): Standing {
+    return standingOf(this.context.log.state, slug, this.#names.get(slug));
   }
 
-  #jobOf(slug: string): JobState {
-    return this.state.jobs.get(this.#plans.get(slug)!.name)!;
+  #standings(): Standing[] {
+    return [...this.#names.keys()].map((slug) => this.#standingOf(slug));
+  }
+
+  /** Makes the shared state say how a job stands. */
+  #settle(standing: Standing): Promise<void> {
+    const { slug, attempt, status } = standing;
+    if (status === "done") return this.#shared.acknowledge(standing);
+    if (status === "skipped") return this.#shared.acknowledgeSkip(standing);
+    const isWanted = status === "wanted" && !this.#entries.get(slug)?.signal.aborted;
+    return this.#shared.cancelThrough({ slug, attempt: isWanted ? attempt - 1 : attempt });
+  }
+
+  async #withdraw({ order, ended }: Entry): Promise<SentResult | undefined> {
+    await this.#shared.cancelThrough(order);
+    return await this.queue.remove(attemptId(order)) ? undefined : ended.promise;
+  }
+
+  /** Waits for the workers' changes, which cost nothing while there are none. */
+  async #listen(): Promise<never> {
+    for (const { signal } = this.#closed;; signal.throwIfAborted()) {
+      const fields = await this.#shared.nextChanges(this.#feed).catch(() => sleep(TICK_MS, signal));
+      for (const field of fields ?? []) this.#changes.add(field);
+      this.#woken.notify();
+    }
   }
 
   async #follow(): Promise<never> {
-    for (;; await this.#added.wait(this.#closed.signal, POLL_MS)) {
-      await this.#poll().catch((error) => {
-        if (!this.#closed.signal.aborted) this.watcher.warn?.(`The queue failed: ${reasonOf(error)}. Trying again.`);
+    for (const { signal } = this.#closed;; signal.throwIfAborted()) {
+      const failed = await this.#pass().then(() => false, (error) => {
+        if (!signal.aborted) this.context.watcher.warn?.(`The queue failed: ${reasonOf(error)}. Trying again.`);
+        this.#auditedAt = -Infinity;
+        return true;
       });
+      if (failed) await sleep(TICK_MS, signal);
+      else if (!this.#changes.size && !this.#unsent.size) await this.#woken.wait(signal, TICK_MS);
     }
   }
 
-  async #poll(): Promise<void> {
-    const [snapshot, hasWorker] = await Promise.all([this.#board.snapshot(), this.redis.exists(ANY_WORKER_KEY)]);
+  async #pass(): Promise<void> {
+    const isOpen = await this.#shared.isOpen();
     this.#closed.signal.throwIfAborted();
-    if (!this.#started || !snapshot.open || this.#reconnected) return await this.#restoreBoard(!snapshot.open);
+    if (!this.#started || !isOpen || this.#reconnected) await this.#restore(!isOpen);
 
-    const entries = [...this.#entries.values()];
-    await Promise.all(entries.map((entry) => this.#update(entry, snapshot)));
-    if (performance.now() - this.#auditedAt > AUDIT_MS) await this.#audit(entries);
-    await Promise.all(entries.filter(({ sent }) => !sent).map((entry) => this.#send(entry)));
-
-    if (snapshot.refusal) this.watcher.warn?.(`Waiting for another worker. ${snapshot.refusal}`);
-    this.#pollsWithoutWorker = hasWorker || !entries.length ? 0 : this.#pollsWithoutWorker + 1;
-    if (this.#pollsWithoutWorker === NO_WORKER_POLLS) {
-      this.watcher.warn?.(`Waiting for a worker. Start one with: helix worker --queue ${this.state.plan.queue}`);
-    }
+    const isAudit = performance.now() - this.#auditedAt > Math.max(AUDIT_MS, AUDIT_MS_PER_JOB * this.#names.size);
+    const changes = [...this.#changes];
+    this.#changes.clear();
+    await this.#apply(isAudit ? await this.#shared.readAll() : await this.#shared.readChanges(changes));
+    if (isAudit) await this.#findLost();
+    const unsent = [...this.#unsent];
+    this.#unsent.clear();
+    await Promise.all(unsent.map((entry) => this.#send(entry)));
+    if (performance.now() - this.#tickedAt >= TICK_MS * 0.9) await this.#lookForWorkers();
   }
 
-  /** Makes the board say what the fleet's log does, and has the workers add what only they know. */
-  async #restoreBoard(missing: boolean): Promise<void> {
-    const { plan } = this.state;
+  /** Makes the shared state say what the fleet's log does, and has the workers add what only they know. */
+  async #restore(missing: boolean): Promise<void> {
+    const { runtime, log, plan: { settings, files } } = this.context;
+    const shared = this.#shared;
     const mayHaveForgotten = (this.#started || this.#resumed) && (missing || this.#reconnected);
     this.#reconnected = false;
-    await this.#board.create(plan.settings);
-    await Promise.all(plan.jobs.flatMap(({ slug }) => this.#restoreJob(slug)));
-    await this.#board.callRoll();
+    await shared.create(settings);
+    if (files) await shared.storeFiles(files, readStoredBundle(filesPath(runtime.host, log.id, files)));
+    await Promise.all(
+      this.#standings().flatMap((standing) => [
+        ...Object.entries(standing.spend).map(([run, usage]) => shared.enterSpend(standing.slug, run, usage)),
+        this.#settle(standing),
+        // A resume retries what failed, even what failed while no submitter was there to see it.
+        ...this.#started ? [] : [shared.dropFailure(standing)],
+      ]),
+    );
+    await shared.requestRestore();
     // A job sent before its worker has claimed it would be done again elsewhere.
-    if (mayHaveForgotten) await sleep(ROLL_CALL_MS, this.#closed.signal);
-    await this.#board.open();
+    if (mayHaveForgotten) await sleep(RESTORE_MS, this.#closed.signal);
+    await shared.open();
     this.#started = true;
     this.#auditedAt = -Infinity;
   }
 
-  #restoreJob(slug: string): Promise<void>[] {
-    const board = this.#board;
-    const job = this.#jobOf(slug);
-    const { attempt } = job;
-    const isWanted = !job.error && !this.#entries.get(slug)?.signal.aborted;
-    return [
-      ...Object.entries(job.spend).map(([run, usage]) => board.enterSpend(slug, run, usage)),
-      isFinished(job) ? this.#acknowledge(slug) : board.cancelThrough({ slug, attempt: attempt - Number(isWanted) }),
-      // A resume retries what failed, even what failed while no submitter was there to see it.
-      ...this.#started ? [] : [board.dropFailure({ slug, attempt })],
-    ];
-  }
-
-  async #update({ order, watcher, ended }: Entry, { news, spend, results }: Snapshot): Promise<void> {
+  async #apply(updates: Updates): Promise<void> {
+    const { progress, results, handedBack, refusal } = updates;
+    this.#closed.signal.throwIfAborted();
     try {
-      const known = this.#jobOf(order.slug).spend;
-      for (const [run, usage] of Object.entries(spend.get(order.slug) ?? {})) {
-        if (!known[run] || totalTokens(usage) > totalTokens(known[run])) watcher.spent(run, usage);
-      }
-      const latest = news.get(order.slug);
-      if (latest?.attempt === order.attempt) {
-        watcher.doing(latest.doing);
-        latest.warnings.forEach(watcher.warn);
+      this.#recordSpend(updates);
+      for (const [slug, { attempt, doing, warnings }] of progress) {
+        const entry = this.#entries.get(slug);
+        if (entry?.order.attempt !== attempt) continue;
+        entry.watcher.doing(doing);
+        warnings.forEach(entry.watcher.warn);
       }
     } catch (error) {
       // The fleet's log cannot be written, which trying again does not mend.
-      return ended.reject(error);
+      for (const { ended } of this.#entries.values()) ended.reject(error);
     }
-    const field = resultFields(order).find((field) => results.has(field));
-    const result = field && await this.#board.resultAt(field);
-    if (result) ended.resolve(result);
+    for (const slug of results) await this.#collect(this.#entries.get(slug));
+    for (const [slug, attempt] of handedBack) {
+      const id = `${slug} ${attempt}`;
+      if (!this.#names.has(slug) || this.#standingOf(slug).attempt !== attempt || this.#handedBack.has(id)) continue;
+      this.#handedBack.add(id);
+      this.onHandBack?.(slug);
+    }
+    if (refusal) this.context.watcher.warn?.(`Waiting for another worker. ${refusal}`);
+  }
+
+  #recordSpend({ spend }: Updates): void {
+    const { log } = this.context;
+    for (const { slug, run, usage } of spend) {
+      const known = this.#names.has(slug) ? this.#standingOf(slug).spend[run] : usage;
+      if (known && totalTokens(usage) <= totalTokens(known)) continue;
+      const name = this.#names.get(slug);
+      if (name === undefined) log.record("learning.spent", { run, usage });
+      else log.recordJob("job.spent", { name, run, usage });
+    }
+  }
+
+  async #collect(entry: Entry | undefined): Promise<void> {
+    const result = entry && await this.#shared.resultOf(entry.order);
+    if (result) entry.ended.resolve(result);
   }
 
   async #send(entry: Entry): Promise<void> {
     const { order, signal } = entry;
-    if (await this.#board.isOver(order) || signal.aborted) return;
+    if (await this.#shared.isOver(order)) return this.#collect(entry);
+    if (signal.aborted) return;
     const job = await this.queue.add(order.fleet, order, { jobId: attemptId(order) });
-    entry.sent = true;
     // It may be waiting since before a resume that changed its flags, or have just ended.
     await job.updateData(order).catch(() => {});
   }
 
-  async #audit(entries: Entry[]): Promise<void> {
+  async #findLost(): Promise<void> {
     const queued = new Set(await this.queue.getRanges(["waiting", "active", "delayed"]));
-    for (const entry of entries) entry.sent &&= queued.has(attemptId(entry.order));
+    for (const entry of this.#entries.values()) if (!queued.has(attemptId(entry.order))) this.#unsent.add(entry);
     this.#auditedAt = performance.now();
+  }
+
+  async #lookForWorkers(): Promise<void> {
+    const { context, context: { log, plan } } = this;
+    const [healthy, paused] = await this.redis.mget(ANY_WORKER_KEY, PAUSED_WORKER_KEY);
+    this.#closed.signal.throwIfAborted();
+    this.#tickedAt = performance.now();
+    this.#ticksWithoutWorker = healthy || !this.#entries.size ? 0 : this.#ticksWithoutWorker + 1;
+    if (healthy && log.state.waiting?.reason === "worker") log.record("fleet.waiting", { waiting: null });
+    if (this.#ticksWithoutWorker < NO_WORKER_TICKS) return;
+    const message = paused
+      ? `Waiting for a healthy worker. ${paused}`
+      : `Waiting for a worker. Start one with: helix worker --queue ${plan.queue}`;
+    announceWait(context, "worker", message);
   }
 }

@@ -1,43 +1,48 @@
-import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
+// A worker's disk: its copies of repositories, its jobs' clones, and what those jobs have spent and made.
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { Failure } from "../../core/errors.ts";
 import type { Host } from "../../core/host.ts";
 import type { Usage } from "../../core/protocol/outcome.ts";
-import { cloneOnce } from "../../git/clone.ts";
-import type { Runtime } from "../../runtime/runtime.ts";
+import { importChanges } from "../../git/changes.ts";
+import { cloneOnce, depthFlag, isRepository } from "../../git/clone.ts";
+import type { Git } from "../../git/git.ts";
 import { tryLock } from "../../store/lock.ts";
-import { createOnce, listFolder, writeFile } from "../../system/files.ts";
+import { createOnce, listFolder, removeFolder, writeFile } from "../../system/files.ts";
 import { nameFor, statOf } from "../../system/paths.ts";
 import { attempt } from "../../util/errors.ts";
 import { KeyedMutex, orAbort } from "../../util/waiting.ts";
-import { Network } from "../network.ts";
-import type { JobOrder, JobResult } from "../order.ts";
-import { isRepository } from "../sources.ts";
+import { type BundledFile, storeBundle } from "../plan/files.ts";
+import type { Remotes } from "../remotes.ts";
+import { isShallow } from "../sources.ts";
+import type { JobOrder, OrderHead } from "../work/order.ts";
+import { decodeFile, type SentResult } from "./wire.ts";
 
 const KEPT_FOR_MS = 7 * 86_400_000;
+/** A fleet's files lie beside its jobs, under a name that no slug has. */
+const FILES = ".files";
 
-export type JobName = Pick<JobOrder, "uid" | "slug">;
+export type JobName = Pick<OrderHead, "uid" | "slug">;
 
-/** What a storage knows of a job, and Redis might lose. */
+/** What the disk knows of a job, and Redis might lose. */
 interface Kept {
   spend?: { run: string; usage: Usage };
-  /** Only that of a job that is done. */
-  result?: JobResult;
+  /** The round that was begun last, and its result if it is done. */
+  serial?: number;
+  result?: SentResult;
 }
 
-/** A worker's disk: its copies of repositories, its jobs' clones, and what they spent and made. */
 export class WorkerStorage {
-  /** Names this storage on the queue, so that a retried job comes back to its clone. */
+  /** Names this storage on the queue, so that a retried or revised job comes back to its clone or conversation. */
   readonly id: string;
   readonly #jobs: string;
   readonly #repos: string;
-  readonly #network = new Network();
   readonly #updates = new KeyedMutex<string>();
 
-  constructor(private readonly runtime: Runtime) {
-    const root = join(runtime.host.home, "worker");
-    const own = firstFreeFolder(runtime.host, root);
+  constructor(host: Host) {
+    const root = join(host.home, "worker");
+    const own = firstFreeFolder(host, root);
     this.#repos = join(root, "repos");
     this.#jobs = join(own, "jobs");
     const idFile = join(own, "id");
@@ -46,13 +51,13 @@ export class WorkerStorage {
     this.id = `${hostname()}:${readFileSync(idFile, "utf8")}`;
   }
 
-  /** The uids of the fleets that it has had jobs of. */
+  /** Returns the uids of the fleets that it has had jobs of. */
   fleets(): string[] {
     return listFolder(this.#jobs).map(({ name }) => name);
   }
 
   jobsOf(uid: string): JobName[] {
-    return listFolder(join(this.#jobs, uid)).map(({ name }) => ({ uid, slug: name }));
+    return listFolder(join(this.#jobs, uid)).flatMap(({ name }) => name === FILES ? [] : { uid, slug: name });
   }
 
   folderFor({ uid, slug }: JobName): string {
@@ -63,46 +68,73 @@ export class WorkerStorage {
     return attempt(() => JSON.parse(readFileSync(join(this.folderFor(job), "kept.json"), "utf8"))) ?? {};
   }
 
-  /** A result takes the place of its job's clone. */
   keep(job: JobName, changes: Kept): void {
-    const folder = this.folderFor(job);
-    writeFile(join(folder, "kept.json"), JSON.stringify({ ...this.kept(job), ...changes }));
-    // A job can leave files that cannot be deleted, and has still succeeded.
-    for (const name of changes.result ? ["work", "output"] : []) attempt(() => remove(join(folder, name)));
+    writeFile(join(this.folderFor(job), "kept.json"), JSON.stringify({ ...this.kept(job), ...changes }));
   }
 
-  discard(job: JobName): void {
-    attempt(() => remove(this.folderFor(job)));
+  /** Stores a result in place of its job's clone. */
+  async keepResult(job: JobName, result: SentResult): Promise<void> {
+    this.keep(job, { result });
+    for (const name of ["work", "output", "changes"]) await tryToRemove(join(this.folderFor(job), name));
   }
 
-  /** The submitter's checkout where this machine has it, else this worker's copy of the remote. */
-  async sourceFor({ checkout, remote, base }: JobOrder, signal: AbortSignal): Promise<string> {
-    const has = (path: string): Promise<string | undefined> | false =>
-      isRepository(path) && this.runtime.git(path, signal).commitOf(base);
-    if (checkout && await has(checkout)) return checkout;
+  discard(job: JobName): Promise<void> {
+    return tryToRemove(this.folderFor(job));
+  }
+
+  /** Returns the folder of a fleet's files, which `fetch` gets from the queue the first time. */
+  async filesFor(uid: string, digest: string, fetch: () => Promise<BundledFile[] | null>): Promise<string> {
+    const folder = join(this.#jobs, uid, FILES, digest);
+    if (existsSync(folder)) return folder;
+    const files = await fetch();
+    if (!files) throw new Failure("queue_failed", "The queue has lost the fleet's files.");
+    storeBundle(folder, files);
+    return folder;
+  }
+
+  /** Returns the submitter's checkout where this machine has it, and else this worker's copy of the remote. */
+  async sourceFor(order: JobOrder, git: Git, remotes: Remotes, startPack?: string): Promise<string> {
+    const { checkout, remote, depth, base, round } = order;
+    const commits = [base, round?.start ?? [], round?.merge ?? []].flat();
+    if (checkout && !(await missingIn(git.at(checkout), commits)).length) return checkout;
     if (!remote) throw new Failure("unreachable", `This worker has no ${checkout}, and that repository has no origin.`);
 
-    const path = join(this.#repos, nameFor(remote));
-    const git = this.runtime.git(path, signal);
+    const copy = git.at(join(this.#repos, nameFor(depth ? `${remote} ${depth}` : remote)));
+    const fetch = (...args: string[]): Promise<unknown> =>
+      remotes.read(remote, copy, (git) => git.text(["fetch", "--quiet", "--force", ...args]));
     const update = async (): Promise<void> => {
-      await this.#network.reach(remote, signal, () => cloneOnce(git, remote, path, false));
-      if (await has(path)) return;
-      await this.#network.reach(remote, signal, () => git.text(["fetch", "--quiet", "--tags", "--force", "origin"]));
-      // No branch or tag need lead to it: it may be a pull request's, or have been rebased away.
-      if (!await has(path)) await git.result(["fetch", "--quiet", "origin", `${base}:refs/helix/${base}`]);
+      await remotes.read(remote, copy, (git) => cloneOnce(git, remote, copy.dir, { withoutFiles: true, depth }));
+      const pushed = startPack ? [base] : commits;
+      if (round?.merge && await isShallow(copy)) await fetch("--unshallow", "origin");
+      if (!depth && (await missingIn(copy, pushed)).length) await fetch("--tags", "origin");
+      // No branch or tag need lead to a commit: it may be a pull request's, or have been rebased away.
+      for (const commit of await missingIn(copy, pushed)) {
+        const flags = round?.merge || commit !== base ? [] : depthFlag(depth);
+        await fetch(...flags, "origin", `${commit}:refs/helix/${commit}`).catch(() => git.signal.throwIfAborted());
+      }
+      const [missing] = await missingIn(copy, pushed);
+      if (missing) {
+        throw new Failure("unreachable", `${remote} does not have the base commit ${missing}. Push it first.`);
+      }
+      if (!startPack) return;
+      await importChanges(copy, { pack: decodeFile(join(this.folderFor(order), "start.pack"), startPack), lfs: {} });
     };
-    await orAbort(this.#updates.run(path, update), signal);
-    if (!await has(path)) {
-      throw new Failure("unreachable", `${remote} does not have the base commit ${base}. Push it first.`);
-    }
-    return path;
+    await orAbort(this.#updates.run(copy.dir, update), git.signal);
+    return copy.dir;
   }
 
   /** Deletes what is left of a fleet, if it is old. */
-  sweep(uid: string): void {
+  async sweep(uid: string): Promise<void> {
     const folder = join(this.#jobs, uid);
-    if (Date.now() - (statOf(folder)?.mtimeMs ?? 0) > KEPT_FOR_MS) attempt(() => remove(folder));
+    if (Date.now() - (statOf(folder)?.mtimeMs ?? 0) > KEPT_FOR_MS) await tryToRemove(folder);
   }
+}
+
+async function missingIn(git: Git, commits: string[]): Promise<string[]> {
+  if (!isRepository(git.dir)) return commits;
+  const missing: string[] = [];
+  for (const commit of new Set(commits)) if (!await git.commitOf(commit)) missing.push(commit);
+  return missing;
 }
 
 /**
@@ -117,6 +149,7 @@ function firstFreeFolder(host: Host, root: string): string {
   }
 }
 
-function remove(folder: string): void {
-  rmSync(folder, { recursive: true, force: true });
+/** A job can leave files that cannot be deleted, and has still succeeded. */
+function tryToRemove(folder: string): Promise<void> {
+  return removeFolder(folder).catch(() => {});
 }

@@ -1,13 +1,17 @@
+// A worker's process: it takes jobs from the queue, keeps its heartbeats, and restores what Redis has lost.
 import { Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import { withoutCredentials } from "../../core/secrets.ts";
 import type { RunSettings } from "../../core/settings.ts";
+import { totalTokens } from "../../core/usage.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { plural } from "../../util/text.ts";
 import { orAbort, sleep, untilAborted } from "../../util/waiting.ts";
 import { openRedis, QUEUE_NAME, reasonOf, requireAnswer, tidyQueue } from "./connection.ts";
 import { JobProcessor } from "./job-processor.ts";
-import { ANY_WORKER_KEY, heartbeatKey, QueueState } from "./queue-state.ts";
+import { ANY_WORKER_KEY, heartbeatKey, PAUSED_WORKER_KEY } from "./keys.ts";
+import { QueueState } from "./queue-state.ts";
+import { WorkerHealth } from "./worker-health.ts";
 import { WorkerStorage } from "./worker-storage.ts";
 
 /** Every worker must use the same, since they take turns to look for stalled jobs. */
@@ -15,7 +19,7 @@ const STALLED_INTERVAL_MS = 1000;
 const BEAT_MS = 500;
 const ANY_WORKER_MS = 3000;
 const SHUTDOWN_MS = 5000;
-const COMPLAIN_AGAIN_MS = 60_000;
+const REPORT_AGAIN_MS = 60_000;
 
 export interface WorkerOptions {
   url: string;
@@ -31,27 +35,36 @@ export async function serveQueue(runtime: Runtime, options: WorkerOptions, stopp
   const { url, concurrency, settings, say } = options;
   const leaseMs = Math.ceil(options.leaseMs);
   const redis = await openRedis(runtime, url, say);
-  const complain = complainer(say, stopping);
-  const storage = new WorkerStorage(runtime);
+  const onError = errorReporter(say, stopping);
+  const storage = new WorkerStorage(runtime.host);
+  const health = new WorkerHealth(runtime, settings, {
+    pause(reason) {
+      say(`Taking no job until the provider answers. ${reason}`);
+      worker.pause(true).catch(onError);
+    },
+    resume() {
+      say("The provider answers again.");
+      Promise.try(() => worker.resume()).catch(onError);
+    },
+    handBack: (order) => void new QueueState(redis, order.uid).handBack(order).catch(onError),
+  }, stopping);
   // A storage outlives its process, and a reservation of the budget must not.
   const [storageKey, processKey] = [heartbeatKey(storage.id), heartbeatKey(crypto.randomUUID())];
   const beat = (): Promise<unknown> =>
     Promise.all([
-      redis.set(storageKey, 1, "PX", leaseMs),
+      health.keepsJobs ? redis.set(storageKey, 1, "PX", leaseMs) : redis.del(storageKey),
       redis.set(processKey, 1, "PX", leaseMs),
-      redis.set(ANY_WORKER_KEY, 1, "PX", ANY_WORKER_MS),
+      redis.set(health.reason ? PAUSED_WORKER_KEY : ANY_WORKER_KEY, health.reason ?? 1, "PX", ANY_WORKER_MS),
     ]);
   const repeat = async (step: () => Promise<unknown>, ms: number): Promise<void> => {
-    for (; !stopping.aborted; await sleep(ms, stopping).catch(() => {})) await step().catch(complain);
+    for (; !stopping.aborted; await sleep(ms, stopping).catch(() => {})) await step().catch(onError);
   };
   void repeat(beat, Math.min(leaseMs / 4, BEAT_MS));
-  const processor = new JobProcessor(
-    { runtime, redis, storage, settings, heartbeat: processKey, say, complain },
-    stopping,
-  );
-  void repeat(rollCallAnswerer(redis, storage, processor), BEAT_MS);
+  const context = { runtime, redis, storage, health, settings, heartbeat: processKey, say, onError };
+  const processor = new JobProcessor(context, stopping);
+  void repeat(restorer(redis, storage, processor), BEAT_MS);
 
-  const worker = new Worker(QUEUE_NAME, (job, token) => processor.take(job, token!), {
+  const worker: Worker = new Worker(QUEUE_NAME, (job, token) => processor.take(job, token!), {
     connection: redis,
     concurrency,
     lockDuration: leaseMs,
@@ -62,51 +75,50 @@ export async function serveQueue(runtime: Runtime, options: WorkerOptions, stopp
     autorun: false,
   });
   // The connection reports its own troubles, and a job whose lease is lost is settled by its first result.
-  worker.on("error", (error) => error.name === "ReplyError" && complain(error));
-  worker.on("failed", (_, error) => complain(error));
+  worker.on("error", (error) => error.name === "ReplyError" && onError(error));
+  worker.on("failed", (_, error) => onError(error));
   // BullMQ opens a second connection, and if its first try fails the worker never takes a job.
   await requireAnswer(runtime, url, worker.waitUntilReady());
-  worker.run().catch(complain);
+  worker.run().catch(onError);
   say(`Taking up to ${plural(concurrency, "job")} at once from ${withoutCredentials(url)}`);
 
   await untilAborted(stopping);
-  const left = Promise.all([redis.del(storageKey, processKey, ANY_WORKER_KEY), worker.close()]);
+  const left = Promise.all([redis.del(storageKey, processKey, ANY_WORKER_KEY, PAUSED_WORKER_KEY), worker.close()]);
   await orAbort(left.then(() => tidyQueue(redis, worker)), AbortSignal.timeout(SHUTDOWN_MS)).catch(() => {});
   redis.disconnect();
 }
 
-/** Enters what the storage has of each fleet whose board may have been made anew, so that none of it is paid for twice. */
-function rollCallAnswerer(redis: Redis, storage: WorkerStorage, processor: JobProcessor): () => Promise<unknown> {
+/** Enters what the disk has of each fleet whose shared state may have been made anew, so that none is paid for twice. */
+function restorer(redis: Redis, storage: WorkerStorage, processor: JobProcessor): () => Promise<unknown> {
   const answered = new Map<string, string>();
   redis.on("ready", () => answered.clear());
-  const answer = async (uid: string): Promise<void> => {
-    const board = new QueueState(redis, uid);
-    const roll = await board.roll();
-    if (!roll) return storage.sweep(uid);
-    if (answered.get(uid) === roll) return;
+  const restore = async (uid: string): Promise<void> => {
+    const shared = new QueueState(redis, uid);
+    const request = await shared.restoreRequest();
+    if (!request) return storage.sweep(uid);
+    if (answered.get(uid) === request) return;
     await Promise.all(
       storage.jobsOf(uid).map(async (job) => {
-        const isKnown = await board.hasSucceeded(job.slug);
-        const { spend, result } = storage.kept(job);
-        if (spend) await board.enterSpend(job.slug, spend.run, spend.usage);
-        if (isKnown) return;
-        if (result) await board.post({ ...job, attempt: 0 }, result);
-        else if (spend || processor.has(job)) await board.claim(job.slug, storage.id);
+        const { spend, result, serial = 0 } = storage.kept(job);
+        if (spend) await shared.enterSpend(job.slug, spend.run, spend.usage);
+        if (await shared.hasSucceeded({ ...job, serial })) return;
+        if (result) await shared.post({ ...job, serial, attempt: 0 }, result);
+        else if (spend && totalTokens(spend.usage) || processor.has(job)) await shared.claim(job.slug, storage.id);
       }),
     );
-    answered.set(uid, roll);
+    answered.set(uid, request);
   };
-  return () => Promise.all(storage.fleets().map(answer));
+  return () => Promise.all(storage.fleets().map(restore));
 }
 
 /** Says what Redis refused, without saying it again at each try. */
-function complainer(say: (line: string) => void, stopping: AbortSignal): (error: unknown) => void {
+function errorReporter(say: (line: string) => void, stopping: AbortSignal): (error: unknown) => void {
   const recent = new Set<string>();
   return (error) => {
     const reason = reasonOf(error);
     if (stopping.aborted || recent.has(reason)) return;
     recent.add(reason);
-    setTimeout(() => recent.delete(reason), COMPLAIN_AGAIN_MS).unref();
+    setTimeout(() => recent.delete(reason), REPORT_AGAIN_MS).unref();
     say(`The queue failed: ${reason}. Trying again.`);
   };
 }

@@ -1,0 +1,40 @@
+// Stops a fleet, whichever process holds it.
+import type { Runtime } from "../../runtime/runtime.ts";
+import { cancelled, requestCancel } from "../../store/cancel.ts";
+import { folderOf } from "../../store/folders.ts";
+import { isLocked } from "../../store/lock.ts";
+import { FleetLog, readFleet } from "../log.ts";
+import { isFinished } from "../state.ts";
+import { connectQueue } from "../worker-supply.ts";
+import { watchFolder } from "./watch.ts";
+
+/** Waits until the fleet has stopped. Returns false if it was not running. */
+export async function cancelFleet(runtime: Runtime, id: string, signal: AbortSignal, queue?: string): Promise<boolean> {
+  const { host } = runtime;
+  const { state } = readFleet(host, id);
+  let wasRunning = false;
+  // The watch goes first, or it would begin another pass.
+  for (const folder of [watchFolder(host, id), folderOf(host, "fleet", id)]) {
+    if (!isLocked(folder)) continue;
+    await requestCancel(folder, signal);
+    wasRunning = true;
+  }
+  if (wasRunning || !state.plan.queue || state.ending) return wasRunning;
+
+  // Its submitter has died, and workers are going on without it.
+  const client = await connectQueue(runtime, queue ?? state.plan.queue);
+  await client.cancelAll(state).finally(() => client.close());
+  const log = FleetLog.open(runtime, id);
+  try {
+    const { status, code, message } = cancelled();
+    const stop = { status, error: { code, message } };
+    for (const [name, job] of log.state.jobs) {
+      if (job.round && !job.round.stop) log.recordJob("round.stopped", { name, ...stop });
+      else if (!isFinished(job) && !job.error) log.recordJob("job.stopped", { name, ...stop });
+    }
+    log.record("fleet.finished", stop);
+  } finally {
+    log.close();
+  }
+  return true;
+}

@@ -1,0 +1,95 @@
+// Deletes what a fleet keeps on disk and on its queue.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { UsageError } from "../../core/errors.ts";
+import type { Host } from "../../core/host.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import { listFolder, removeFolder } from "../../system/files.ts";
+import { isInside } from "../../system/paths.ts";
+import { FleetLog, readFleet } from "../log.ts";
+import type { JobState } from "../protocol/job.ts";
+import { repliesOf } from "../provider-health.ts";
+import { clonesFolder, sourcePath } from "../sources.ts";
+import { type FleetState, isFinished } from "../state.ts";
+import { jobPath } from "../work/local.ts";
+import { LEARNER_SLUG } from "../work/order.ts";
+import { connectQueue } from "../worker-supply.ts";
+import { cancelFleet } from "./cancel.ts";
+
+export interface Cleaned {
+  fleet: string;
+  /** Nothing of the fleet is left. */
+  gone: boolean;
+  removed: string[];
+  kept: { path: string; reason: string }[];
+}
+
+/**
+ * Deletes a fleet's clones and what it has on a queue, but nothing that holds the only copy of some work.
+ * With `force` it stops the fleet and deletes all, its record too. Branches always stay.
+ */
+export async function cleanFleet(
+  runtime: Runtime,
+  fleet: string,
+  force: boolean,
+  signal: AbortSignal,
+  queue?: string,
+): Promise<Cleaned> {
+  const { host } = runtime;
+  if (readFleet(host, fleet).unfinished === "running") {
+    if (!force) throw new UsageError(`The fleet "${fleet}" is running. Cancel it first, or use --force.`, "conflict");
+    await cancelFleet(runtime, fleet, signal);
+  }
+  const log = FleetLog.open(runtime, fleet);
+  try {
+    const { plan, ending } = log.state;
+    const present = [...foldersOf(host, log.state)].filter(([path]) => existsSync(path));
+    const kept = force ? [] : present.flatMap(([path, reason]) => reason ? { path, reason } : []);
+    const removed = present.filter(([, reason]) => force || !reason).map(([path]) => path);
+
+    if (plan.queue && (force || ending)) {
+      // A queue that is gone for good must not make its fleets impossible to delete.
+      const client = await connectQueue(runtime, queue ?? plan.queue).catch((error) => {
+        if (!force) throw error;
+        kept.push({ path: plan.queue!, reason: "whatever is left there, since it cannot be reached" });
+      });
+      await client?.erase(log.state).finally(() => client.close());
+    } else if (plan.queue) kept.push({ path: plan.queue, reason: "jobs and results that only a resume can collect" });
+    for (const path of force ? [log.folder] : [...removed, join(log.folder, "publish")]) await removeFolder(path);
+    return { fleet, gone: force, removed, kept };
+  } finally {
+    log.close();
+  }
+}
+
+/** Maps each folder that a fleet may have to what it holds that is nowhere else, if it holds any such thing. */
+function foldersOf(host: Host, { fleet, plan, jobs }: FleetState): Map<string, string | undefined> {
+  const clones = clonesFolder(host, fleet);
+  // Starting from what is there takes in the half-made clones that a crash left.
+  const folders = new Map<string, string | undefined>(
+    listFolder(clones).map(({ name }) => [join(clones, name), undefined]),
+  );
+  folders.set(jobPath(host, fleet, LEARNER_SLUG), undefined);
+  for (const planned of plan.jobs) {
+    const job = jobs.get(planned.name)!;
+    const path = jobPath(host, fleet, planned.slug);
+    const hasWork = holdsWork(host, job) && existsSync(path);
+    folders.set(path, hasWork ? `the unfinished work of ${planned.name}` : undefined);
+    const source = sourcePath(host, fleet, planned);
+    if (isInside(source, clones)) folders.set(source, folders.get(source) ?? whyNeeded(host, job, planned.name));
+  }
+  return folders;
+}
+
+/** A clone for which no model has replied, and in which no script has passed, can be made again for nothing. */
+function holdsWork(host: Host, job: JobState): boolean {
+  if (job.round) return true;
+  if (isFinished(job)) return false;
+  return job.error?.code === "verify_failed" || repliesOf(host, job.run) > 0;
+}
+
+function whyNeeded(host: Host, job: JobState, name: string): string | undefined {
+  const isUndelivered = job.status === "changed" ? !job.pushed || job.error : job.commit && !isFinished(job);
+  if (isUndelivered || job.round?.result) return `the undelivered commit of ${name}`;
+  return holdsWork(host, job) ? `the history that ${name} starts from` : undefined;
+}

@@ -1,0 +1,35 @@
+// Works out how a fleet, and a command on it, have ended. It is pure.
+import type { Ending } from "./protocol/events.ts";
+import type { JobState, JobStop } from "./protocol/job.ts";
+import { type FleetState, isFinished } from "./state.ts";
+
+/** A failure outranks a limit, even one that stopped the command. Whatever else stopped it outranks both. */
+export function worstOf(stops: Pick<JobStop, "status">[], stopped?: Ending): Ending {
+  if (stopped && stopped.status !== "limit") return stopped;
+  if (stops.some(({ status }) => status === "failed")) return { status: "failed" };
+  return stopped ?? { status: stops.some(({ status }) => status === "limit") ? "limit" : "completed" };
+}
+
+/**
+ * Success needs every job finished, and delivered if that was asked for. `partial` is for a command that works on some
+ * jobs only: if it leaves others unfinished, the fleet keeps the ending that it had, or stays without one.
+ */
+export function endingOf(
+  { jobs }: FleetState,
+  stopped: Ending | undefined,
+  partial?: { before?: Ending },
+): Ending | undefined {
+  const ending = worstOf(jobs.values().flatMap(stopsOf).toArray(), stopped);
+  const isAllDone = jobs.values().every((job) =>
+    isFinished(job) && (!job.round || job.round.stop?.status === "failed")
+  );
+  if (stopped || isAllDone) return ending;
+  if (partial && (!partial.before || ending.status === "completed" && partial.before.error)) return partial.before;
+  if (ending.status !== "completed") return ending;
+  return { status: "failed", error: { code: "unfinished", message: "Some jobs have not run yet." } };
+}
+
+function stopsOf({ status, error, round }: JobState): Pick<JobStop, "status">[] {
+  if (status === "failed" || status === "changed" && error) return [{ status: "failed" }];
+  return status === "limit" ? [{ status }] : round?.stop ? [round.stop] : [];
+}

@@ -1,0 +1,61 @@
+// Reads a fleet file, and turns its keys into a fleet's options.
+import * as z from "zod";
+import { UsageError } from "../../core/errors.ts";
+import type { Host } from "../../core/host.ts";
+import { requestSettings, toSettings } from "../../core/request.ts";
+import { strict, validated } from "../../core/schema.ts";
+import { readDocument } from "../../system/files.ts";
+import { isDirectory, realPath, resolveTyped } from "../../system/paths.ts";
+import { errnoOf, messageOf } from "../../util/errors.ts";
+import { definedOnly } from "../../util/objects.ts";
+import { FLEET_KEYS, type FleetOptions, pullOptionsSchema, repoEntrySchema, word } from "../protocol/plan.ts";
+
+const COMMAND_KEYS = ["when", "setup", "script", "verify", "publish"];
+const TEXT_KEYS = [...COMMAND_KEYS, "task", "message", "title", "body"];
+const LIST_KEYS = ["repos", "files", "exclude", "labels", "reviewers"];
+
+export const fleetFile = strict({
+  ...requestSettings.shape,
+  ...FLEET_KEYS,
+  repos: z.array(z.union([word, repoEntrySchema])).min(1, "Name at least one repository"),
+  files: z.array(word).describe("Files that commands find in $HELIX_FILES, 1 MiB in all"),
+  pr: z.union([z.boolean(), pullOptionsSchema]).describe("Push each changed job, and open a pull request for it"),
+}).partial();
+
+export type FleetFile = z.infer<typeof fleetFile>;
+
+export async function readFleetFile(path: string): Promise<FleetFile> {
+  if (isDirectory(path)) {
+    throw new UsageError(`${path} is a folder, not a fleet file. Give each repository a --repo, and quote a glob.`);
+  }
+  const { parseYaml } = await import("./yaml.ts");
+  let json: string;
+  try {
+    json = JSON.stringify(parseYaml(readDocument(path), TEXT_KEYS) ?? {});
+  } catch (error) {
+    throw new UsageError(errnoOf(error) === "ENOENT" ? `${path} does not exist.` : `${path}: ${messageOf(error)}.`);
+  }
+  return validated(fleetFile, JSON.parse(json, asMeant), path);
+}
+
+/** A key with no value is left out, one item needs no list, and `true` and `false` are commands too. */
+function asMeant(key: string, value: unknown): unknown {
+  if (COMMAND_KEYS.includes(key) && typeof value === "boolean") return String(value);
+  if (LIST_KEYS.includes(key) && typeof value === "string") return [value];
+  const isKnown = [fleetFile, repoEntrySchema, pullOptionsSchema].some(({ shape }) => Object.hasOwn(shape, key));
+  return value === null && isKnown ? undefined : value;
+}
+
+/** Returns a file's options, without its repositories and files. `from` is the folder that its paths start from. */
+export function optionsOf(host: Host, file: FleetFile, from: string): FleetOptions {
+  if (file.pr && file.push === false) {
+    throw new UsageError("pr: It pushes each changed job, so it cannot go with push: false.");
+  }
+  const keys = Object.keys(FLEET_KEYS) as (keyof typeof FLEET_KEYS)[];
+  const readDirs = file.readDirs?.map((folder) => realPath(resolveTyped(folder, from, host.userHome)));
+  return definedOnly({
+    ...Object.fromEntries(keys.map((key) => [key, file[key]])),
+    ...file.pr && { push: true, pr: file.pr === true ? {} : file.pr },
+    settings: toSettings({ ...file, readDirs, verify: undefined }),
+  });
+}

@@ -1,0 +1,150 @@
+// This folder turns what the user wrote into a plan: a list of named jobs, with the options that apply to them.
+// Whatever is wrong with a key, or with a combination of keys, is found here, before anything starts.
+import { UsageError } from "../../core/errors.ts";
+import { resumeSettings } from "../../core/narrow-settings.ts";
+import { requireShell } from "../../core/request.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import { removeFolder } from "../../system/files.ts";
+import { makeOwnedTempDir } from "../../system/liveness.ts";
+import { definedOnly } from "../../util/objects.ts";
+import { unknownName } from "../../util/suggest.ts";
+import {
+  type FleetOptions,
+  type FleetPlan,
+  type JobPlan,
+  type NamedRepo,
+  STEPS,
+  type Steps,
+} from "../protocol/plan.ts";
+import type { ForgeAccess } from "../pulls/access.ts";
+import { Remotes } from "../remotes.ts";
+import { Sources } from "../sources.ts";
+import { expandDir } from "./dirs.ts";
+import { branchesOf, type FoundJob, repositoryOf, slugOf, withNames } from "./names.ts";
+import { entryOf, expandRepo, isForgePattern, withForgeAddress } from "./repos.ts";
+
+const MAX_JOBS = 20_000;
+const NOT_A_BRANCH = /[\p{Cc}\s~^:?*[\\]|\.\.|@\{|\/\/|^[-/]|(^|\/)\.|\.lock(\/|$)|[/.]$|^(HEAD|@)$/u;
+
+/** What planning needs to look at folders, remotes and forges. */
+export interface Planner {
+  runtime: Runtime;
+  forges: ForgeAccess;
+  signal: AbortSignal;
+  /** Throws if a repository may not be looked at. It is asked before any glob or pattern is expanded. */
+  admit?(repo: string): void;
+}
+
+export async function planFleet(
+  planner: Planner,
+  fleet: string,
+  options: FleetOptions,
+  repos: NamedRepo[],
+): Promise<FleetPlan> {
+  const { branch = `helix/${slugOf(fleet)}` } = options;
+  const hasWork = ({ task, script }: Steps): boolean => Boolean(task ?? script);
+  if (!hasWork(options) && !repos.map(entryOf).some(hasWork)) throw missingTask();
+  if (!repos.length) {
+    throw new UsageError("repos: There are none. Give them in the fleet file, or with --repo or --repos-from.");
+  }
+  return await withMoreJobs(
+    planner,
+    { ...options, uid: crypto.randomUUID().slice(0, 13), branch, repos, jobs: [] },
+    repos,
+  );
+}
+
+/** Returns the plan with those of these repositories' jobs that it lacks. The others keep their names and branches. */
+export async function withMoreJobs(planner: Planner, plan: FleetPlan, asNamed: NamedRepo[]): Promise<FleetPlan> {
+  const { runtime: { host }, forges } = planner;
+  if (plan.forge) forges.named(plan.forge);
+  const repos = asNamed.map((named) => plan.forge ? withForgeAddress(host, forges, plan.forge, named) : named);
+  for (const named of repos) planner.admit?.(entryOf(named).repo);
+  const listsForge = plan.listsForge || repos.some((named) => isForgePattern(forges, entryOf(named).repo)) || undefined;
+  const found = await findJobs(planner, { ...plan, listsForge }, repos);
+
+  const placeOf = (job: FoundJob): string => JSON.stringify([repositoryOf({ repo: job.repo }), job.dir, job.ref]);
+  const known = Map.groupBy(plan.jobs, placeOf);
+  const added = found.filter((job) =>
+    !known.get(placeOf(job))?.some(({ name }) => !job.name || job.folder || job.name === name)
+  );
+  const total = plan.jobs.length + added.length;
+  if (total > MAX_JOBS) throw new UsageError(`repos: A fleet takes at most ${MAX_JOBS} jobs, and this has ${total}.`);
+  const branches = branchesOf(plan);
+  const kept = plan.jobs.map((job) => ({ ...job, suffixed: branches.get(job.name) !== plan.branch }));
+  return checked({ ...plan, listsForge, jobs: [...kept, ...withNames(added, kept)] });
+}
+
+async function findJobs(
+  { runtime, forges, signal }: Planner,
+  plan: FleetPlan,
+  repos: NamedRepo[],
+): Promise<FoundJob[]> {
+  // A glob in `dir` needs a look at the repository, and a dry run must leave nothing behind.
+  const folder = makeOwnedTempDir(runtime.host);
+  const remotes = new Remotes(usesForge(plan) ? forges.sites : [], plan.settings.timeoutMs);
+  const sources = new Sources({ runtime, remotes, folder, depth: 1, signal });
+  try {
+    const found: FoundJob[] = [];
+    for (const named of repos) {
+      const inRepos = await expandRepo(runtime.host, forges, named);
+      const jobs = (await Promise.all(inRepos.map((job) => expandDir(sources, job)))).flat();
+      const { repo, dir } = entryOf(named);
+      if (!jobs.length) {
+        throw new UsageError(`repos: The dir "${dir}" matches no folder in the base commit of ${repo}.`);
+      }
+      for (const job of jobs) found.push(job);
+    }
+    // A repository that both a glob and a list name is one job.
+    return [...new Map(found.map((job) => [JSON.stringify(job), job])).values()];
+  } finally {
+    await removeFolder(folder);
+  }
+}
+
+/** Tells whether a plan by itself asks for a forge. A fleet also uses one once it has opened a pull request. */
+export function usesForge({ pr, forge, listsForge }: FleetPlan): boolean {
+  return Boolean(pr || forge || listsForge);
+}
+
+/** Returns a plan with a resume's changes. For the jobs in `named` they replace the job's own keys too. */
+export function revisePlan(plan: FleetPlan, changes: FleetOptions, named: string[]): FleetPlan {
+  const steps = definedOnly(Object.fromEntries(Object.keys(STEPS).map((key) => [key, changes[key as keyof Steps]])));
+  const jobs = plan.jobs.map((job) => named.includes(job.name) ? { ...job, ...steps } : job);
+  const pr = changes.pr ? { ...plan.pr, ...changes.pr } : plan.pr;
+  const settings = resumeSettings(plan.settings, changes.settings);
+  return checked({ ...plan, ...definedOnly(changes), pr, settings, jobs });
+}
+
+/** Returns a job's steps: its own, or else the fleet's. */
+export function stepsOf(plan: FleetPlan, job: JobPlan): Steps {
+  const keys = Object.keys(STEPS) as (keyof Steps)[];
+  return Object.fromEntries(keys.map((key) => [key, job[key] ?? plan[key]]));
+}
+
+/** Returns the jobs with these names, in the plan's order. Throws if a name is no job's. */
+export function jobsNamed({ jobs }: FleetPlan, named: string[]): JobPlan[] {
+  const [names, wanted] = [new Set(jobs.map((job) => job.name)), new Set(named)];
+  const unknown = named.find((name) => !names.has(name));
+  if (unknown !== undefined) throw new UsageError(unknownName("job", unknown, [...names]), "bad_input");
+  return jobs.filter((job) => wanted.has(job.name));
+}
+
+function checked(plan: FleetPlan): FleetPlan {
+  if (NOT_A_BRANCH.test(plan.branch)) {
+    throw new UsageError(`branch: Git does not allow "${plan.branch}" as a branch's name.`);
+  }
+  const steps = plan.jobs.map((job) => stepsOf(plan, job));
+  const idle = steps.findIndex(({ task, script }) => !task && !script);
+  if (idle >= 0) throw missingTask(` for ${plan.jobs[idle]!.name}`);
+  if (!plan.learn) return plan;
+  if (!plan.task || steps.some(({ verify, script }) => !verify || script)) {
+    throw new UsageError("learn: It needs a task and a verify, and cannot go with a script.");
+  }
+  requireShell(plan.settings, { learn: "a script" });
+  return plan;
+}
+
+function missingTask(where = ""): UsageError {
+  return new UsageError(`task: It is missing${where}. Give it, or a script, in the fleet file or with --task.`);
+}

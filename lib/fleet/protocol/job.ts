@@ -1,0 +1,109 @@
+// What a fleet's log knows of one job: its commit, the round that it is in, and its pull request.
+import * as z from "zod";
+import { errorInfoSchema, usageSchema } from "../../core/protocol/outcome.ts";
+import { authorSchema, jobStatusSchema, pullReportSchema } from "./report.ts";
+
+const optionalText = z.string().optional();
+
+export const stopSchema = z.object({ status: z.enum(["failed", "limit", "cancelled"]), error: errorInfoSchema });
+
+/** What a round's work came to. */
+export const roundResultSchema = z.object({
+  commit: z.string().nullable().describe("Null if the round changed nothing"),
+  undone: z.boolean().optional().describe("It took back all that the job had changed"),
+  hasLfs: z.boolean().optional(),
+  run: optionalText,
+  text: optionalText,
+  output: z.unknown().optional(),
+  by: authorSchema.optional().describe("Unset for a merge that needed no agent"),
+  leftOut: z.array(z.string()).optional(),
+  leftOutCount: z.int().optional(),
+});
+
+export const roundRequestSchema = z.object({
+  cause: z.enum(["revise", "sync"]),
+  message: optionalText.describe("What the agent is told. Without it, an agent is called only if a merge needs one"),
+  subject: z.string().describe("The message of a commit that goes on top of a pushed branch"),
+  head: optionalText.describe("The commit that sync judged. The round is dropped if the branch is at another"),
+  mergeBase: z.boolean().optional(),
+  withoutModel: z.boolean().optional().describe("No agent may be called"),
+  requests: z.array(z.string()).optional().describe("The reviews and comments that it answers"),
+  failure: optionalText.describe("The failure of the checks that it is to mend"),
+});
+
+const roundSchema = roundRequestSchema.extend({
+  start: optionalText.describe("The commit that its clone starts at"),
+  merge: optionalText.describe("The commit of the base branch that it merges in"),
+  result: roundResultSchema.optional().describe("Set from when the work is done until the branch has moved"),
+  stop: stopSchema.optional(),
+}).meta({ id: "Round" });
+
+/** What helix keeps in a pull request's body, so that it can go on with it from any machine. */
+export const pullMemorySchema = z.object({
+  fleet: z.string(),
+  dir: optionalText,
+  ref: optionalText,
+  revision: z.int().describe("Counts the writes, so that the newer of two copies is known"),
+  base: z.string().regex(/^[0-9a-f]{40,64}$/),
+  by: authorSchema,
+  commits: z.int(),
+  ownHeads: z.array(z.string()).describe("The latest commits that helix made"),
+  otherHead: optionalText.describe("The latest commit that someone else pushed"),
+  modelRounds: z.int().describe("Rounds that called a model since a person last asked or pushed"),
+  lastRound: optionalText.describe("The round that was entered last, so that none is counted twice"),
+  outdated: z.array(z.string()).describe("Approvals, and commits, from before an agent's last change"),
+  failure: optionalText.describe("A failure of the checks that a round could not mend"),
+  needs: optionalText,
+});
+
+export const pullStateSchema = pullReportSchema.omit({ needs: true, stage: true }).extend({
+  forge: z.string(),
+  repo: z.string(),
+  head: z.string(),
+  memory: pullMemorySchema,
+  assigned: z.boolean().describe("Its labels and reviewers have been set"),
+  behind: z.boolean().describe("A rule requires its branch to be up to date, and it is not"),
+  approvals: z.array(z.object({ id: z.string(), commit: optionalText })),
+  requests: z.array(z.string()).describe("The reviews and comments that wait for an answer"),
+  activity: optionalText.describe("While the forge gives the same value, its reviews and comments are not read again"),
+  compared: optionalText.describe("The two commits for which `conflicts` was worked out"),
+  error: errorInfoSchema.optional().describe("Why the last step on the forge failed"),
+}).meta({ id: "PullRequestState" });
+
+export const jobStateSchema = z.object({
+  status: jobStatusSchema,
+  attempt: z.int().describe("Counts the times that it has been taken up again"),
+  serial: z.int().describe("Counts the times that it has needed a fresh clone for a new round"),
+  rounds: z.int().describe("How many times it has made a commit"),
+  spend: z.record(z.string(), usageSchema).describe("By run, since a job whose clone is lost starts a new one"),
+  ...z.object({
+    run: z.string().nullable(),
+    base: z.string().nullable(),
+    baseBranch: z.string(),
+    branch: z.string(),
+    commit: z.string().nullable().describe("Stored before the branch is made, so that a resume knows it as its own"),
+    hasLfs: z.boolean(),
+    hasOthersCommits: z.boolean().describe("Its branch holds commits that helix did not make"),
+    pushed: z.boolean(),
+    published: z.object({ command: z.string(), state: z.enum(["started", "done", "failed"]) }).nullable(),
+    publishOutput: z.string().nullable(),
+    text: z.string().nullable(),
+    output: z.unknown(),
+    task: z.string().nullable().describe("The task that it finished with, once the plan has changed"),
+    by: authorSchema.nullable(),
+    leftOut: z.array(z.string()),
+    leftOutCount: z.int(),
+    error: z.union([errorInfoSchema, z.null()]),
+    clone: z.string().nullable().describe("Where a job that did not finish keeps its work"),
+    round: z.union([roundSchema, z.null()]).describe("A round after the first, until it has ended well"),
+    pr: z.union([pullStateSchema, z.null()]),
+  }).partial().shape,
+});
+
+export type JobStop = z.infer<typeof stopSchema>;
+export type RoundResult = z.infer<typeof roundResultSchema>;
+export type RoundRequest = z.infer<typeof roundRequestSchema>;
+export type Round = z.infer<typeof roundSchema>;
+export type PullMemory = z.infer<typeof pullMemorySchema>;
+export type PullState = z.infer<typeof pullStateSchema>;
+export type JobState = z.infer<typeof jobStateSchema>;

@@ -1,0 +1,171 @@
+// A job's private clone, with the sandbox in which its commands and helix's own git run there.
+import { dirname, join } from "node:path";
+import type { Budget } from "../../core/budget.ts";
+import { Failure } from "../../core/errors.ts";
+import type { JobSettings, Place } from "../../core/protocol/spec.ts";
+import { describeCommand } from "../../core/shell.ts";
+import type { RunState } from "../../core/state.ts";
+import type { Deadline } from "../../core/timeout.ts";
+import { makeClone } from "../../git/clone.ts";
+import { Git } from "../../git/git.ts";
+import { beginMerge } from "../../git/merge.ts";
+import { checkOutSubmodules } from "../../git/submodules.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import { Sandbox } from "../../sandbox/sandbox.ts";
+import { SandboxedShell } from "../../sandbox/shell.ts";
+import { readState } from "../../store/runs.ts";
+import { isDirectory, isInside, realPath } from "../../system/paths.ts";
+import { clip } from "../../util/text.ts";
+import type { Remotes } from "../remotes.ts";
+import type { JobFolder } from "./job-folder.ts";
+import { Leftovers } from "./leftovers.ts";
+import type { JobOrder, JobWatcher } from "./order.ts";
+
+const COMMAND_TIMEOUT_MS = 60 * 60_000;
+const MAX_FAILURE_CHARS = 3000;
+
+/** What a machine supplies to an order. */
+export interface JobEnvironment {
+  runtime: Runtime;
+  remotes: Remotes;
+  folder: string;
+  /** Returns a repository on this machine that has the order's commits. */
+  sourceFor(order: JobOrder, signal: AbortSignal): Promise<string>;
+  /** Returns the folder that holds the fleet's files. */
+  filesFor(digest: string): Promise<string>;
+  budget: Budget;
+  /** When the job's `timeout` ends, which its model is told in time. */
+  deadline?: Deadline;
+  watcher: JobWatcher;
+}
+
+/** A command that did not pass. */
+export class CommandFailure extends Failure {
+  constructor(step: string, command: string, readonly exitCode: number, output: string) {
+    super(`${step}_failed`, `The command \`${clip(command, 300)}\` failed:\n${output}`);
+  }
+}
+
+export class JobClone implements Disposable {
+  readonly git: Git;
+  readonly leftovers: Leftovers;
+  readonly #sandbox: Sandbox;
+
+  private constructor(
+    readonly order: JobOrder,
+    readonly environment: JobEnvironment,
+    readonly folder: JobFolder,
+    readonly place: Place,
+    readonly settings: JobSettings,
+    readonly signal: AbortSignal,
+  ) {
+    const { runtime } = environment;
+    this.#sandbox = new Sandbox(runtime.host, runtime.policyFor(place, settings));
+    this.git = new Git(runtime.host, { ...this.#sandbox.processOptions(), cwd: folder.clone }, signal)
+      // If the agent deletes .git, git must not find some repository further up.
+      .withEnv({ GIT_CEILING_DIRECTORIES: dirname(folder.clone) });
+    this.leftovers = new Leftovers(folder, this.git);
+  }
+
+  /** Opens the clone that an earlier try left, or makes a new one. */
+  static async open(
+    order: JobOrder,
+    environment: JobEnvironment,
+    folder: JobFolder,
+    signal: AbortSignal,
+  ): Promise<JobClone> {
+    const { clone } = folder;
+    environment.watcher.doing("cloning");
+    const source = await environment.sourceFor(order, signal);
+    if (!isUsable(order, environment.runtime, folder)) await checkOut(order, environment, folder, source, signal);
+    const workdir = realPath(join(clone, order.dir ?? "."));
+    if (!isDirectory(workdir) || !isInside(workdir, clone)) {
+      throw new Failure("no_such_dir", `The base commit has no directory ${order.dir}.`);
+    }
+    const files = order.files && await environment.filesFor(order.files);
+    const env = { HELIX_JOB: order.name, HELIX_REPO: order.repo, HELIX_BASE: order.base, HELIX_BRANCH: order.branch };
+    const job = files ? { env: { ...env, HELIX_FILES: files }, readDirs: [files] } : { env, readDirs: [] };
+    const place = { workdir, root: clone, gitDirs: [], mirror: { clone, source } };
+    return new JobClone(order, environment, folder, place, { ...order.settings, job }, signal);
+  }
+
+  /** Whether an agent has been given this round's work. From then on the clone is never thrown away. */
+  get hasAgent(): boolean {
+    return agentHasBegun(this.environment.runtime, this.folder);
+  }
+
+  /** Runs one of the fleet's commands in the sandbox, and returns its failure, if it fails. */
+  async run(step: string, command: string): Promise<CommandFailure | undefined> {
+    this.environment.watcher.doing(step);
+    const shell = new SandboxedShell(this.#sandbox, { outputDir: this.folder.outputDir });
+    const timeoutMs = this.settings.timeoutMs ?? COMMAND_TIMEOUT_MS;
+    const result = await shell.run(command, timeoutMs, this.signal).finally(() => shell.close());
+    if (!result.code) return undefined;
+    const output = [clip(describeCommand(result), MAX_FAILURE_CHARS, "\n…\n"), shell.explain(result.output)];
+    return new CommandFailure(step, command, result.code, output.filter(Boolean).join("\n"));
+  }
+
+  /** Runs `verify`, if there is one, and returns its failure. */
+  async verify(): Promise<CommandFailure | undefined> {
+    const { verify } = this.settings;
+    return verify ? await this.leftovers.watch(() => this.run("verify", verify)) : undefined;
+  }
+
+  [Symbol.dispose](): void {
+    this.#sandbox.close();
+  }
+}
+
+export function startOf(order: JobOrder): string {
+  return order.round?.start ?? order.base;
+}
+
+/** Identifies a script with its files, so that a resume with other ones starts from a clean clone. */
+export function scriptKey({ script, files = "" }: JobOrder): string {
+  return `${files}:${script}`;
+}
+
+export function countMessages({ said, queued }: RunState): number {
+  return said.length + queued.length;
+}
+
+function agentHasBegun({ host }: Runtime, { progress: { run, messagesBefore } }: JobFolder): boolean {
+  const state = run && readState(host, run);
+  return Boolean(state && (messagesBefore === undefined || countMessages(state) > messagesBefore));
+}
+
+/** Until an agent begins, the clone holds no paid work, and half a setup or script must not end up in the commit. */
+function isUsable(order: JobOrder, runtime: Runtime, folder: JobFolder): boolean {
+  const { run, base, serial = 0, spoiled, script } = folder.progress;
+  if (!run || base !== startOf(order) || serial !== order.serial) return false;
+  return !spoiled && (!script || script === scriptKey(order)) || agentHasBegun(runtime, folder);
+}
+
+async function checkOut(
+  order: JobOrder,
+  { runtime, remotes, watcher }: JobEnvironment,
+  folder: JobFolder,
+  source: string,
+  signal: AbortSignal,
+): Promise<void> {
+  const { round, remote = "" } = order;
+  folder.reset();
+  // A partial clone and LFS fetch what they lack during the checkout and the merge.
+  const conflicts = await remotes.authenticated(remote, runtime.git(source, signal), async (git) => {
+    const clone = await makeClone(git, folder.clone, startOf(order), order.branch);
+    const conflicts = round?.merge ? await beginMerge(clone, round.merge) : undefined;
+    const warnings = await checkOutSubmodules(clone, (git, work) => remotes.transfer(remote, git, work));
+    for (const warning of warnings) watcher.warn(`${order.name}: ${warning}`);
+    return conflicts;
+  });
+  // A run is pinned to its folder, so its conversation can go on only in a clone at the same path.
+  const earlier = round?.run ? readState(runtime.host, round.run) : undefined;
+  const conversation = earlier?.spec.place.root === folder.clone
+    ? { run: earlier.run, messagesBefore: countMessages(earlier) }
+    : { run: newRunId(order) };
+  folder.note({ ...conversation, base: startOf(order), serial: order.serial, conflicts });
+}
+
+export function newRunId({ fleet, slug }: Pick<JobOrder, "fleet" | "slug">): string {
+  return `${fleet.slice(0, 60)}.${slug.replace(/^\./, "")}-${crypto.randomUUID().slice(0, 4)}`;
+}

@@ -1,0 +1,104 @@
+// Has a model write a script from the diffs that agents made, and tries it on the same repositories.
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Stop } from "../../core/errors.ts";
+import { withTimeout } from "../../core/timeout.ts";
+import { DenyRules } from "../../sandbox/deny.ts";
+import { readState } from "../../store/runs.ts";
+import { removeFolder, writeFile } from "../../system/files.ts";
+import { placeHeldTo } from "../../system/place.ts";
+import { messageOf } from "../../util/errors.ts";
+import { countMessages, type JobEnvironment, newRunId } from "./job-clone.ts";
+import { resultOfError, workJob } from "./job.ts";
+import type { JobResult, LearnOrder, Order } from "./order.ts";
+import { learnerRetry, learnerTask, listPaths } from "./prompts.ts";
+import { takeTurn } from "./turn.ts";
+
+const MAX_TRIES = 3;
+
+/** Carries out an order of either kind. It never throws: the result says how it went. */
+export function carryOut(order: Order, environment: JobEnvironment, signal: AbortSignal): Promise<JobResult> {
+  if (!("examples" in order)) return workJob(order, environment, signal);
+  return learn(order, environment, signal).catch((error) => resultOfError(environment.runtime, error));
+}
+
+async function learn(order: LearnOrder, environment: JobEnvironment, signal: AbortSignal): Promise<JobResult> {
+  const { fleet, needsPrice, settings } = order;
+  const { runtime: { host }, folder } = environment;
+  const workdir = join(folder, "work", "empty");
+  mkdirSync(workdir, { recursive: true });
+  const id = runIdIn(folder, order);
+  // It sees no repository, and can only answer.
+  const own = { noContext: true, tools: [], agent: undefined, skill: undefined, gitContext: undefined };
+  const spec = { ...settings, ...own, verify: undefined, outputSchema: undefined, place: placeHeldTo(workdir), fleet };
+
+  for (let message = readState(host, id) ? undefined : learnerTask(order);;) {
+    environment.watcher.doing("thinking");
+    const turn = { id, spec, needsPrice, message };
+    const { status, text, error } = await withTimeout(
+      signal,
+      settings.timeoutMs,
+      (s) => takeTurn(environment, turn, s),
+    );
+    if (status !== "completed") return { status, run: id, error };
+    const script = scriptIn(text);
+    const miss = await whyScriptFails(order, environment, script, signal);
+    if (!miss) return { status: "done", run: id, text: script };
+    if (countMessages(readState(host, id)!) >= MAX_TRIES) {
+      return { status: "failed", run: id, error: { code: "script_failed", message: miss } };
+    }
+    message = learnerRetry(miss);
+  }
+}
+
+/** The id is stored, so that a learner that was killed goes on with its conversation. */
+function runIdIn(folder: string, order: LearnOrder): string {
+  const path = join(folder, `run-${order.serial}`);
+  if (!existsSync(path)) writeFile(path, newRunId(order));
+  return readFileSync(path, "utf8");
+}
+
+/** Returns the longest fenced block of an answer or, if it has none, all of it. */
+function scriptIn(answer: string): string {
+  const text = answer.replaceAll("\r\n", "\n");
+  const blocks: string[] = [];
+  // A script may begin with a comment, and hold a fence of its own in a here-document.
+  if (/^\s*#!/.test(text)) return text.trim();
+  Bun.markdown.render(text, {
+    code: (code, meta) => {
+      if (meta?.language || /^ {0,3}(```|~~~)/m.test(text)) blocks.push(code);
+      return "";
+    },
+  });
+  return (blocks.sort((a, b) => b.length - a.length)[0] ?? text).trim();
+}
+
+/** Tries a script on each example, and describes the first miss. */
+async function whyScriptFails(
+  { examples, settings }: LearnOrder,
+  environment: JobEnvironment,
+  script: string,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const { runtime: { host, config } } = environment;
+  const folder = join(environment.folder, "work", "trial");
+  // A model wrote it, so the rules that hold an agent's commands hold it too.
+  const rules = new DenyRules([...config.permissions?.deny ?? [], ...settings.deny ?? []], [folder], host.userHome);
+  const refusal = await rules.checkCommand(script, folder).then(() => undefined, messageOf);
+  if (refusal) return refusal;
+
+  for (const { order, paths: wanted } of examples) {
+    await removeFolder(folder);
+    const trial = { ...order, task: undefined, when: undefined, script };
+    const { status, error, paths = [] } = await workJob(trial, { ...environment, folder }, signal);
+    const isMiss = ["script_failed", "verify_failed", "nested_repository", "timeout"].includes(error?.code ?? "");
+    if (isMiss) return `In ${order.name}: ${error!.message}`;
+    if (error) throw new Stop(status as Stop["status"], error.code, error.message);
+    if (new Set(paths).symmetricDifference(new Set(wanted)).size) {
+      return `In ${order.name} the agent changed:\n${listPaths(wanted)}\nThe script changed:\n${
+        listPaths(paths) || "nothing"
+      }`;
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,54 @@
+// Carries out orders in this process, on one budget.
+import { join } from "node:path";
+import { BudgetMeter } from "../../core/budget.ts";
+import type { Host } from "../../core/host.ts";
+import { DEFAULTS } from "../../core/settings.ts";
+import { NO_USAGE, totalTokens } from "../../core/usage.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import { folderOf } from "../../store/folders.ts";
+import { readState, treeTotals } from "../../store/runs.ts";
+import { removeFolder } from "../../system/files.ts";
+import type { FleetLog } from "../log.ts";
+import { filesPath } from "../plan/files.ts";
+import type { FleetPlan } from "../protocol/plan.ts";
+import type { Remotes } from "../remotes.ts";
+import { fleetUsage, isFinished } from "../state.ts";
+import { carryOut } from "./learner.ts";
+import type { Workers } from "./order.ts";
+
+export function jobPath(host: Host, fleet: string, slug: string): string {
+  return join(folderOf(host, "fleet", fleet), "jobs", slug);
+}
+
+export function localWorkers(runtime: Runtime, remotes: Remotes, log: FleetLog, plan: FleetPlan): Workers {
+  const { host } = runtime;
+  const { fleet } = log.state;
+  catchUpSpend(host, log);
+  const budget = new BudgetMeter(fleetUsage(log.state), plan.settings);
+  return {
+    capacity: plan.concurrency ?? DEFAULTS.concurrency,
+    run: (order, watcher, signal) =>
+      carryOut(order, {
+        ...{ runtime, remotes, budget, watcher, folder: jobPath(host, fleet, order.slug) },
+        sourceFor: ({ checkout }) => Promise.resolve(checkout!),
+        filesFor: (digest) => Promise.resolve(filesPath(host, fleet, digest)),
+      }, signal),
+    forget: (slug) => removeFolder(jobPath(host, fleet, slug)).catch(() => {}),
+    close: () => Promise.resolve(),
+  };
+}
+
+/** After a crash, a run's own log may know of a reply that the fleet's does not. */
+function catchUpSpend(host: Host, log: FleetLog): void {
+  const { jobs, learning } = log.state;
+  const usageOfRun = (run: string) => treeTotals(host, readState(host, run)).usage;
+  for (const [name, { run, spend, ...job }] of jobs) {
+    if (!run || isFinished(job) && !job.round) continue;
+    const usage = usageOfRun(run);
+    if (totalTokens(usage) > totalTokens(spend[run] ?? NO_USAGE)) log.recordJob("job.spent", { name, run, usage });
+  }
+  for (const [run, known] of Object.entries(learning.script === undefined ? learning.spend : {})) {
+    const usage = usageOfRun(run);
+    if (totalTokens(usage) > totalTokens(known)) log.record("learning.spent", { run, usage });
+  }
+}

@@ -1,0 +1,104 @@
+// What a fleet asks of whatever does its work, and what it gets back. It is all plain data, so any machine can do it.
+import type { ErrorInfo, Usage } from "../../core/protocol/outcome.ts";
+import type { RunSettings } from "../../core/settings.ts";
+import type { Changes } from "../../git/changes.ts";
+import type { Author } from "../protocol/report.ts";
+
+/** The slug under which a fleet's script is learnt. No job's slug begins with a dot. */
+export const LEARNER_SLUG = ".learn";
+
+export interface OrderHead {
+  fleet: string;
+  uid: string;
+  slug: string;
+  attempt: number;
+  /** Differs for each round of a job. A clone or a result with another serial is of no use. */
+  serial: number;
+  /** The fleet has a cost cap. */
+  needsPrice: boolean;
+  /** The fleet uses a forge, so git may use the tokens, and commands do not get them. */
+  usesForge?: boolean;
+  /** The digest of the fleet's files. */
+  files?: string;
+  settings: RunSettings;
+}
+
+export interface JobOrder extends OrderHead {
+  name: string;
+  /** As the report gives it. */
+  repo: string;
+  /** Where the base commit can be had: a checkout's path, its remote, or both. */
+  checkout?: string;
+  remote?: string;
+  depth?: number;
+  base: string;
+  branch: string;
+  dir?: string;
+  task?: string;
+  when?: string;
+  setup?: string;
+  script?: string;
+  /** The script is a learnt one, whose changes are undone if it falls short. */
+  learnt?: boolean;
+  /** Set for a round after the first. */
+  round?: RoundOrder;
+}
+
+export interface RoundOrder {
+  start: string;
+  merge?: string;
+  message?: string;
+  withoutModel?: boolean;
+  /** The run whose conversation goes on, where this machine has it. */
+  run?: string;
+  /** `start` is on no remote, so it must be sent to a machine that lacks it. */
+  isUnpushed?: boolean;
+}
+
+export interface LearnOrder extends OrderHead {
+  task: string;
+  /** Jobs that agents have done, each with its diff and the paths that it changed. */
+  examples: { order: JobOrder; diff: string; paths: string[] }[];
+}
+
+export type Order = JobOrder | LearnOrder;
+
+export interface JobResult {
+  status: "done" | "skipped" | "failed" | "limit" | "cancelled";
+  run?: string;
+  /** The agent's answer or, from the learner, the script. */
+  text?: string;
+  output?: unknown;
+  error?: ErrorInfo;
+  changes?: Changes;
+  clone?: string;
+  /** Unset for a merge that needed no agent. */
+  by?: Author;
+  leftOut?: string[];
+  leftOutCount?: number;
+}
+
+/** Follows an order while it is carried out. */
+export interface JobWatcher {
+  doing(what: string): void;
+  /** Gets all that this run has used so far. */
+  spent(run: string, usage: Usage): void;
+  warn(message: string): void;
+}
+
+/** Whatever carries out orders: this process, or workers on a queue. */
+export interface Workers {
+  /** How many orders it takes at once. */
+  readonly capacity: number;
+  run(order: Order, watcher: JobWatcher, signal: AbortSignal): Promise<JobResult>;
+  /** Says that the result is stored, so that nothing of the work need be kept. */
+  forget(slug: string): Promise<void>;
+  /** Is called with a job that failed only because its worker's provider did, and that another worker should do. */
+  onHandBack?: (slug: string) => void;
+  close(): Promise<void>;
+}
+
+/** Tells whether an order can get nowhere without a model. */
+export function needsModel(order: Order): boolean {
+  return "examples" in order || Boolean(order.round ? order.round.message : !order.script);
+}

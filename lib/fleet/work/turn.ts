@@ -1,0 +1,44 @@
+// Takes one turn of a fleet's run, and reports what it does and spends.
+import { narrowStored } from "../../core/narrow-settings.ts";
+import type { RunEvent } from "../../core/protocol/events.ts";
+import type { Outcome } from "../../core/protocol/outcome.ts";
+import type { RunSpec } from "../../core/protocol/spec.ts";
+import { addUsage, NO_USAGE } from "../../core/usage.ts";
+import type { RunOptions } from "../../runtime/run.ts";
+import { resumeRun, startRun } from "../../runtime/start.ts";
+import { readState, treeTotals } from "../../store/runs.ts";
+import type { JobEnvironment } from "./job-clone.ts";
+
+export interface Turn extends Pick<RunOptions, "needsPrice" | "aroundVerify"> {
+  id: string;
+  spec: RunSpec;
+  /** The task of a new run, or what a stored one is told. Without it, a stored run goes on where it stopped. */
+  message?: string;
+}
+
+export async function takeTurn(
+  { runtime, budget, watcher, deadline }: JobEnvironment,
+  { id, spec, message, ...rest }: Turn,
+  signal: AbortSignal,
+): Promise<Outcome> {
+  const stored = readState(runtime.host, id);
+  let usage = stored ? treeTotals(runtime.host, stored).usage : NO_USAGE;
+  const listener = ({ type, data }: RunEvent): void => {
+    if (type === "model.replied" || type === "usage.recorded") watcher.spent(id, usage = addUsage(usage, data.usage));
+    if (type === "tool.started") watcher.doing(data.title!);
+    if (type === "tool.finished" || type === "user.message") watcher.doing("thinking");
+    if (type === "model.retrying") watcher.doing(`retrying: ${data.reason}`);
+    if (type === "verify.started") watcher.doing("verify");
+    if (type === "warning") watcher.warn(data.message);
+  };
+  const options = { ...rest, id, listener, budget, deadline };
+  const run = stored
+    ? await resumeRun(runtime, id, spec, { ...options, limit: (stored) => narrowStored(spec, stored) })
+    : await startRun(runtime, message!, spec, options);
+  try {
+    watcher.spent(id, usage);
+    return await run.turn(signal, stored ? message : undefined);
+  } finally {
+    await run.close();
+  }
+}

@@ -1,0 +1,40 @@
+// Merges one commit into another, and checks that a merge which an agent has resolved is whole.
+import { Failure } from "../core/errors.ts";
+import { clip } from "../util/text.ts";
+import type { Git } from "./git.ts";
+
+const CONFLICT_MARKER = "^(<{7} |={7}\r?$|>{7} )";
+
+/** Begins a merge in a fresh clone, and leaves it uncommitted. Returns the paths that conflict. */
+export async function beginMerge(clone: Git, commit: string): Promise<string[]> {
+  const merge = ["-c", "rerere.enabled=false", "merge", "--no-ff", "--no-commit", "--no-verify-signatures", commit];
+  const { code, stderr } = await clone.result(merge);
+  if (code === 0) return [];
+  const conflicts = await clone.paths(["diff", "--name-only", "--diff-filter=U", "-z"]);
+  if (!conflicts.length) throw new Failure("git_failed", `git merge failed: ${clip(stderr.trim(), 2000)}`);
+  return conflicts;
+}
+
+/** Tells whether the clone is in the middle of merging this commit, or has merged it. */
+export async function holdsMerge(clone: Git, commit: string): Promise<boolean> {
+  return await clone.commitOf("MERGE_HEAD") === commit || await clone.isAncestor(commit, "HEAD");
+}
+
+/** Returns those of `paths` that have more lines like conflict markers than the merge's parents have between them. */
+export async function withConflictMarkers(clone: Git, paths: string[], parents: string[]): Promise<string[]> {
+  const marked: string[] = [];
+  for (const path of paths) {
+    const countIn = async (...where: string[]): Promise<number> =>
+      Number(await clone.maybe(["grep", "-c", "-h", "-E", CONFLICT_MARKER, ...where, "--", `:(literal)${path}`]) ?? 0);
+    let added = await countIn("--untracked");
+    for (const parent of parents) if (added > 0) added -= await countIn(parent);
+    if (added > 0) marked.push(path);
+  }
+  return marked;
+}
+
+/** Tells whether two commits conflict, without a working tree. It is undefined where git, before 2.38, cannot tell. */
+export async function wouldConflict(source: Git, first: string, second: string): Promise<boolean | undefined> {
+  const { code, stdout } = await source.result(["merge-tree", "--write-tree", "--name-only", first, second]);
+  return code <= 1 && stdout.length ? code === 1 : undefined;
+}

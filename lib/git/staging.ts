@@ -1,0 +1,137 @@
+// Decides which files of a private clone are work, and turns them into a tree.
+import { createHash } from "node:crypto";
+import { existsSync, lstatSync } from "node:fs";
+import { join } from "node:path";
+import { Failure } from "../core/errors.ts";
+import { readRegularFile } from "../system/files.ts";
+import { attempt } from "../util/errors.ts";
+import type { Git } from "./git.ts";
+import { isPublishedSubmodule, submodulesOf } from "./submodules.ts";
+
+/** Only the repository's own ignore files, and not the user's personal list. */
+const REPOSITORY_IGNORES = "--exclude-per-directory=.gitignore";
+const MAX_COMPARED_BYTES = 8 * 1024 * 1024;
+
+export interface StageOptions {
+  /** Untracked paths that commands such as `setup` left, which are not work. */
+  leftovers?: string[];
+  /** Paths that an agent wrote with a file tool. They are work, whoever made them first. */
+  written?: Set<string>;
+}
+
+export interface Staged {
+  tree: string;
+  /** The paths in which the tree differs from the commit that the work began at. */
+  paths: string[];
+  /** Files that the repository does not ignore, and that the tree lacks. */
+  leftOut: string[];
+}
+
+interface Entry {
+  oldMode: string;
+  newMode: string;
+  oldId: string;
+  newId: string;
+  path: string;
+}
+
+/** Stages the clone's working tree, whether or not it has been committed there. */
+export async function stageWork(clone: Git, start: string, options: StageOptions = {}): Promise<Staged> {
+  const { written = new Set() } = options;
+  const leftovers = new Set(options.leftovers).difference(written);
+  // Git lists a nested repository as a folder, and cannot add one that has no commit.
+  const nested = [...leftovers].filter((path) => path.endsWith("/")).map((path) => `:(exclude,literal)${path}`);
+  await clone.text(["add", "--all", "--", ".", ...nested]);
+  // What is still untracked is matched by the user's personal ignore list alone.
+  const personal = new Set(await clone.paths(["ls-files", "--others", REPOSITORY_IGNORES, "-z"]));
+  await updateIndex(clone, "--add", [...personal.intersection(written)]);
+  await updateIndex(clone, "--force-remove", [...leftovers].map((path) => path.replace(/\/$/, "")));
+
+  let { tree, entries } = await writeTree(clone, start);
+  const untouched = await untouchedAmong(clone, start, entries);
+  if (untouched.length) {
+    const lines = untouched.map(({ oldMode, oldId, path }) => `${oldMode} ${oldId}\t${path}\0`);
+    await clone.text(["update-index", "-z", "--index-info"], lines.join(""));
+    ({ tree, entries } = await writeTree(clone, start));
+  }
+  await refuseNestedWork(clone, entries, leftovers);
+
+  // A leftover that the user's own list ignores is no surprise to them.
+  const named = [...leftovers].filter((path) => (!personal.has(path) || path.endsWith("/")) && isPresent(clone, path));
+  const leftOut = [...named, ...personal.difference(written).difference(leftovers)].sort();
+  return { tree, paths: entries.map(({ path }) => path), leftOut };
+}
+
+/** Lists the files that git does not track and the repository does not ignore, those in submodules too. */
+export async function untrackedFiles(clone: Git): Promise<string[]> {
+  const files = await clone.paths(["ls-files", "--others", REPOSITORY_IGNORES, "-z"]);
+  for (const [path, submodule] of await submodulesOf(clone)) {
+    for (const file of await untrackedFiles(submodule)) files.push(`${path}/${file}`);
+  }
+  return files;
+}
+
+/** Returns those of `paths` that the repository ignores and git does not track, so that no commit would hold them. */
+export async function ignoredAmong(clone: Git, paths: Set<string>): Promise<string[]> {
+  const present = [...paths].filter((path) => isPresent(clone, path));
+  const ignored: string[] = [];
+  // A command line has a limit on its length.
+  for (let at = 0; at < present.length; at += 200) {
+    const only = present.slice(at, at + 200).map((path) => `:(literal)${path}`);
+    ignored.push(...await clone.paths(["ls-files", "--others", "--ignored", REPOSITORY_IGNORES, "-z", "--", ...only]));
+  }
+  return ignored.filter((path) => paths.has(path));
+}
+
+function isPresent(clone: Git, path: string): boolean {
+  return attempt(() => lstatSync(join(clone.dir, path))) !== undefined;
+}
+
+async function updateIndex(clone: Git, flag: string, paths: string[]): Promise<void> {
+  if (paths.length) await clone.text(["update-index", flag, "-z", "--stdin"], paths.join("\0"));
+}
+
+async function writeTree(clone: Git, start: string): Promise<{ tree: string; entries: Entry[] }> {
+  const tree = await clone.text(["write-tree"]);
+  const listing = await clone.text(["diff-tree", "-r", "-z", "--ignore-submodules=none", start, tree]);
+  const entries = [...listing.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0/g)]
+    .map(([, oldMode, newMode, oldId, newId, path]) => ({ oldMode, newMode, oldId, newId, path }) as Entry);
+  return { tree, entries };
+}
+
+/**
+ * Finds the files that differ only because `git add` converts them, as it does a CRLF blob under `text eol=crlf`.
+ * If the attributes themselves were changed, the conversion is the point of the work.
+ */
+async function untouchedAmong(clone: Git, start: string, entries: Entry[]): Promise<Entry[]> {
+  if (entries.some(({ path }) => /(^|\/)\.gitattributes$/.test(path))) return [];
+  const untouched: Entry[] = [];
+  for (const entry of entries.filter(({ oldMode, newMode }) => oldMode === newMode && newMode.startsWith("100"))) {
+    const content = attempt(() => readRegularFile(join(clone.dir, entry.path), MAX_COMPARED_BYTES));
+    if (!content || blobId(content, entry.newId.length) === entry.newId) continue;
+    const fresh = await clone.result(["cat-file", "--filters", `${start}:${entry.path}`]);
+    if (fresh.code === 0 && fresh.stdout.equals(content)) untouched.push(entry);
+  }
+  return untouched;
+}
+
+function blobId(content: Buffer, length: number): string {
+  return createHash(length === 40 ? "sha1" : "sha256").update(`blob ${content.length}\0`).update(content).digest("hex");
+}
+
+/** One commit cannot hold work done inside a submodule or another repository, and dropping it would lose it. */
+async function refuseNestedWork(clone: Git, entries: Entry[], leftovers: Set<string>): Promise<void> {
+  const refuse = (path: string): never => {
+    const message = `There is work in ${path}, inside a submodule or nested repository, which one commit cannot hold.`;
+    throw new Failure("nested_repository", message);
+  };
+  for (const { newMode, path } of entries) {
+    const isNested = newMode === "160000" && existsSync(join(clone.dir, path, ".git"));
+    if (isNested && !await isPublishedSubmodule(clone, path)) refuse(path);
+  }
+  for (const [path, submodule] of await submodulesOf(clone)) {
+    const status = await submodule.paths(["status", "--porcelain", "--untracked-files=all", "-z"]);
+    const work = status.find((line) => !line.startsWith("?? ") || !leftovers.has(`${path}/${line.slice(3)}`));
+    if (work) refuse(work.startsWith("?? ") ? `${path}/${work.slice(3)}` : path);
+  }
+}
