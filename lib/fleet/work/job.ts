@@ -52,9 +52,10 @@ async function workInClone(
   if (unmet) throw unmet;
   const notes = await setUp(clone);
 
-  if (hasAgent) return finishWithAgent(clone, notes);
-  if (order.round) return doRound(clone, notes);
-  return order.script ? doScript(clone, order.script) : finishWithAgent(clone, notes);
+  // Without `await`, the clone's sandbox would be closed while the work goes on.
+  if (hasAgent) return await finishWithAgent(clone, notes);
+  if (order.round) return await doRound(clone, notes);
+  return await (order.script ? doScript(clone, order.script) : finishWithAgent(clone, notes));
 }
 
 /** Runs `when` or `setup`, unless the same command has passed in this clone. */
