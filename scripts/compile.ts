@@ -43,7 +43,9 @@ export async function compile({ outfile, ripgrep, quick = false, cross }: Target
       ),
       replacing(
         /tools\/json-schema\.ts$/,
-        `const all = ${toolSchemas()}; export const jsonSchemaOf = (tool) => all[tool];`,
+        // The compiler checks the types of a replacement too.
+        `const all: Record<string, Record<string, unknown>> = ${toolSchemas()};
+        export const jsonSchemaOf = (tool: string, _input: unknown) => all[tool]!;`,
       ),
       replacing(/dashboard-files\.ts$/, `export const dashboardFiles = () => ${JSON.stringify(dashboardFiles())};`),
     ],
