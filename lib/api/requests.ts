@@ -3,9 +3,9 @@ import * as z from "zod";
 import { nonBlank, strict } from "../core/schema.ts";
 
 export const idParam = z.object({ id: z.string() });
-export const waitQuery = z.object({
-  wait: z.enum(["true", "false"]).optional().describe("Answer with the outcome, when the turn ends"),
-});
+const flag = z.enum(["true", "false"]).optional();
+export const waitQuery = z.object({ wait: flag.describe("Answer when the work has ended, and say how it went") });
+export const refreshQuery = z.object({ refresh: flag.describe("Read its pull requests from the forge first") });
 export const eventHeaders = z.object({
   "last-event-id": z.string().regex(/^\d*$/, "Expected an event's seq").optional(),
 });

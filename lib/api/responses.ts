@@ -36,7 +36,3 @@ const errorBody = z.object({ error: errorInfoSchema }).meta({ id: "Error" });
 export const errors = {
   default: json("An error. The code says which kind, and the message names the field", errorBody),
 };
-export const events = {
-  200: { description: "Server-sent events, whose id is seq", content: { "text/event-stream": { schema: z.string() } } },
-  ...errors,
-};

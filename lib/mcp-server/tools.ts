@@ -74,7 +74,7 @@ export const TOOLS: ServedTool[] = [
     description: "Do one task in many repositories, each in a private clone, with the result committed to a branch. " +
       "It returns at once. Follow it with fleet_status.",
     input: fleetRequest,
-    call: async (request, { service }) => ({ data: { fleet: await service.fleetRequests.run(request) } }),
+    call: async (request, { service }) => ({ data: { fleet: (await service.fleetRequests.run(request)).fleet } }),
   }),
   tool({
     name: "fleet_status",

@@ -5,19 +5,22 @@ import { mergeCommand, syncCommand } from "../fleet/commands/pulls.ts";
 import { deliverCommand, rejectCommand, reviseCommand } from "../fleet/commands/review.ts";
 import { addCommand, type FleetInput, resumeCommand, runCommand } from "../fleet/commands/run.ts";
 import type { FleetCommand } from "../fleet/fleet.ts";
+import { readFleet } from "../fleet/log.ts";
 import { type FleetFile, optionsOf } from "../fleet/plan/file.ts";
 import { readBundle } from "../fleet/plan/files.ts";
-import type { JobState } from "../fleet/protocol/job.ts";
-import type { FleetPlan, NamedRepo } from "../fleet/protocol/plan.ts";
+import { entryOf } from "../fleet/plan/repos.ts";
+import type { FleetPlan, NamedRepo, Steps } from "../fleet/protocol/plan.ts";
 import type { Report } from "../fleet/protocol/report.ts";
-import { hasWorkLeft } from "../fleet/rollout.ts";
 import type { FleetState } from "../fleet/state.ts";
 import { isUrl } from "../git/clone.ts";
-import { findProject } from "../project/registry.ts";
+import { findProject, listProjects } from "../project/registry.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { withCancelDeadline } from "../store/cancel.ts";
 import { newId } from "../store/folders.ts";
+import { resolveTyped } from "../system/paths.ts";
 import { messageOf } from "../util/errors.ts";
+import { type CommandResult, NoteTaker } from "./command-result.ts";
+import * as permits from "./fleet-permits.ts";
 import type { FleetService } from "./fleets.ts";
 import type {
   AddRequest,
@@ -29,12 +32,19 @@ import type {
   ReviseRequest,
   SyncRequest,
 } from "./requests.ts";
+import type { Scope } from "./scope.ts";
 import type { ServiceOptions } from "./service.ts";
+
+/** A request that has passed its checks, and is at work. */
+export interface AcceptedRequest {
+  fleet: string;
+  done: Promise<CommandResult>;
+}
 
 /** What a command may do beyond reading its repositories. */
 interface Reach {
   /** Throws if the server's permissions do not cover what the command would do to these jobs. */
-  permit?(plan: FleetPlan, jobs: [name: string, job: JobState][]): void;
+  permit?(jobs: permits.NamedJobs, plan: FleetPlan): void;
   /** The jobs that it is limited to. */
   named?: string[];
   /** It runs the fleet's commands and agents. */
@@ -44,75 +54,78 @@ interface Reach {
 }
 
 export class FleetRequests {
+  readonly #scope: Scope;
+
   constructor(
     private readonly runtime: Runtime,
     private readonly fleets: FleetService,
     private readonly options: ServiceOptions,
-  ) {}
+  ) {
+    this.#scope = options.scope;
+  }
 
-  run({ id = newId(), repos, ...file }: FleetRequest): Promise<string> {
-    const { scope } = this.options;
-    const input = this.#inputOf(file);
-    const asked = runCommand(id, input, this.#named(repos));
+  async run({ id = newId(), repos, ...file }: FleetRequest): Promise<AcceptedRequest> {
+    const named = this.#admitted(repos);
+    const asked = runCommand(id, await this.#inputOf(file), named);
     // A fleet that a client starts is the server's, so it keeps the server's settings.
     const plan: FleetCommand["plan"] = async (planner) => {
       const planned = await asked.plan!(planner, undefined);
-      const { verify, ...settings } = scope.settingsFor(planned.settings, planned.jobs.map(({ repo }) => repo));
+      const { verify, ...settings } = this.#scope.settingsFor(planned.settings, planned.jobs.map(({ repo }) => repo));
       return { verify, ...planned, settings, concurrency: concurrencyOf(planned, settings) };
     };
-    return this.#start(id, { ...asked, plan }, { works: true });
+    return await this.#start(id, { ...asked, plan }, { works: true });
   }
 
-  resume(id: string, { jobs: named, ...file }: FleetChanges): Promise<string> {
-    const input = this.#inputOf(file);
+  async resume(id: string, { jobs: named, ...file }: FleetChanges): Promise<AcceptedRequest> {
+    const input = await this.#inputOf(file);
     const { settings } = input.options;
-    const { changes } = this.options.scope.limitsForResume(settings, []);
+    const { changes } = this.#scope.limitsForResume(settings, []);
     const command = resumeCommand({ ...input, options: { ...input.options, settings: changes } }, named);
-    const permit: Reach["permit"] = (plan, jobs) => {
-      this.#permitDelivery(plan);
-      for (const [, job] of jobs) if (hasWorkLeft(job, Boolean(named?.length))) this.#permitUnfinished(job);
-    };
-    return this.#start(id, command, { permit, named, settings, works: true });
+    const permit: Reach["permit"] = (jobs, plan) =>
+      permits.permitResume(this.#scope, plan, jobs, Boolean(named?.length));
+    return await this.#start(id, command, { permit, named, settings, works: true });
   }
 
-  add(id: string, { repos, limit }: AddRequest): Promise<string> {
-    const permit = (plan: FleetPlan): void => this.#permitDelivery(plan);
-    return this.#start(id, addCommand(repos && this.#named(repos), limit), { permit, works: true });
+  add(id: string, { repos, limit }: AddRequest): Promise<AcceptedRequest> {
+    const permit: Reach["permit"] = (_, plan) => permits.permitDelivery(this.#scope, plan);
+    return this.#start(id, addCommand(repos && this.#admitted(repos), limit), { permit, works: true });
   }
 
-  deliver(id: string, { jobs: named, pr, publish }: DeliverRequest): Promise<string> {
+  deliver(id: string, { jobs: named, pr, publish }: DeliverRequest): Promise<AcceptedRequest> {
     const options = { pr: pr === true ? {} : pr || undefined };
-    this.#permitDelivery({ push: true, publish, ...options });
-    const permit = (plan: FleetPlan): void => this.#permitDelivery({ ...plan, push: true });
+    permits.permitDelivery(this.#scope, { push: true, publish, ...options });
+    const permit: Reach["permit"] = (jobs, plan) => permits.permitDeliver(this.#scope, plan, jobs);
     return this.#start(id, deliverCommand(named, options), { permit, named });
   }
 
-  revise(id: string, { message, ...choice }: ReviseRequest): Promise<string> {
+  revise(id: string, { message, ...choice }: ReviseRequest): Promise<AcceptedRequest> {
     const named = chosen(choice);
-    const permit: Reach["permit"] = (_, jobs) => {
-      const [pushed] = jobs.find(([, job]) => job.pushed && job.status === "changed") ?? [];
-      if (pushed) this.options.scope.requirePermission("push", `jobs: ${pushed} is pushed, so its revision would be`);
-    };
+    const permit: Reach["permit"] = (jobs) => permits.permitRevision(this.#scope, jobs);
     return this.#start(id, reviseCommand(named, message), { permit, named, works: true });
   }
 
-  reject(id: string, choice: RejectRequest): Promise<string> {
+  reject(id: string, choice: RejectRequest): Promise<AcceptedRequest> {
     const named = chosen(choice);
-    const permit: Reach["permit"] = (_, jobs) => {
-      const [opened] = jobs.find(([, job]) => job.pr && job.commit) ?? [];
-      if (opened) this.options.scope.requirePermission("pr", `jobs: ${opened} has a pull request to close`);
-    };
+    const permit: Reach["permit"] = (jobs) => permits.permitRejection(this.#scope, jobs);
     return this.#start(id, rejectCommand(named), { permit, named });
   }
 
-  sync(id: string, { jobs: named, merge, ...options }: SyncRequest): Promise<string> {
-    this.options.scope.requirePermission(merge ? "merge" : "pr", merge ? "merge" : "sync");
+  sync(id: string, { jobs: named, merge, ...options }: SyncRequest): Promise<AcceptedRequest> {
+    this.#scope.requirePermission(merge ? "merge" : "pr", merge ? "merge" : "sync");
+    const [idle] = Object.entries(options).find(([, value]) => value && !merge) ?? [];
+    if (idle) throw new UsageError(`${idle}: It needs merge: true.`);
     return this.#start(id, syncCommand(named, merge ? options : undefined), { named, works: true });
   }
 
-  merge(id: string, { jobs: named, ...options }: FleetMergeRequest): Promise<string> {
-    this.options.scope.requirePermission("merge", "merge");
+  merge(id: string, { jobs: named, ...options }: FleetMergeRequest): Promise<AcceptedRequest> {
+    this.#scope.requirePermission("merge", "merge");
     return this.#start(id, mergeCommand(named, options), { named });
+  }
+
+  /** It changes nothing on the forge, so it needs no permission. It may fetch, so its repositories must be admitted. */
+  refresh(id: string, signal: AbortSignal): Promise<Report> {
+    this.#admitJobs(readFleet(this.runtime.host, id).state.plan);
+    return this.fleets.refresh(id, { signal: AbortSignal.any([this.options.stopping, signal]) });
   }
 
   async cancel(id: string): Promise<Report> {
@@ -121,65 +134,73 @@ export class FleetRequests {
     return this.fleets.report(id);
   }
 
-  async #start(id: string, command: FleetCommand, reach: Reach): Promise<string> {
-    const admit = (repo: string): void => {
-      if (!findProject(this.runtime.host, repo)) this.#admit(repo);
-    };
+  async #start(fleet: string, command: FleetCommand, reach: Reach): Promise<AcceptedRequest> {
+    const { runtime: { host, secrets }, options: { onError } } = this;
     const limit = (plan: FleetPlan, state: FleetState): Promise<FleetPlan> => this.#limit(plan, state, reach);
-    const { done } = await this.fleets.start(id, command, { admit, limit });
-    done.catch((error) => this.options.onError(`The fleet ${id} stopped: ${messageOf(error)}`));
-    return id;
+    // This is judged again once the fleet is held. Doing it first tells a client "forbidden" and not "try later".
+    if (!command.plan) {
+      const { state } = readFleet(host, fleet);
+      await limit(state.plan, state);
+    }
+    const watcher = new NoteTaker(secrets, (message) => onError(`warning: ${fleet}: ${message}`));
+    const started = await this.fleets.start(fleet, command, { admit: this.#admitNamed.bind(this), limit, watcher });
+    const done = started.done.then((outcome) => ({ fleet, ...outcome, notes: watcher.notes }));
+    done.catch((error) => onError(`The fleet ${fleet} stopped: ${messageOf(error)}`));
+    return { fleet, done };
   }
 
   /** Throws if the server may not do this to the fleet. Returns the plan under the server's limits. */
   async #limit(plan: FleetPlan, state: FleetState, { permit, named, works, settings = {} }: Reach): Promise<FleetPlan> {
-    const { scope } = this.options;
-    permit?.(plan, [...state.jobs].filter(([name]) => !named?.length || named.includes(name)));
-    for (const { repo, checkout } of plan.jobs) if (!checkout) this.#admit(repo, true);
+    const wanted = new Set(named);
+    permit?.([...state.jobs].filter(([name]) => !wanted.size || wanted.has(name)), plan);
+    this.#admitJobs(plan);
     if (!works) return plan;
 
-    // The fleet's own tools and rules are for its agents: a read-only survey may still have a `when`.
-    for (const { when, setup, script, verify } of [plan, ...plan.jobs]) {
-      if (when || setup || script || verify) await scope.requireAllowed({ when, setup, script, verify });
-    }
-    await scope.requireAllowed({ learn: plan.learn ? state.learning.script ?? "true" : undefined });
-    const limits = scope.limitsForResume(settings, plan.jobs.map(({ repo }) => repo));
+    for (const steps of [plan, ...plan.jobs]) await this.#allowCommands(steps);
+    await this.#scope.requireAllowed({ learn: plan.learn ? state.learning.script ?? "true" : undefined });
+    const limits = this.#scope.limitsForResume(settings, plan.jobs.map(({ repo }) => repo));
     const { verify: _, ...limited } = limits.limit(plan.settings);
     return { ...plan, settings: limited, concurrency: plan.queue ? plan.concurrency : concurrencyOf(plan, limited) };
   }
 
-  #admit(repo: string, orRegistered = false): void {
-    const { scope } = this.options;
-    if (!isUrl(repo)) scope.requireInside("repos", repo, orRegistered);
-    else if (!scope.admitsRepo(repo)) {
+  /** Only the server's tools and rules count. The fleet's are for its agents: a read-only survey may have a `when`. */
+  async #allowCommands({ when, setup, script, verify }: Steps): Promise<void> {
+    if (when || setup || script || verify) await this.#scope.requireAllowed({ when, setup, script, verify });
+  }
+
+  #admitted(repos: NonNullable<FleetFile["repos"]>): NamedRepo[] {
+    const named = repos.map((entry) => ({ entry, from: this.#scope.base.place.workdir }));
+    for (const repo of named) this.#admitNamed(entryOf(repo).repo);
+    return named;
+  }
+
+  /** Judges a repository as it was written, before any glob or pattern is expanded. */
+  #admitNamed(repo: string, from = this.#scope.base.place.workdir): void {
+    const { host } = this.runtime;
+    if (!findProject(host, repo)) this.#admit(isUrl(repo) ? repo : resolveTyped(repo, from, host.userHome));
+  }
+
+  #admitJobs({ jobs }: FleetPlan): void {
+    const registered = new Set(listProjects(this.runtime.host).map(({ path }) => path));
+    for (const { repo, checkout } of jobs) if (!checkout && !registered.has(repo)) this.#admit(repo);
+  }
+
+  #admit(repo: string): void {
+    if (!isUrl(repo)) this.#scope.requireInside("repos", repo);
+    else if (!this.#scope.admitsRepo(repo)) {
       const message = "repos: A URL needs a server with an --allow-repo that matches it, or helix project add.";
       throw new UsageError(message, "forbidden");
     }
   }
 
-  #permitDelivery({ push, pr, publish }: Pick<FleetPlan, "push" | "pr" | "publish">): void {
-    const { scope } = this.options;
-    if (push) scope.requirePermission(pr ? "pr" : "push", pr ? "pr" : "push");
-    if (push && publish) throw publishRefusal();
-  }
-
-  /** A resume finishes what `revise`, `sync` or `reject` began, so it needs what they did. */
-  #permitUnfinished({ round, pushed, status, pr, commit }: JobState): void {
-    const { scope } = this.options;
-    if (round && pushed) scope.requirePermission(round.cause === "sync" ? "pr" : "push", "jobs");
-    if (status === "rejected" && pr && commit) scope.requirePermission("pr", "jobs");
-  }
-
-  #inputOf({ limit, files, ...file }: FleetFile & { limit?: number }): FleetInput {
-    const { scope } = this.options;
-    if (file.publish) throw publishRefusal();
+  async #inputOf({ limit, files, ...file }: FleetFile & { limit?: number }): Promise<FleetInput> {
+    const scope = this.#scope;
+    permits.refusePublish(file.publish);
+    const paths = files?.map((path) => scope.requireInside("files", path));
+    await this.#allowCommands(file);
     const options = optionsOf(this.runtime.host, file, scope.base.place.workdir);
-    this.#permitDelivery(options);
-    return { options, limit, files: files && readBundle(files.map((path) => scope.requireInside("files", path))) };
-  }
-
-  #named(repos: NonNullable<FleetFile["repos"]>): NamedRepo[] {
-    return repos.map((entry) => ({ entry, from: this.options.scope.base.place.workdir }));
+    permits.permitDelivery(scope, options);
+    return { options, limit, files: paths && readBundle(paths) };
   }
 }
 
@@ -189,10 +210,6 @@ function concurrencyOf(plan: FleetPlan, { concurrency = DEFAULTS.concurrency }: 
 
 /** Returns the jobs that were named, or nothing for all. An empty request must not mean all. */
 function chosen({ jobs, all }: RejectRequest): string[] | undefined {
-  if (Boolean(jobs?.length) === Boolean(all)) throw new UsageError("jobs: Name some jobs, or give all: true.");
-  return all ? undefined : jobs;
-}
-
-function publishRefusal(): UsageError {
-  return new UsageError("publish: It runs unconfined, so it works only from the command line.", "forbidden");
+  if (Boolean(jobs) === Boolean(all)) throw new UsageError("jobs: Name some jobs, or give all: true.");
+  return jobs;
 }

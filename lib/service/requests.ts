@@ -34,27 +34,34 @@ export const runFilter = z.object({
 });
 
 const { repos, ...fleetKeys } = fleetFile.shape;
-const jobs = z.array(z.string()).optional().describe("Only these jobs");
+const jobNames = z.array(z.string()).describe("Only these jobs");
+// A script whose filter has matched nothing must not push or merge every job.
+const jobs = jobNames.min(1, "Name at least one job").optional();
 const limit = z.int().positive().optional().describe("Take up this many jobs, and leave the rest queued");
 const publish = fleetKeys.publish.describe("It runs unconfined, so a server always refuses it");
 const all = z.boolean().optional().describe("Every changed job, in place of jobs");
 
 export const fleetRequest = strict({ ...fleetKeys, publish, repos: repos.unwrap(), id: newId.optional(), limit });
-export const fleetChanges = strict({ ...fleetKeys, publish, jobs, limit });
+export const fleetChanges = strict({ ...fleetKeys, publish, jobs: jobNames.optional(), limit });
 export const addRequest = strict({ repos: repos.describe("Default: the fleet's own, looked at again"), limit });
 export const deliverRequest = strict({ jobs, pr: fleetKeys.pr, publish });
 export const reviseRequest = strict({ jobs, all, message: nonBlank });
 export const rejectRequest = strict({ jobs, all });
 
-export const mergeRequest = strict({
+const mergeKeys = {
   jobs,
   method: z.enum(MERGE_METHODS).optional().describe("Default: squash, or else one that the repository allows"),
   noChecks: z.boolean().optional().describe("Also merge those that have no checks"),
   noReview: z.boolean().optional().describe("Also merge those that nobody has approved"),
+};
+
+export const mergeRequest = strict({
+  ...mergeKeys,
+  dryRun: z.boolean().optional().describe("Merge nothing. With wait=true, the notes say which would be merged"),
 });
 
 export const syncRequest = strict({
-  ...mergeRequest.shape,
+  ...mergeKeys,
   merge: z.boolean().optional().describe("Also merge those that are ready"),
 });
 

@@ -21,7 +21,7 @@ export interface Service {
 export interface ServiceOptions extends Required<RunLimits> {
   scope: Scope;
   stopping: AbortSignal;
-  /** Gets the failures of background work, which no client is waiting to hear of. */
+  /** Gets the failures and warnings of background work, which no client may be waiting to hear of. */
   onError(message: string): void;
 }
 

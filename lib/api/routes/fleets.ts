@@ -2,14 +2,21 @@ import type { OpenAPIHono } from "@hono/zod-openapi";
 import type { MiddlewareHandler } from "hono";
 import type * as z from "zod";
 import { reportSchema } from "../../fleet/protocol/report.ts";
+import { commandResultSchema } from "../../service/command-result.ts";
+import type { AcceptedRequest } from "../../service/fleet-requests.ts";
 import type { PermissionLevel } from "../../service/permissions.ts";
 import * as requests from "../../service/requests.ts";
 import type { Service } from "../../service/service.ts";
 import { eventStream } from "../event-stream.ts";
-import { body, diffQuery, eventHeaders, idParam as params } from "../requests.ts";
-import { errors, events, fleetCleaned, fleetList, fleetStarted, jobDiff, json } from "../responses.ts";
+import { fleetEvents } from "../events.ts";
+import { body, diffQuery, eventHeaders, idParam as params, refreshQuery, waitQuery } from "../requests.ts";
+import { errors, fleetCleaned, fleetList, fleetStarted, jobDiff, json } from "../responses.ts";
 
-const started = { 202: json("Started", fleetStarted), ...errors };
+const started = {
+  200: json("How it went, with wait=true", commandResultSchema),
+  202: json("Started", fleetStarted),
+  ...errors,
+};
 const reported = { 200: json("The report", reportSchema), ...errors };
 
 export function fleetRoutes(app: OpenAPIHono, { fleets, fleetRequests, scope }: Service): void {
@@ -18,9 +25,12 @@ export function fleetRoutes(app: OpenAPIHono, { fleets, fleetRequests, scope }: 
     path: "/v1/fleets",
     operationId: "startFleet",
     summary: "Start a fleet",
-    request: { body: body(requests.fleetRequest) },
+    request: { query: waitQuery, body: body(requests.fleetRequest) },
     responses: started,
-  }, async (c) => c.json({ fleet: await fleetRequests.run(c.req.valid("json")) }, 202));
+  }, async (c) => {
+    const { fleet, done } = await fleetRequests.run(c.req.valid("json"));
+    return c.req.valid("query").wait === "true" ? c.json(await done, 200) : c.json({ fleet }, 202);
+  });
 
   app.openapi({
     method: "get",
@@ -35,9 +45,13 @@ export function fleetRoutes(app: OpenAPIHono, { fleets, fleetRequests, scope }: 
     path: "/v1/fleets/{id}",
     operationId: "getFleet",
     summary: "Get a fleet's report",
-    request: { params },
+    request: { params, query: refreshQuery },
     responses: reported,
-  }, (c) => c.json(fleets.report(c.req.valid("param").id), 200));
+  }, async (c) => {
+    const { id } = c.req.valid("param");
+    const isFresh = c.req.valid("query").refresh === "true";
+    return c.json(isFresh ? await fleetRequests.refresh(id, c.req.raw.signal) : fleets.report(id), 200);
+  });
 
   app.openapi({
     method: "delete",
@@ -63,7 +77,7 @@ export function fleetRoutes(app: OpenAPIHono, { fleets, fleetRequests, scope }: 
     operationId: "followFleet",
     summary: "Follow a fleet",
     request: { params, headers: eventHeaders },
-    responses: events,
+    responses: fleetEvents,
   }, (c) => eventStream(fleets.events(c.req.valid("param").id, Number(c.req.valid("header")["last-event-id"] ?? 0))));
 
   app.openapi({
@@ -80,7 +94,7 @@ export function fleetRoutes(app: OpenAPIHono, { fleets, fleetRequests, scope }: 
     verb: string,
     summary: string,
     schema: Schema,
-    start: (id: string, request: z.output<Schema>) => Promise<string>,
+    start: (id: string, request: z.output<Schema>) => Promise<AcceptedRequest>,
     level?: PermissionLevel,
   ): void {
     const permit: MiddlewareHandler = (_, next) => {
@@ -93,11 +107,12 @@ export function fleetRoutes(app: OpenAPIHono, { fleets, fleetRequests, scope }: 
       operationId: `${verb}Fleet`,
       summary,
       middleware: permit,
-      request: { params, body: body(schema as z.ZodType, !schema.safeParse({}).success) },
+      request: { params, query: waitQuery, body: body(schema as z.ZodType, !schema.safeParse({}).success) },
       responses: started,
     }, async (c) => {
       const request = (c.req.valid("json") ?? {}) as z.output<Schema>;
-      return c.json({ fleet: await start(c.req.valid("param").id, request) }, 202);
+      const { fleet, done } = await start(c.req.valid("param").id, request);
+      return c.req.valid("query").wait === "true" ? c.json(await done, 200) : c.json({ fleet }, 202);
     });
   }
 
