@@ -1,6 +1,7 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { expect } from "bun:test";
+import { fates, makeRepos, sign, statusOf as fleetStatus } from "./support/fleet.ts";
 import { errorsFor, MALFORMED_LINES, startRpc } from "./support/rpc.ts";
 import { byTask, call, eventually, HELIX, httpError, isRunning, never, scenario, script } from "./support/world.ts";
 
@@ -71,6 +72,31 @@ scenario("a fleet starts at once, and has a report and diffs", async (w) => {
   released.resolve();
   await eventually(async () => (await use("fleet_status", { fleet })).structuredContent.status === "completed");
   expect((await use("fleet_diff", { fleet, job: "app" })).content[0].text).toContain("\n+line\n");
+});
+
+scenario("a fleet is held to the flags, runs a script with its files, and is the command line's too", async (w) => {
+  makeRepos(w, ["a", "b"], { remote: true });
+  w.write({ "src/edit.sh": 'test "$HELIX_JOB" = b || echo line > made', "outside": "" });
+  w.model(sign);
+  const { use } = await connect(w, "--workdir", "src", "--allow-push", "--allow-repo", `file://${w.path("hub/b")}`);
+  const url = (name) => `file://${w.path(`hub/${name}.git`)}`;
+  const fleet = { id: "f", repos: ["a", url("b")], script: 'sh "$HELIX_FILES/edit.sh"', files: ["edit.sh"] };
+  const refusals = [{ pr: true }, { publish: "true" }, { files: ["../outside"] }, { repos: [url("a")] }];
+  for (const keys of refusals) {
+    expect((await use("start_fleet", { ...fleet, ...keys })).structuredContent.error)
+      .toEqual({ code: "forbidden", message: expect.stringContaining(`${Object.keys(keys)}:`) });
+  }
+
+  expect((await use("start_fleet", { ...fleet, push: true })).structuredContent).toEqual({ fleet: "f" });
+  const status = async () => (await use("fleet_status", { fleet: "f" })).structuredContent;
+  await eventually(async () => (await status()).status !== "running");
+  expect(await status()).toEqual(await fleetStatus(w));
+  expect(fates(await status())).toEqual({ a: "changed", b: "unchanged" });
+  expect(w.git("hub/a.git", "show", "helix/f:made")).toBe("line");
+  expect(await use("fleet_diff", { fleet: "f", job: "b" }))
+    .toMatchObject({ content: [{ text: "The job b has no commit." }], structuredContent: { diff: null } });
+  expect((await use("fleet_diff", { fleet: "f", job: "c" })).structuredContent.error.code).toBe("not_found");
+  expect((await use("start_fleet", fleet)).structuredContent.error.code).toBe("conflict");
 });
 
 scenario("a cancelled call stops its run, and a client that leaves stops the rest", async (w) => {

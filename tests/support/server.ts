@@ -37,9 +37,22 @@ export async function serve(w, flags = [], options = {}) {
       expect(events.flatMap((event) => described.faults("GET", path, 200, event, "text/event-stream"))).toEqual([]);
       return events;
     },
+    /** Runs a command on the fleet "f" to its end. It must be accepted. */
+    async fleet(verb, body = {}) {
+      const [path, keys] = verb === "run" ? ["", { id: "f", branch: "work" }] : [`/f/${verb}`];
+      const result = await ask("POST", `/v1/fleets${path}?wait=true`, { ...keys, ...body });
+      expect(result.http, result.error?.message).toBe(200);
+      return result;
+    },
     until: (path, status) => eventually(async () => (await get(path)).status === status, `${path} to be ${status}`),
   };
 }
+
+/** Matches an error with this status, whose message holds the text. */
+export const refusal = (http, text) => ({
+  http,
+  error: { code: expect.any(String), message: expect.stringContaining(text) },
+});
 
 /** The events in a stream's text. */
 export const eventsIn = (text) => [...text.matchAll(/^data: (.*)$/gm)].map((match) => JSON.parse(match[1]));
