@@ -8,6 +8,7 @@ import { ancestors, isDirectory, isInside, linksOnTheWay, realPath } from "../..
 import { borrowedObjects, findGitRoot, linkedGitDir } from "../../system/place.ts";
 import { attempt } from "../../util/errors.ts";
 import { secretFiles } from "../secret-files.ts";
+import { gitSettingsFolder } from "./git-settings.ts";
 import { isSystem, privateSystemFiles, SOURCE_FOLDERS, SYSTEM_FOLDERS, toolchainPaths } from "./system-files.ts";
 import { CACHE_LINKS } from "./variables.ts";
 
@@ -15,7 +16,6 @@ type Kind = Mount["kind"];
 
 /** The run's own, in memory. Many tools use these whatever `$TMPDIR` says. */
 export const MEMORY_FOLDERS = ["/tmp", "/dev/shm"];
-export const GIT_CONFIG_NAME = ".gitconfig";
 
 const DEVICE_FILES = ["null", "zero", "full", "random", "urandom", "tty"].map((name) => `/dev/${name}`);
 const DEVICE_LINKS = {
@@ -85,7 +85,7 @@ export class FileView {
           target: join(own.cache, folder),
         }))
       ),
-      { path: join(host.userHome, ".config/git/config"), target: join(own.temp, GIT_CONFIG_NAME) },
+      { path: join(host.userHome, ".config/git"), target: gitSettingsFolder(own.temp) },
     ]);
   }
 

@@ -1,24 +1,18 @@
 // This folder is the strict sandbox: the files, variables and hosts that a run gets, and the namespaces that enforce it.
 // A session holds those namespaces. The agents and MCP servers of one run that have the same limits share it.
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Env, Host } from "../../core/host.ts";
 import type { Policy } from "../../core/policy.ts";
 import { type Namespaces, startNamespaces } from "../../system/namespaces.ts";
-import { isInside, realPath } from "../../system/paths.ts";
-import { killOnAbort, readUpTo, startProcess } from "../../system/process.ts";
 import { makeRealFolder } from "../../system/real-files.ts";
 import { attempt } from "../../util/errors.ts";
 import { orAbort } from "../../util/waiting.ts";
 import { commandPrograms } from "../command-programs.ts";
 import { TempFolder } from "../temp-folder.ts";
-import { FileView, GIT_CONFIG_NAME } from "./file-view.ts";
+import { FileView } from "./file-view.ts";
+import { copyGitSettings } from "./git-settings.ts";
 import { CACHE_LINKS, strictEnv } from "./variables.ts";
-
-/** The user's git settings that decide what a commit holds. The rest may hold tokens. */
-const GIT_SETTINGS =
-  "^(user\\.(name|email)|core\\.(autocrlf|eol)|init\\.defaultbranch|safe\\.directory|filter\\.lfs\\..*)$";
-const GIT_TIMEOUT_MS = 10_000;
 
 const shared = new Map<string, StrictSession>();
 
@@ -84,7 +78,7 @@ export class StrictSession {
     for (const name of Object.values(CACHE_LINKS)) {
       attempt(() => makeRealFolder(join(this.cache, name)));
     }
-    const [{ NetworkProxy }] = await Promise.all([import("./proxy.ts"), this.#copyGitSettings()]);
+    const [{ NetworkProxy }] = await Promise.all([import("./proxy.ts"), copyGitSettings(host, this.policy, temp.path)]);
     const proxy = new NetworkProxy(network ? strict.hosts : [], host.env, (message) => {
       for (const tell of this.#users) tell(message);
     });
@@ -98,27 +92,5 @@ export class StrictSession {
       proxy.close();
       throw error;
     }
-  }
-
-  /** Lets commands commit as the user without ~/.gitconfig. A private clone has these settings already. */
-  async #copyGitSettings(): Promise<void> {
-    const { host, policy: { place, write, env: userEnv }, temp } = this;
-    if (place.mirror) return;
-    // This git runs unconfined, so it must not be one that an agent has put on the PATH.
-    const writable = [place.root, ...write.folders, ...write.neighbours];
-    const isSafe = (folder: string): boolean =>
-      folder.startsWith("/") && existsSync(folder) &&
-      !writable.some((top) => [folder, realPath(folder)].some((path) => isInside(path, top)));
-    const env = { ...userEnv, PATH: userEnv.PATH?.split(":").filter(isSafe).join(":") || undefined };
-    const argv = ["git", "config", "--global", "--includes", "--null", "--get-regexp", GIT_SETTINGS];
-    // Without git there is nothing to copy.
-    const git = await startProcess(host, argv, { cwd: place.root, env }).catch(() => undefined);
-    if (!git) return;
-    const found = await killOnAbort(git, AbortSignal.timeout(GIT_TIMEOUT_MS), readUpTo(git.stdout, 64 * 1024));
-    const sections = [...found.toString().matchAll(/(\w+)(?:\.(lfs))?\.(\w+)\n([^\0]*)\0/g)].map(
-      ([, section, subsection, key, value]) =>
-        `[${section}${subsection ? ` "${subsection}"` : ""}]\n${key} = ${JSON.stringify(value)}\n`,
-    );
-    attempt(() => writeFileSync(join(temp.path, GIT_CONFIG_NAME), sections.join(""), { flag: "wx" }));
   }
 }
