@@ -4,7 +4,9 @@ import { parseArgs } from "node:util";
 import { unknownAmong } from "../lib/util/suggest.ts";
 import { dashboard } from "./bench/dashboard.ts";
 import { fleets, workers } from "./bench/fleets.ts";
+import { gitCost } from "./bench/git-cost.ts";
 import type { Row } from "./bench/lab.ts";
+import { learning } from "./bench/learning.ts";
 import { race } from "./bench/race.ts";
 import { children, discovery, longRun, runList } from "./bench/runs.ts";
 import { server } from "./bench/server.ts";
@@ -39,6 +41,8 @@ const BENCHMARKS = new Map<string, () => Promise<Row[]>>(
     longRun,
     runList,
     fleets,
+    gitCost,
+    learning,
     workers,
     server,
     dashboard,

@@ -83,7 +83,7 @@ scenario("each fate is reported, with failures grouped by cause", async (w) => {
   const keys = {
     when: "! grep -q when AGENTS.md || exit 2; ! grep -q skips AGENTS.md",
     setup: "! grep setup AGENTS.md",
-    verify: "! grep verify AGENTS.md",
+    verify: "! grep -q verify AGENTS.md",
     maxSteps: 5,
   };
   const { err, json } = await w.helix(fleetArgs(w, keys), { exit: 1 });

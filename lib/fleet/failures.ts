@@ -15,14 +15,21 @@ const BUDGET_CODES = ["max_cost", "max_tokens"];
 
 /** Returns the jobs that carry an error, by cause, the commonest first. */
 export function failureGroups(jobs: JobReport[]): FailureGroup[] {
-  const groups = Map.groupBy(jobs.filter((job) => job.error), causeOf).values();
+  const failed = jobs.filter((job) => job.error);
+  // A job may be named like a word that all the messages have, so its name is left out only of a message of its own.
+  const alike = Map.groupBy(failed, (job) => wordsOf(job).join(" "));
+  const causeOf = (job: JobReport): string => {
+    const words = wordsOf(job);
+    const isShared = alike.get(words.join(" "))!.length > 1;
+    return words.filter((word) => isShared || word !== job.name && word !== `${job.name}.git`).join(" ");
+  };
+  const groups = Map.groupBy(failed, causeOf).values();
   return [...groups].map((jobs) => ({ ...jobs[0]!.error!, jobs })).sort((a, b) => b.jobs.length - a.jobs.length);
 }
 
-function causeOf({ error, clone, repo, name }: JobReport): string {
+function wordsOf({ error, clone, repo }: JobReport): string[] {
   const { code, message } = error!;
-  if (BUDGET_CODES.includes(code)) return code;
+  if (BUDGET_CODES.includes(code)) return [code];
   const withoutPaths = [clone, repo].reduce((text: string, path) => path ? text.replaceAll(path, "") : text, message);
-  const words = withoutPaths.replace(INCIDENTAL, "").split(/[^\w.-]+/);
-  return [code, ...words.filter((word) => word !== name && word !== `${name}.git`)].join(" ");
+  return [code, ...withoutPaths.replace(INCIDENTAL, "").split(/[^\w.-]+/)];
 }
