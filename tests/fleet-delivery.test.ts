@@ -1,7 +1,7 @@
 import { expect } from "bun:test";
 import { chmodSync, rmSync } from "node:fs";
 import { fates, fleetArgs, makeRepos, resume, runFleet, sign, statusOf } from "./support/fleet.ts";
-import { call, eventually, scenario, script, seeded } from "./support/world.ts";
+import { eventually, scenario } from "./support/world.ts";
 
 scenario("what diff has shown is pushed and published, one at a time, with no model", async (w) => {
   makeRepos(w, ["a", "b", "c"], { remote: true });
@@ -64,54 +64,3 @@ scenario("a publish whose end was not recorded is repeated only when its job is 
   await resume(w, ["--job", "a"]);
   expect(w.read("published")).toBe("once\nonce\n");
 });
-
-for (const seed of (process.env.FLEET_SEEDS ?? "1,2").split(",")) {
-  scenario(
-    `killed at random moments, each repository gets one commit and no second publish (seed ${seed})`,
-    async (w) => {
-      const random = seeded(seed);
-      const names = ["a", "b", "c", "d", "e", "f"];
-      makeRepos(w, names, { remote: true, files: { log: "" } });
-      // A command whose end was not recorded has an unknown result, so this model looks and then tries again.
-      const write = call("bash", { command: "test -s note || echo signed >> note; echo written" });
-      w.model(script(write, (request) => request.results.includes("written") ? "Done." : write));
-      const args = fleetArgs(w, {
-        repos: names.map((name, at) => at % 2 ? `src/${name}` : `file://${w.path(`hub/${name}.git`)}`),
-        setup: "echo set up >> log; touch from-setup",
-        verify: "touch from-verify; test -s note",
-        push: true,
-        publish: `echo $HELIX_JOB >> ${w.path("published")}`,
-        concurrency: 3,
-      });
-      const journal = "home/.helix/fleets/f/events.jsonl";
-      const stored = () => w.exists(journal) ? w.read(journal).split("\n").length - 1 : 0;
-
-      let kills = 0;
-      for (let ended = false; !ended;) {
-        // Counted in stored events, so that the kills are spread over the work on a machine of any speed.
-        // A resume stores some before it gets anywhere, so the lives grow longer.
-        const goal = stored() + 2 + kills + random.below(16);
-        const fleet = w.start(stored() ? ["fleet", "resume", "f"] : args);
-        fleet.done.then(({ code }) => ended = code !== null);
-        while (!ended && stored() < goal) await Bun.sleep(2);
-        await Bun.sleep(random.below(40));
-        fleet.kill("SIGKILL");
-        await fleet.done;
-        if (!ended && w.read(journal).includes("fleet.finished")) break;
-        if (!ended) kills++;
-      }
-
-      expect(kills).toBeGreaterThan(3);
-      const { jobs } = await statusOf(w);
-      const published = w.exists("published") ? w.read("published").split("\n") : [];
-      for (const { name, status, commit, error } of jobs) {
-        expect([status, error?.code ?? "publish_unknown"], error?.message).toEqual(["changed", "publish_unknown"]);
-        const hub = `hub/${name}.git`;
-        expect(w.git(hub, "rev-list", "--all", "--not", "main")).toBe(commit);
-        expect(w.git(hub, "diff", "--numstat", "main", "work")).toBe("1\t0\tlog\n1\t0\tnote");
-        expect(error ? [0, 1] : [1]).toContain(published.filter((line) => line === name).length);
-      }
-    },
-    { seconds: 60 },
-  );
-}

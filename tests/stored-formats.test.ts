@@ -4,7 +4,7 @@ import { cpSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { FORMAT } from "../lib/core/format.ts";
 import { FIXTURE_ROOT, fixtureScript, inFixture } from "./support/stored.ts";
-import { scenario } from "./support/world.ts";
+import { call, scenario } from "./support/world.ts";
 
 for (let format = 1; format <= FORMAT; format++) {
   scenario(`what a release stored in format ${format} opens whole, and resumes`, async (w) => {
@@ -55,5 +55,16 @@ for (let format = 1; format <= FORMAT; format++) {
       expect(w.git(join(FIXTURE_ROOT, name), "diff", "--numstat", "main", "b")).toBe("1\t0\tmade");
     }
     expect(model.requests).toHaveLength(4);
+
+    const reviser = w.model((request) =>
+      request.last.endsWith("Again.") ? call("bash", { command: "touch more" }) : "ok"
+    );
+    cpSync(w.path("home/.helix/config.json"), join(FIXTURE_ROOT, "state/config.json"));
+    const { jobs } = await json("fleet", "revise", "crashed", "--all", "Again.");
+    expect(jobs).toMatchObject([{ by: "agent", rounds: 2 }, { by: "agent", rounds: 2 }]);
+    expect(reviser.requests[0].text).toContain("job done");
+    for (const name of ["one", "two"]) {
+      expect(w.git(join(FIXTURE_ROOT, name), "diff", "--name-only", "b~", "b")).toBe("made\nmore");
+    }
   }, { skip: process.platform !== "linux" && "its paths are Linux's" });
 }

@@ -31,10 +31,16 @@ export function fleetArgs(world, keys = {}, ...flags) {
 export const runFleet = async (world, keys, { flags = [], ...options } = {}) =>
   (await world.helix(fleetArgs(world, keys, ...flags), options)).json();
 
-export const resume = async (world, flags = [], options = {}) =>
-  (await world.helix(["fleet", "resume", "f", "--json", ...flags], options)).json();
+export const resume = (world, flags = [], options = {}) => act(world, ["resume", ...flags], options);
 
-export const statusOf = async (world) => (await world.helix(["fleet", "status", "f", "--json"])).json();
+/** Runs a command on the fleet "f", such as `["revise", "--all", "More."]`, and returns the report that it prints. */
+export const act = async (world, [verb, ...args], options = {}) =>
+  (await world.helix(["fleet", verb, "f", "--json", ...args], options)).json();
+
+export const statusOf = (world) => act(world, ["status"]);
+
+/** One field of each job, by name. */
+export const column = ({ jobs }, field) => Object.fromEntries(jobs.map((job) => [job.name, job[field]]));
 
 /** Each job's error code or else its status, by name. */
 export const fates = ({ jobs }) => Object.fromEntries(jobs.map((job) => [job.name, job.error?.code ?? job.status]));
