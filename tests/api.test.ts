@@ -282,3 +282,19 @@ scenario("runs are found by text and status, and one that has not ended shows it
   expect((await api.get("/v1/runs")).runs[0]).toMatchObject({ run: "c", steps: 1, usage: { costUsd: 0.00015 } });
   expect((await api.post("/v1/runs/b/resume?wait=true", { verify: "true" })).status).toBe("completed");
 });
+
+scenario("the list follows what the command line does to runs that it has shown", async (w) => {
+  w.model();
+  const api = await serve(w);
+  const rows = async (query = "") =>
+    (await api.get(`/v1/runs?${query}`)).runs.map(({ run, task, status }) => `${run} ${task} ${status}`);
+  await w.helix(["run", "OLD", "--id", "a", "--verify", "false"], { exit: 1 });
+  expect(await rows("q=old")).toEqual(["a OLD failed"]);
+  await w.helix(["resume", "a", "--verify", "true"]);
+  expect(await rows()).toEqual(["a OLD completed"]);
+
+  await w.helix(["runs", "prune", "--older-than", "0s"]);
+  await w.helix(["run", "OTHER", "--id", "b"]);
+  await w.helix(["run", "NEW", "--id", "a"]);
+  expect([await rows(), await rows("q=old")]).toEqual([["a NEW completed", "b OTHER completed"], []]);
+});

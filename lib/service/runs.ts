@@ -11,7 +11,8 @@ import { resumeRun, type StartOptions, startRun } from "../runtime/start.ts";
 import { agentsOf } from "../store/agent-tree.ts";
 import { cancellable, cancelled, requestCancel, withCancelDeadline } from "../store/cancel.ts";
 import { folderOf, logPathOf, notFound } from "../store/folders.ts";
-import { listHeads, mentions, readHead, type RunHead, sortKey, summarise, withSpendSoFar } from "../store/run-list.ts";
+import { RunIndex } from "../store/run-index.ts";
+import { readHead, sortKey, withSpendSoFar } from "../store/run-list.ts";
 import { viewRun } from "../store/runs.ts";
 import { KeyedMutex, Semaphore } from "../util/waiting.ts";
 import type { RunFilter } from "./requests.ts";
@@ -65,14 +66,15 @@ interface OpenRun {
 export class RunService {
   readonly #open = new Map<string, OpenRun>();
   readonly #slots: Semaphore;
+  readonly #index: RunIndex;
   readonly #requests = new KeyedMutex<string>();
   /** The turns that are being opened, are waiting or are at work. */
   #accepted = 0;
-  #knownHeads = new Map<string, RunHead>();
 
   constructor(private readonly runtime: Runtime, private readonly options: RunServiceOptions) {
     const { stopping, maxRuns = Infinity } = options;
     this.#slots = new Semaphore(maxRuns);
+    this.#index = new RunIndex(runtime.host);
     stopping.addEventListener("abort", () => this.#open.forEach(({ turn }) => turn?.stop.abort(stopping.reason)));
   }
 
@@ -147,12 +149,10 @@ export class RunService {
   /** Returns one page of top-level runs, newest first. `next` is the cursor of the page after it. */
   list({ q, status, workdir, limit = Infinity, cursor }: RunFilter): { runs: RunSummary[]; next: string | null } {
     const { host } = this.runtime;
-    const heads = listHeads(host, this.#knownHeads);
-    this.#knownHeads = new Map(heads.map((head) => [head.run, head]));
-    const found = heads.values()
-      .filter((head) => !head.parent && (!cursor || sortKey(head) < cursor) && (!workdir || head.workdir === workdir))
-      .filter((head) => !q || mentions(host, head, q))
-      .map((head) => this.#withQueueStatus(summarise(host, head)))
+    const found = this.#index.list().values()
+      .filter(({ head }) => !head.parent && (!cursor || sortKey(head) < cursor))
+      .filter((run) => (!workdir || run.head.workdir === workdir) && (!q || run.mentions(q)))
+      .map((run) => this.#withQueueStatus(run.summary()))
       .filter((summary) => !status || summary.status === status)
       .take(limit + 1).toArray();
     const page = found.slice(0, limit);

@@ -1,9 +1,9 @@
 // Lists runs from the first and last lines of their logs, so that the cost does not grow with their length.
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Host } from "../core/host.ts";
 import type { StoredEvent } from "../core/protocol/events.ts";
 import type { RunSummary } from "../core/protocol/outcome.ts";
-import { listFolder } from "../system/files.ts";
 import { attempt } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { readWithStatus } from "./event-log.ts";
@@ -21,23 +21,26 @@ export function readHead(host: Host, run: string): RunHead | undefined {
   return { run, startedAt: first.at, task: oneLine(task, 200), workdir, parent, fleet: spec.fleet };
 }
 
-/** Lists every readable run, newest first. A run that is in `known` is not read again. */
-export function listHeads(host: Host, known = new Map<string, RunHead>()): RunHead[] {
-  const heads = listFolder(join(host.home, "runs")).flatMap(({ name }) =>
-    known.get(name) ?? attempt(() => readHead(host, name)) ?? []
-  );
-  return heads.sort((a, b) => (a.startedAt === b.startedAt ? a.run < b.run : a.startedAt < b.startedAt) ? 1 : -1);
+/** Returns the whole task, which a head may have cut short. */
+export function readTask(host: Host, run: string): string | undefined {
+  return readStart(host, run)?.data.task;
+}
+
+export function runIds(host: Host): string[] {
+  return attempt(() => readdirSync(join(host.home, "runs"))) ?? [];
+}
+
+/** Lists every readable run, newest first. */
+export function listHeads(host: Host): RunHead[] {
+  return runIds(host).flatMap((run) => attempt(() => readHead(host, run)) ?? []).sort(newestFirst);
+}
+
+export function newestFirst(a: RunHead, b: RunHead): number {
+  return (a.startedAt === b.startedAt ? a.run < b.run : a.startedAt < b.startedAt) ? 1 : -1;
 }
 
 export function sortKey(head: RunHead): string {
   return `${head.startedAt}_${head.run}`;
-}
-
-/** Whether the run's id or task holds `text`, in any case. A task that the head has cut short is read whole. */
-export function mentions(host: Host, head: RunHead, text: string): boolean {
-  const fold = (words: string): string => words.replace(/\s+/g, " ").trim().toLowerCase();
-  const task = head.task.endsWith("…") && attempt(() => readStart(host, head.run))?.data.task || head.task;
-  return [head.run, task].some((field) => fold(field).includes(fold(text)));
 }
 
 /** Adds what the last line says. Only a run that has ended gets its steps and usage. */

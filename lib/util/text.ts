@@ -7,9 +7,14 @@ export function clip(text: string, limit: number, note = "…"): string {
   return head + note + tail;
 }
 
-/** Collapses all white space into single spaces, and cuts the result to `limit` characters. */
+/** Collapses all white space into single spaces. It passes over those that are so already, which is much quicker. */
+export function singleSpaced(text: string): string {
+  return text.replace(/\s{2,}|[^\S ]/g, " ").trim();
+}
+
+/** Makes text single-spaced, and cuts the result to `limit` characters. */
 export function oneLine(text: string, limit: number): string {
-  const line = text.slice(0, limit * 8).replace(/\s+/g, " ").trim();
+  const line = singleSpaced(text.slice(0, limit * 8));
   return line.length > limit ? `${line.slice(0, limit - 1).toWellFormed()}…` : line;
 }
 

@@ -90,9 +90,25 @@ export async function runList(): Promise<Row[]> {
     for (let n = 0; n < 5; n++) taken.push(await lab.time(["runs", "list", ...flags]));
     return `${median(taken).toFixed(0)} ms`;
   };
+  await using helix = await lab.serve("app");
+  const served = async (query: string): Promise<string> => {
+    const taken: number[] = [];
+    for (let n = 0; n < 5; n++) {
+      const began = performance.now();
+      const headers = { authorization: `Bearer ${helix.token}` };
+      const response = await fetch(`${helix.url}/v1/runs?${query}`, { headers });
+      if (!response.ok) throw new Error(await response.text());
+      await response.json();
+      taken.push(performance.now() - began);
+    }
+    return `${median(taken).toFixed(0)} ms`;
+  };
   return [
     ["Listing 20,000 runs", await timed(), ""],
     ["The same, as JSON", await timed("--json"), ""],
     ["The newest 20 of them", await timed("--limit", "20"), ""],
+    ["A page of them from `GET /v1/runs`", await served(""), ""],
+    ["The same, with a `q` that none has", await served("q=absent"), ""],
+    ["The same, with a `status` that none has", await served("status=failed"), ""],
   ];
 }
