@@ -1,7 +1,11 @@
+// Reads what a job has changed.
+import { Failure } from "../core/errors.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { isDirectory } from "../system/paths.ts";
 import type { JobPlan } from "./protocol/plan.ts";
-import { sourcePath } from "./sources.ts";
+import { ForgeAccess } from "./pulls/access.ts";
+import { Remotes } from "./remotes.ts";
+import { clonesFolder, sourcePath, Sources } from "./sources.ts";
 import type { FleetState } from "./state.ts";
 
 /** The flags for a patch of what was committed, which no repository's own diff drivers can alter. */
@@ -15,22 +19,34 @@ export async function diffOf(
   signal: AbortSignal,
   stat = false,
 ): Promise<string | undefined> {
-  const { status, commit, branch } = state.jobs.get(job.name)!;
+  const { status, commit, branch, pr } = state.jobs.get(job.name)!;
   if (status !== "changed") return undefined;
   const source = sourcePath(runtime.host, state.fleet, job);
-  if (!isDirectory(source)) return `${source} is gone. The commit is ${commit}, on ${branch}.\n`;
-  return (await diffBytes(runtime, state, job, signal, stat ? ["--stat"] : PATCH_FLAGS)).toString();
+  if (!pr && !isDirectory(source)) return `${source} is gone. The commit is ${commit}, on ${branch}.\n`;
+  try {
+    return (await diffBytes(runtime, state, job, signal, stat ? ["--stat"] : PATCH_FLAGS)).toString();
+  } catch (error) {
+    if (!pr || !(error instanceof Failure) || signal.aborted) throw error;
+    const why = runtime.secrets.redact(error.message);
+    return `The commit ${commit} is not on this machine, and could not be fetched. See ${pr.url}\n${why}\n`;
+  }
 }
 
 /** Runs `git diff-tree` with these flags, from a changed job's base to its commit. */
-export function diffBytes(
+export async function diffBytes(
   runtime: Runtime,
-  { fleet, jobs }: FleetState,
+  { fleet, plan, jobs }: FleetState,
   job: JobPlan,
   signal: AbortSignal,
   flags: string[],
 ): Promise<Buffer> {
-  const { base, commit } = jobs.get(job.name)!;
+  const { base, commit, pr } = jobs.get(job.name)!;
+  // An adopted job's commit was made on another machine.
+  if (pr) {
+    const remotes = new Remotes(new ForgeAccess(runtime, signal).sites, plan.settings.timeoutMs);
+    const folder = clonesFolder(runtime.host, fleet);
+    await new Sources({ runtime, remotes, folder, depth: plan.depth, signal }).fetchCommits(job, [commit!, base!]);
+  }
   const git = runtime.git(sourcePath(runtime.host, fleet, job), signal);
   return git.bytes(["-c", "core.quotePath=false", "diff-tree", "-r", "-M", ...flags, base!, commit!]);
 }

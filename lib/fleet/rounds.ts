@@ -10,6 +10,7 @@ import { jobOrder } from "./orders.ts";
 import type { RoundResult } from "./protocol/job.ts";
 import type { JobPlan } from "./protocol/plan.ts";
 import type { Publisher } from "./publisher.ts";
+import { adoptBranch, jobTrailer } from "./pulls/adopt.ts";
 import type { PullRequests } from "./pulls/pull-requests.ts";
 import type { Source } from "./sources.ts";
 import type { JobResult, JobWatcher } from "./work/order.ts";
@@ -84,7 +85,13 @@ export class Rounds {
     if (await this.pulls.adopt(job)) return undefined;
     const source = await sources.open(job);
     const branch = branches.get(job.name)!;
-    await sources.requireFree(source, branch);
+    try {
+      await sources.requireFree(source, branch);
+    } catch (error) {
+      const isTaken = error instanceof Failure && error.code === "branch_exists";
+      if (isTaken && await adoptBranch(this.context, job, source)) return undefined;
+      throw error;
+    }
     const base = log.job(job).base ? {} : await sources.baseOf(source, job.ref);
     log.recordJob("job.prepared", { name: job.name, branch, ...base });
     return source;
@@ -92,7 +99,8 @@ export class Rounds {
 
   async #prepareLater(job: JobPlan): Promise<Source> {
     const { log, sources } = this.context;
-    const { branch, baseBranch, base, commit, pushed, round } = log.job(job);
+    await this.pulls.recover(job);
+    const { branch, baseBranch, base, commit, pushed, round, pr } = log.job(job);
     const source = await sources.open(job);
     const held = commit && !pushed && await whyBranchIsHeld(source.git, branch!, commit);
     if (held) throw new Failure("branch_moved", held);
@@ -103,7 +111,7 @@ export class Rounds {
     if (round!.start === start) return source;
 
     if (round!.start) log.recordJob("round.outdated", { name: job.name });
-    const merge = round!.mergeBase ? await sources.fetchTip(job, baseBranch!) : undefined;
+    const merge = round!.mergeBase ? await sources.fetchTip(job, pr?.baseBranch ?? baseBranch!) : undefined;
     if (merge) await sources.relate(source, start, merge);
     const isNeeded = merge && !await source.git.isAncestor(merge, start);
     log.recordJob("round.prepared", { name: job.name, start, merge: isNeeded ? merge : undefined });
@@ -124,10 +132,11 @@ export class Rounds {
     if (signsCommits && plan.sign === undefined) {
       watcher.warn?.("commit.gpgSign is set, but a fleet signs its commits only with sign: true, or --sign.");
     }
+    const trailer = jobTrailer(this.context, job, { tree: changes.tree, base: base!, by });
     // A pushed branch gets a commit on top. An unpushed commit is replaced.
     const placed = round && pushed
       ? { parents: [round.start!, round.merge ?? []].flat(), message: round.subject }
-      : { parents: [base!], message: commitMessageOf(this.context, job) };
+      : { parents: [base!], message: commitMessageOf(this.context, job), trailer };
     const commit = await commitTree(git, { ...placed, tree: changes.tree, sign: plan.sign, signoff: plan.signoff });
     return { ...told, commit, hasLfs: Object.keys(changes.lfs).length > 0 };
   }

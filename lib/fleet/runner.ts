@@ -109,6 +109,9 @@ export class FleetRunner {
     const { log, problems, watcher } = this.context;
     const { name } = job;
     const { round } = log.job(job);
+    if (round?.cause === "sync" && stop.error.code === "pull_request_closed") {
+      return log.recordJob("round.dropped", { name });
+    }
     if (round && stop.error.code === "branch_moved") {
       if (round.cause === "sync") {
         watcher.warn?.(`${name}: Its branch has moved, so nothing was pushed. The next sync tries again.`);
@@ -136,6 +139,7 @@ export class FleetRunner {
   /** Deals with a rejected job's pull request and branch. */
   async #discard(job: JobPlan): Promise<void> {
     const { log, sources, watcher } = this.context;
+    await this.pulls.recover(job);
     const { branch, commit, pushed, pr, hasOthersCommits } = log.job(job);
     if (pr) await this.pulls.close(job, (tip) => this.#publisher.deleteBranch(job, tip));
     else if (pushed) watcher.warn?.(`${job.name}: Its branch ${branch} stays on origin.`);

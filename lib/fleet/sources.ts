@@ -127,6 +127,14 @@ export class Sources {
     return tip && this.#fetchBranch(await this.open(job), branch, tip);
   }
 
+  /** Fetches commits by their ids, unless this machine has them. A forge keeps a pull request's after its branch. */
+  async fetchCommits(job: Located, commits: string[]): Promise<void> {
+    const source = await this.open(job);
+    for (const commit of commits) {
+      if (!await source.git.commitOf(commit)) await this.#fetch(source, ["--", "origin", commit]);
+    }
+  }
+
   /** Fetches the rest of a shallow source's history, if these two commits have no common ancestor without it. */
   async relate(source: Source, first: string, second: string): Promise<void> {
     if (!await isShallow(source.git) || await source.git.maybe(["merge-base", first, second])) return;

@@ -3,7 +3,7 @@ import { ForgeError, ForgeTimeout, hasStatus } from "./error.ts";
 import type * as forge from "./forge.ts";
 import { type Api, type Connection, Http, TIMING } from "./http.ts";
 
-/** How many times a merge waits for a forge to finish looking for conflicts. */
+/** How many times helix waits for a forge to finish looking for conflicts. */
 export const MAX_RECHECKS = 3;
 
 /** Remembers what each key's lookup gave. A lookup that fails is forgotten. */
@@ -127,13 +127,18 @@ export abstract class Client implements forge.Forge {
     return warnings;
   }
 
-  async merge({ repo, number }: forge.PullRequest, request: forge.MergeRequest): Promise<forge.MergeResult> {
-    let pull = await this.getPullRequest(repo, number);
+  async awaitMergeability(pull: forge.PullRequest): Promise<forge.PullRequest> {
     for (let rechecks = 0; rechecks < MAX_RECHECKS; rechecks++) {
-      if (pull.mergeability !== "unknown" || resultWithoutAsking(pull, request)) break;
+      if (pull.mergeability !== "unknown" || pull.state !== "open") break;
       await this.http.sleep(TIMING.recheckMs);
-      pull = await this.getPullRequest(repo, number);
+      pull = await this.getPullRequest(pull.repo, pull.number);
     }
+    return pull;
+  }
+
+  async merge({ repo, number }: forge.PullRequest, request: forge.MergeRequest): Promise<forge.MergeResult> {
+    const first = await this.getPullRequest(repo, number);
+    const pull = resultWithoutAsking(first, request) ? first : await this.awaitMergeability(first);
     const result = resultWithoutAsking(pull, request) ?? await this.#mergeOnce(pull, request);
     if (!result.merged) return result;
     const failure = await this.deleteBranch?.(pull).catch((error) => {

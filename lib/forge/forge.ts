@@ -119,6 +119,8 @@ export interface Forge {
   findPullRequests(repo: RepoPath, branch: string): Promise<PullRequest[]>;
   /** Costs one request, and a second if Gitea's first answer may only mean that it is looking for conflicts. */
   getPullRequest(repo: RepoPath, number: number): Promise<PullRequest>;
+  /** Reads an open pull request again, for a few seconds, while the forge has not decided whether it can be merged. */
+  awaitMergeability(pull: PullRequest): Promise<PullRequest>;
   /** Never opens a second one: after an unclear failure it looks before it tries again. */
   openPullRequest(repo: RepoPath, request: NewPullRequest): Promise<PullRequest>;
   /** Returns a warning for each label or reviewer that could not be set. It is safe to repeat. */

@@ -8,6 +8,8 @@ export interface NewCommit {
   tree: string;
   parents: string[];
   message: string;
+  /** A line such as `Key: value`, to go among the message's trailers. */
+  trailer?: string;
   sign?: boolean;
   signoff?: boolean;
 }
@@ -24,8 +26,9 @@ export async function commitTree(source: Git, commit: NewCommit): Promise<string
   }
 }
 
-async function commitAs(git: Git, { tree, parents, message, sign, signoff }: NewCommit): Promise<string> {
-  const text = signoff ? await withSignoff(git, `${message}\n`) : `${message}\n`;
+async function commitAs(git: Git, { tree, parents, message, trailer, sign, signoff }: NewCommit): Promise<string> {
+  const trailers = [...trailer ? [trailer] : [], ...signoff ? [await signoffOf(git)] : []];
+  const text = trailers.length ? await withTrailers(git, `${message}\n`, trailers) : `${message}\n`;
   const args = ["commit-tree", ...sign ? ["-S"] : [], ...parents.flatMap((parent) => ["-p", parent]), "--", tree];
   if (!sign) return git.text(args, text);
   const { code, stdout, stderr } = await git.result(args, text);
@@ -33,10 +36,13 @@ async function commitAs(git: Git, { tree, parents, message, sign, signoff }: New
   return stdout.toString().trim();
 }
 
-async function withSignoff(git: Git, message: string): Promise<Buffer> {
-  const committer = (await git.text(["var", "GIT_COMMITTER_IDENT"])).replace(/>[^>]*$/, ">");
-  const trailer = `--trailer=Signed-off-by: ${committer}`;
-  return git.bytes(["interpret-trailers", "--no-divider", "--if-exists=addIfDifferent", trailer], message);
+async function signoffOf(git: Git): Promise<string> {
+  return `Signed-off-by: ${(await git.text(["var", "GIT_COMMITTER_IDENT"])).replace(/>[^>]*$/, ">")}`;
+}
+
+function withTrailers(git: Git, message: string, trailers: string[]): Promise<Buffer> {
+  const flags = trailers.map((trailer) => `--trailer=${trailer}`);
+  return git.bytes(["interpret-trailers", "--no-divider", "--if-exists=addIfDifferent", ...flags], message);
 }
 
 /** Creates a branch, and never moves one. It is safe to repeat. */

@@ -52,8 +52,7 @@ export function mergeCommand(named: string[] | undefined, options: MergeOptions)
           const pulls = new PullRequests(context);
           const merge = async (job: JobPlan): Promise<void> => {
             const { pr, status } = log.job(job);
-            const seen = pr && status === "changed" && await observe(context, job, pr, true);
-            if (seen) pulls.store(job, seen.pr);
+            const seen = pr && status === "changed" && await pulls.read(job, true);
             if (seen && seen.pr.state === "merged") return;
             const reason = seen ? await mergePull(context, pulls, job, seen, options) : "It has no open pull request.";
             if (reason || options.dryRun) watcher.note?.(job.name, reason ?? "It is ready, and would be merged.");

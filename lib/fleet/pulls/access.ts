@@ -59,7 +59,8 @@ export class ForgeAccess {
   async requireTokens(sites: Iterable<ForgeSite>): Promise<void> {
     for (const site of new Set(sites)) {
       await (await this.connect(site)).account().catch((error) => {
-        if (hasStatus(error, 401)) throw new UsageError(error.message);
+        // A token that lacks a scope gets a 403.
+        if (hasStatus(error, 401, 403)) throw new UsageError(error.message);
         if (!(error instanceof Failure)) throw error;
       });
     }

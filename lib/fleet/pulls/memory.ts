@@ -56,6 +56,7 @@ export function afterRound(before: PullMemory, round: Round, approvals: string[]
     by: calledModel && memory.by === "script" ? "both" : memory.by,
     commits: memory.commits + 1,
     ownHeads: [...memory.ownHeads, result.commit].slice(-KEPT),
+    actedOn: requests,
     outdated: [...new Set(outdated)],
   };
 }

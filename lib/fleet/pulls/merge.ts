@@ -20,19 +20,20 @@ export async function mergePull(
   { forge, pull, pr }: Observation,
   options: MergeOptions,
 ): Promise<string | undefined> {
-  const { log, sources, watcher } = context;
+  const { log, forges, sources, watcher } = context;
   const { round } = log.job(job);
   const obstacle = obstacleTo(pr, options);
   if (obstacle) return obstacle.reason;
   if (round && !round.stop) return "A round is unfinished. A sync or a resume ends it.";
   // A forge can take seconds to notice a push.
   if (await sources.tipOf(job, pull.branch) !== pr.head) return "Its branch has just moved.";
-  if (options.dryRun) return undefined;
+  if (options.dryRun) return pr.behind ? "Its branch must be up to date with its base." : undefined;
 
   // A forge would otherwise take the pull request's body, in which a model's words would close issues.
   const body = commitMessageOf(context, job).split("\n").slice(1).join("\n").trim();
   const message = body || `Made by the helix fleet ${log.id}.`;
-  const title = `${pull.title} (#${pull.number})`;
+  // On GitLab, #1 is an issue.
+  const title = `${pull.title} (${forges.named(pr.forge).api === "gitlab" ? "!" : "#"}${pull.number})`;
   const result = await forge.merge(pull, { commit: pr.head, method: options.method, title, message });
   if (!result.merged) {
     if (result.why !== "moved") pulls.store(job, { ...pr, behind: result.why === "behind", refusal: result.message });

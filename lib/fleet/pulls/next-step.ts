@@ -1,6 +1,6 @@
 // Decides from what the forge showed whether a pull request is ready, and what `sync` does for it. It is pure.
 import { plural } from "../../util/text.ts";
-import type { PullState } from "../protocol/job.ts";
+import type { PullState, Round } from "../protocol/job.ts";
 import type { PullStage } from "../protocol/report.ts";
 
 export interface Waivers {
@@ -38,8 +38,11 @@ export function stageOf(pr: PullState): PullStage {
   return obstacleTo(pr)?.stage ?? (pr.behind ? "needs_sync" : pr.refusal ? "waiting_for_review" : "ready");
 }
 
-function isApproved({ approvals, memory: { outdated } }: PullState): boolean {
-  return approvals.some(({ id, commit = "" }) => !outdated.includes(id) && !outdated.includes(commit));
+/** A commit is marked as outdated before the next is pushed, which may never happen. So the newest always counts. */
+function isApproved({ approvals, head, memory: { outdated } }: PullState): boolean {
+  return approvals.some(({ id, commit = "" }) =>
+    commit === head || !outdated.includes(id) && !outdated.includes(commit)
+  );
 }
 
 export interface SyncRules extends Waivers {
@@ -72,4 +75,11 @@ export function nextStep(pr: PullState, rules: SyncRules): SyncStep | undefined 
   }
   if (!pr.behind || obstacleTo(pr, rules)) return undefined;
   return { type: "round", mergeBase: true, mendChecks: false, withoutModel: Boolean(whyNoModel) };
+}
+
+/** Tells whether the cause of an unfinished round has gone meanwhile, by a person's work or another machine's. */
+export function isObsolete({ cause, result, head, requests = [], mergeBase }: Round, pr: PullState): boolean {
+  if (cause !== "sync" || result) return false;
+  if (head !== pr.head || requests.some((id) => !pr.requests.includes(id))) return true;
+  return !requests.length && !mergeBase && pr.checks === "passed";
 }

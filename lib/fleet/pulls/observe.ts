@@ -21,22 +21,11 @@ export interface Observation {
 
 /** Returns the state of a pull request of which nothing more has been read. */
 export function stateOf(forge: string, pull: PullRequest, memory: PullMemory): PullState {
-  const { repo, number, url, state, draft, head, mergedAt = null } = pull;
+  const { repo, number, url, state, draft, head, baseBranch, mergedAt = null } = pull;
   const unread = { checks: "none", review: "none", conflicts: false, behind: false, refusal: null } as const;
   return {
-    forge,
-    repo,
-    number,
-    url,
-    state,
-    draft,
-    head,
-    mergedAt,
-    memory,
-    ...unread,
-    approvals: [],
-    requests: [],
-    assigned: true,
+    ...{ forge, repo, number, url, state, draft, head, baseBranch, mergedAt, memory },
+    ...{ ...unread, approvals: [], requests: [], assigned: true },
   };
 }
 
@@ -54,10 +43,12 @@ export async function observe(
   afresh = false,
 ): Promise<Observation> {
   const forge = await services.forges.connect(services.forges.named(known.forge));
-  const pull = await forge.getPullRequest(known.repo, known.number);
-  const { url, state, draft, head, mergedAt = null, activity } = pull;
+  const first = await forge.getPullRequest(known.repo, known.number);
+  // GitHub and GitLab look for conflicts only once they are asked. Where the base is known, git answers sooner.
+  const pull = first.baseHead ? first : await forge.awaitMergeability(first);
+  const { url, state, draft, head, baseBranch, mergedAt = null, activity } = pull;
   const refusal = state === "open" && head === known.head && activity === known.activity ? known.refusal : null;
-  const base = { ...known, url, state, draft, head, mergedAt, refusal, error: undefined };
+  const base = { ...known, url, state, draft, head, baseBranch, mergedAt, refusal, error: undefined };
   if (state !== "open") {
     return { forge, pull, pr: { ...base, conflicts: false, requests: [] }, failed: [], requests: [] };
   }
@@ -90,7 +81,7 @@ interface Discussion extends Pick<PullState, "review" | "approvals"> {
 }
 
 /** Only people who can write to the repository count. Nothing that anyone else wrote leaves this function. */
-export async function readDiscussion(forge: Forge, pull: PullRequest): Promise<Discussion> {
+async function readDiscussion(forge: Forge, pull: PullRequest): Promise<Discussion> {
   const counts = async ({ login, isBot }: Author): Promise<boolean> => !isBot && await forge.canWrite(pull.repo, login);
   const comments = await forge.listComments(pull);
   const answered = await answeredAmong(forge, comments);
@@ -135,8 +126,10 @@ async function findConflicts(
 ): Promise<Pick<PullState, "conflicts" | "compared">> {
   const { mergeability, head, baseHead } = pull;
   const compared = `${head} ${baseHead ?? mergeability}`;
-  const isClean = mergeability === "clean" || mergeability === "behind" || baseHead === known.memory.base;
-  if (isClean || mergeability === "unknown" && !baseHead) return { conflicts: false, compared: undefined };
+  const holdsBase = head === known.memory.ownHeads.at(-1) && baseHead === known.memory.base;
+  if (holdsBase || mergeability === "clean" || mergeability === "behind") {
+    return { conflicts: false, compared: undefined };
+  }
   if (compared === known.compared && (baseHead || known.conflicts)) return { conflicts: known.conflicts, compared };
 
   const [ours, theirs] = [await sources.fetchTip(job, pull.branch), await sources.fetchTip(job, pull.baseBranch)];

@@ -8,11 +8,18 @@ import type { FleetContext } from "../context.ts";
 import { stepsOf } from "../plan/plan.ts";
 import type { PullMemory, PullState } from "../protocol/job.ts";
 import type { JobPlan, PullOptions } from "../protocol/plan.ts";
+import { adoptPull, findOwnPulls } from "./adopt.ts";
 import { afterRound, memoryIn, withAnswered, withMemory } from "./memory.ts";
-import { answeredAmong, newestMemory, stateOf } from "./observe.ts";
+import { answeredAmong, newestMemory, type Observation, observe, stateOf } from "./observe.ts";
 import { answerComment, failureComment, pullBody } from "./text.ts";
 
 const MAX_TITLE_CHARS = 240;
+
+interface Fetched {
+  forge: Forge;
+  pull: PullRequest;
+  memory: PullMemory;
+}
 
 export class PullRequests {
   constructor(private readonly context: FleetContext) {}
@@ -37,35 +44,36 @@ export class PullRequests {
     }
   }
 
-  /** Takes over the pull request that this fleet opened for the job on another machine, if there is one. */
+  /** Reads a job's pull request, and stores what it saw. */
+  async read(job: JobPlan, afresh = false): Promise<Observation> {
+    const seen = await observe(this.context, job, this.context.log.job(job).pr!, afresh);
+    this.store(job, seen.pr);
+    return seen;
+  }
+
+  /** Returns true if the job has a pull request from another machine. An open one is read, so that the report is true. */
   async adopt(job: JobPlan): Promise<boolean> {
-    const { log, plan, branches, forges, sources, usesForge } = this.context;
-    const { run, serial } = log.job(job);
-    if (!usesForge) return false;
-    const remote = await sources.remoteOf(job);
-    const found = plan.pr && plan.push ? forges.require(remote) : forges.locate(remote);
-    if (!found?.site.token || run || serial) return false;
-    const forge = await forges.connect(found.site);
-    // Its branch has a suffix only if the repository had several jobs, which may have changed since.
-    const planned = branches.get(job.name)!;
-    const others = job.dir || planned !== plan.branch ? [plan.branch, `${plan.branch}-${job.slug}`] : [];
-    for (const branch of new Set([planned, ...others])) {
-      const pulls = await this.#findOwn(job, forge, found.repo, branch);
-      const pull = pulls.find(({ state }) => state === "open") ?? pulls[0];
-      if (!pull) continue;
-      const pr = stateOf(found.site.name, pull, memoryIn(pull.body)!);
-      log.recordJob("job.adopted", { name: job.name, branch, baseBranch: pull.baseBranch, pr });
-      return true;
-    }
-    return false;
+    if (!await adoptPull(this.context, job)) return false;
+    if (this.context.log.job(job).pr!.state === "open") await this.guarded(job, () => this.read(job));
+    return true;
   }
 
   async open(job: JobPlan, { labels = [], reviewers = [], ...options }: PullOptions): Promise<void> {
     const { log, watcher } = this.context;
     const { forge, pull } = log.job(job).pr ? await this.#fetch(job) : await this.#create(job, options);
-    const warnings = labels.length || reviewers.length ? await forge.assign(pull, { labels, reviewers }) : [];
+    const warnings = pull.state === "open" ? await forge.assign(pull, { labels, reviewers }) : [];
     for (const warning of warnings) watcher.warn?.(`${job.name}: ${warning}`);
     this.store(job, { ...log.job(job).pr!, assigned: true });
+  }
+
+  /** Looks for a pushed job's pull request, which the forge may have made just as helix was killed. */
+  async recover(job: JobPlan): Promise<void> {
+    const { log, forges, sources, usesForge } = this.context;
+    const { pr, pushed } = log.job(job);
+    const found = usesForge && pushed && !pr && forges.locate(await sources.remoteOf(job));
+    if (!found || !found.site.token) return;
+    const pull = await this.#findOpened(job, await forges.connect(found.site), found.repo);
+    if (pull) this.store(job, { ...stateOf(found.site.name, pull, memoryIn(pull.body)!), assigned: false });
   }
 
   /** Closes a rejected job's pull request, and has its branch deleted unless that holds someone else's commits. */
@@ -83,20 +91,29 @@ export class PullRequests {
 
   /** Enters a round whose work is done, before its commit is pushed. */
   async enterRound(job: JobPlan): Promise<void> {
-    const { result, failure, mergeBase } = this.context.log.job(job).round!;
+    const { log, sources } = this.context;
+    const { branch, round } = log.job(job);
+    const { start, result, failure, mergeBase } = round!;
+    const { forge, pull, memory } = await this.#fetchOpen(job);
+    const isEntered = memory.lastRound === this.#roundId(job, "done");
+    // A commit that cannot be pushed must not count, nor outdate an approval.
+    if (!isEntered && result!.commit && await sources.tipOf(job, branch!) !== start) {
+      throw new Failure("branch_moved", `The branch ${branch} has moved on origin. Nothing was pushed.`);
+    }
     const unmended = failure ? "Its checks have failed" : mergeBase && "It cannot be merged as it is";
-    await this.#enter(
-      job,
-      "done",
-      !result!.commit && unmended ? `${unmended}, and a round changed nothing.` : undefined,
-    );
+    const needs = !result!.commit && unmended ? `${unmended}, and a round changed nothing.` : undefined;
+    // If helix was killed before the push, an approval may have come since, and GitLab's names no commit.
+    const isLate = isEntered && result!.commit && result!.by && pull.head === start;
+    const approvals = !isEntered || isLate ? await approvalsOf(forge, pull) : [];
+    if (!isLate) return this.#enter(job, "done", approvals, needs);
+    await this.remember(job, (memory) => ({ ...memory, outdated: [...new Set([...memory.outdated, ...approvals])] }));
   }
 
   /** Answers the requests of a round whose commit has been pushed. */
   async concludeRound(job: JobPlan): Promise<void> {
     const { round, pr } = this.context.log.job(job);
     const { commit, text } = round!.result!;
-    await this.#answer(job, answerComment(text, commit));
+    await this.answer(job, round!.requests, answerComment(text, commit));
     const moved = commit && { head: commit, checks: "none" as const, conflicts: false, behind: false };
     this.store(job, { ...pr!, ...moved, requests: [], activity: undefined });
   }
@@ -107,16 +124,25 @@ export class PullRequests {
    */
   async giveUp(job: JobPlan): Promise<boolean> {
     const { log } = this.context;
-    const { code, message } = log.job(job).round!.stop!.error;
+    const { round, pr } = log.job(job);
+    const { code, message } = round!.stop!.error;
     // The rest may be a command's output, which is not for everyone who can read the pull request.
     const reason = `${code}: ${oneLine(message.split("\n")[0]!.replace(/:$/, "."), 200)}`;
-    const { memory, requests } = log.job(job).pr!;
-    const isUnanswered = log.job(job).round!.requests?.some((id) => requests.includes(id));
-    if (memory.lastRound === this.#roundId(job, "failed") && !isUnanswered) return false;
-    await this.#enter(job, "failed", `A round stopped with ${reason}`);
-    await this.#answer(job, failureComment(reason));
+    const isUnanswered = round!.requests?.some((id) => pr!.requests.includes(id));
+    if (pr!.memory.needs && !isUnanswered) return false;
+    await this.#enter(job, "failed", [], `A round stopped with ${reason}`);
+    await this.answer(job, round!.requests, failureComment(reason));
     this.store(job, { ...log.job(job).pr!, requests: [], activity: undefined });
     return true;
+  }
+
+  /** Posts a comment, unless these requests have been answered. */
+  async answer(job: JobPlan, requests: string[] | undefined, comment: string): Promise<void> {
+    if (!requests?.length) return;
+    const { forge, pull } = await this.#fetch(job);
+    const answered = await answeredAmong(forge, await forge.listComments(pull));
+    const open = requests.filter((id) => !answered.has(id));
+    if (open.length) await forge.comment(pull, withAnswered(comment, open));
   }
 
   /** Writes a changed memory into the pull request's body, leaving the rest of the body as it is now. */
@@ -128,14 +154,9 @@ export class PullRequests {
     this.store(job, { ...this.context.log.job(job).pr!, memory });
   }
 
-  async #enter(job: JobPlan, ending: string, needs: string | undefined): Promise<void> {
+  async #enter(job: JobPlan, ending: string, approvals: string[], needs: string | undefined): Promise<void> {
     const { round } = this.context.log.job(job);
     const lastRound = this.#roundId(job, ending);
-    const { forge, pull } = await this.#fetch(job);
-    if (pull.state !== "open") throw new Failure("pull_request_closed", `Its pull request is ${pull.state}.`);
-    const approvals = (await forge.listReviews(pull)).filter(({ verdict }) => verdict === "approved").map(({ id }) =>
-      id
-    );
     await this.remember(
       job,
       (memory) =>
@@ -147,15 +168,15 @@ export class PullRequests {
     return `${this.context.plan.uid} ${this.context.log.job(job).serial} ${ending}`;
   }
 
-  async #answer(job: JobPlan, comment: string): Promise<void> {
-    const { requests = [] } = this.context.log.job(job).round!;
-    if (!requests.length) return;
-    const { forge, pull } = await this.#fetch(job);
-    const answered = await answeredAmong(forge, await forge.listComments(pull));
-    if (!requests.every((id) => answered.has(id))) await forge.comment(pull, withAnswered(comment, requests));
+  async #fetchOpen(job: JobPlan): Promise<Fetched> {
+    const fetched = await this.#fetch(job);
+    const { state, mergedAt = null } = fetched.pull;
+    if (state === "open") return fetched;
+    this.store(job, { ...this.context.log.job(job).pr!, state, mergedAt, conflicts: false, requests: [] });
+    throw new Failure("pull_request_closed", `Its pull request is ${state}.`);
   }
 
-  async #fetch(job: JobPlan): Promise<{ forge: Forge; pull: PullRequest; memory: PullMemory }> {
+  async #fetch(job: JobPlan): Promise<Fetched> {
     const { log, forges } = this.context;
     const pr = log.job(job).pr!;
     const forge = await forges.connect(forges.named(pr.forge));
@@ -175,21 +196,26 @@ export class PullRequests {
     const memory = {
       ...{ fleet: log.id, dir: job.dir, ref: job.ref, revision: 0, base: base!, by: by ?? "agent", commits: rounds },
       ...{ ownHeads: [commit!], otherHead: hasOthersCommits ? base! : undefined, modelRounds: 0, outdated: [] },
+      lastRound: this.#roundId(job, "opened"),
     };
     const title = oneLine(options.title ?? commitMessageOf(context, job).split("\n")[0]!, MAX_TITLE_CHARS);
     const { draft = false } = options;
     const body = withMemory(pullBody(options.body, job.name, stepsOf(plan, job), state), memory);
-    // helix may have been killed just after the forge made it.
-    const pull = (await this.#findOwn(job, forge, repo, branch!)).find(({ state }) => state === "open") ??
+    const pull = await this.#findOpened(job, forge, repo) ??
       await forge.openPullRequest(repo, { branch: branch!, baseBranch, title, body, draft });
     this.store(job, { ...stateOf(site.name, pull, newestMemory(pull, memory)), assigned: false });
     return { forge, pull };
   }
 
-  async #findOwn({ dir, ref }: JobPlan, forge: Forge, repo: string, branch: string): Promise<PullRequest[]> {
-    return (await forge.findPullRequests(repo, branch)).filter(({ body }) => {
-      const memory = memoryIn(body);
-      return memory?.fleet === this.context.log.id && memory.dir === dir && memory.ref === ref;
-    });
+  /** Finds one that the forge made just as helix was killed. A person may have closed or merged it since. */
+  async #findOpened(job: JobPlan, forge: Forge, repo: string): Promise<PullRequest | undefined> {
+    const pulls = await findOwnPulls(this.context, job, { forge, repo, branch: this.context.log.job(job).branch! });
+    return pulls.find(({ state, body }) =>
+      state === "open" || memoryIn(body)!.lastRound === this.#roundId(job, "opened")
+    );
   }
+}
+
+async function approvalsOf(forge: Forge, pull: PullRequest): Promise<string[]> {
+  return (await forge.listReviews(pull)).filter(({ verdict }) => verdict === "approved").map(({ id }) => id);
 }

@@ -4,15 +4,15 @@ import { forEachAtOnce } from "../../util/waiting.ts";
 import type { FleetContext } from "../context.ts";
 import { isTemporary } from "../next-action.ts";
 import { stepsOf } from "../plan/plan.ts";
-import type { RoundRequest } from "../protocol/job.ts";
+import type { Round, RoundRequest } from "../protocol/job.ts";
 import type { JobPlan } from "../protocol/plan.ts";
 import { deliveryOf } from "../rollout.ts";
 import { FleetRunner } from "../runner.ts";
 import { schedule } from "../scheduler.ts";
 import { type MergeOptions, mergePull } from "./merge.ts";
-import { nextStep, obstacleTo, type SyncStep } from "./next-step.ts";
-import { type Observation, observe } from "./observe.ts";
-import { describeFailures, describeRequests } from "./text.ts";
+import { isObsolete, nextStep, obstacleTo, type SyncStep } from "./next-step.ts";
+import type { Observation } from "./observe.ts";
+import { answerComment, describeFailures, describeRequests, refusalComment } from "./text.ts";
 
 export const DEFAULT_MAX_ROUNDS = 3;
 const MAX_FAILURES_TOLD = 10;
@@ -45,9 +45,8 @@ export class Sync {
 
   /** A forge that was down when the job was delivered costs only that step, so it is taken again here. */
   async #openMissing(job: JobPlan): Promise<void> {
-    const { pr } = deliveryOf(this.context.plan);
-    if (!pr) return;
-    const goal = { delivery: { push: true, pr } };
+    const goal = { delivery: deliveryOf(this.context.plan) };
+    if (!goal.delivery.pr) return;
     this.#runner.retry(job, goal);
     await this.#runner.advance(job, goal);
   }
@@ -57,18 +56,17 @@ export class Sync {
     const { context, context: { log, watcher }, merge } = this;
     const { pulls } = this.#runner;
     const { name } = job;
-    let seen = await this.#read(job);
+    let seen = await pulls.read(job);
+    if (this.#isOver(job, seen)) log.recordJob("round.dropped", { name });
+    if (seen.pr.state !== "open") return false;
     const { round } = log.job(job);
-    if (seen.pr.state !== "open") {
-      if (round) log.recordJob("round.dropped", { name });
-      return false;
-    }
-    if (round && (!round.stop || isTemporary(round.stop))) return true;
-    // helix may have been killed before the forge heard that this round had failed.
-    if (round?.cause === "sync" && await pulls.giveUp(job)) seen = await this.#read(job);
+    if (round && isUnfinished(round)) return true;
+    // helix may have been killed before the forge heard how a round had ended.
+    if (round?.cause === "sync" && await pulls.giveUp(job)) seen = await pulls.read(job);
+    if (await this.#answerWhatIsPushed(job, seen)) seen = await pulls.read(job);
 
     if (merge && !this.#stepFor(job, seen)) {
-      if (!obstacleTo(seen.pr, merge)) seen = await this.#read(job, true);
+      if (!obstacleTo(seen.pr, merge)) seen = await pulls.read(job, true);
       const reason = await mergePull(context, pulls, job, seen, merge);
       if (reason) watcher.note?.(name, reason);
     }
@@ -78,16 +76,34 @@ export class Sync {
     if (step.type === "stop") {
       const { needs } = step;
       if (needs !== seen.pr.memory.needs) await pulls.remember(job, (memory) => ({ ...memory, needs }));
+      // A request that stayed unanswered would hold up the merge even after a person had done it.
+      await pulls.answer(job, seen.pr.requests, refusalComment(needs));
+      if (seen.pr.requests.length) await pulls.read(job);
       return false;
     }
     log.recordJob("round.started", { name, ...await roundFor(step, seen) });
     return true;
   }
 
-  async #read(job: JobPlan, afresh = false): Promise<Observation> {
-    const seen = await observe(this.context, job, this.context.log.job(job).pr!, afresh);
-    this.#runner.pulls.store(job, seen.pr);
-    return seen;
+  /** Tells whether the job has a round from an earlier command that nothing is left to be done about. */
+  #isOver(job: JobPlan, { pr }: Observation): boolean {
+    const { round } = this.context.log.job(job);
+    if (!round) return false;
+    if (pr.state !== "open") return true;
+    return isUnfinished(round) ? isObsolete(round, pr) : round.cause === "sync" && round.head !== pr.head;
+  }
+
+  /** Answers the requests whose commit another machine pushed just before it stopped. Returns true if there were any. */
+  async #answerWhatIsPushed(job: JobPlan, { pull, pr }: Observation): Promise<boolean> {
+    const { sources } = this.context;
+    const requests = pr.requests.filter((id) => pr.memory.actedOn?.includes(id));
+    if (!requests.length) return false;
+    const commit = pr.memory.ownHeads.at(-1)!;
+    const tip = await sources.fetchTip(job, pull.branch);
+    const { git } = await sources.open(job);
+    if (!tip || !await git.commitOf(commit) || !await git.isAncestor(commit, tip)) return false;
+    await this.#runner.pulls.answer(job, requests, answerComment(undefined, commit));
+    return true;
   }
 
   #stepFor(job: JobPlan, seen: Observation): SyncStep | undefined {
@@ -96,6 +112,10 @@ export class Sync {
     const rules = { ...this.merge, failure: failureOf(seen), hasTask: Boolean(stepsOf(plan, job).task), maxRounds };
     return nextStep(log.job(job).pr!, rules);
   }
+}
+
+function isUnfinished({ stop }: Round): boolean {
+  return !stop || isTemporary(stop);
 }
 
 /** Identifies a failure of the checks. A check that is run again and fails again is another. */

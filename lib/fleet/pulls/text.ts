@@ -57,6 +57,10 @@ export function failureComment(reason: string): string {
   return `helix could not do this, and has pushed nothing. Ask again to give it another try.\n\n${fenced(reason)}`;
 }
 
+export function refusalComment(needs: string): string {
+  return `helix cannot do this. ${needs} A person must push to this branch.`;
+}
+
 export function describeRequests(requests: Request[]): string {
   const blocks = requests.flatMap(({ author, text, lines }) => [
     block("review_comment", { author }, clip(text, MAX_PART_CHARS)),
