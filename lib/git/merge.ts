@@ -3,7 +3,8 @@ import { Failure } from "../core/errors.ts";
 import { clip } from "../util/text.ts";
 import type { Git } from "./git.ts";
 
-const CONFLICT_MARKER = "^(<{7} |={7}\r?$|>{7} )";
+/** Each is counted apart, since documents also underline headings with the second. */
+const CONFLICT_MARKERS = ["^<{7,} ", "^={7}\r?$", "^>{7,} "];
 
 /** Begins a merge in a fresh clone, and leaves it uncommitted. Returns the paths that conflict. */
 export async function beginMerge(clone: Git, commit: string): Promise<string[]> {
@@ -24,13 +25,22 @@ export async function holdsMerge(clone: Git, commit: string): Promise<boolean> {
 export async function withConflictMarkers(clone: Git, paths: string[], parents: string[]): Promise<string[]> {
   const marked: string[] = [];
   for (const path of paths) {
-    const countIn = async (...where: string[]): Promise<number> =>
-      Number(await clone.maybe(["grep", "-c", "-h", "-E", CONFLICT_MARKER, ...where, "--", `:(literal)${path}`]) ?? 0);
-    let added = await countIn("--untracked");
-    for (const parent of parents) if (added > 0) added -= await countIn(parent);
-    if (added > 0) marked.push(path);
+    for (const marker of CONFLICT_MARKERS) {
+      let added = await countLines(clone, marker, path);
+      for (const parent of parents) if (added > 0) added -= await countLines(clone, marker, path, parent);
+      if (added > 0 && !marked.includes(path)) marked.push(path);
+    }
   }
   return marked;
+}
+
+/** Counts a file's lines that match, in a commit or else in the working tree. */
+async function countLines(clone: Git, pattern: string, path: string, commit?: string): Promise<number> {
+  const where = commit ? [commit] : ["--untracked", "--no-exclude-standard"];
+  const grep = ["grep", "--no-color", "-c", "-h", "-E", "-e", pattern, ...where, "--", `:(literal)${path}`];
+  const { code, stdout, stderr } = await clone.result(grep);
+  if (code > 1) throw new Failure("git_failed", `git grep failed: ${clip(stderr.trim(), 2000)}`);
+  return Number(stdout.toString());
 }
 
 /** Tells whether two commits conflict, without a working tree. It is undefined where git, before 2.38, cannot tell. */

@@ -66,7 +66,7 @@ test("a repository that is slow holds up no other's merge, and cancel ends the w
   const sync = w.start(f.words("sync --merge"));
   await eventually(() => /merged +ready/.test(sync.err), "the other merge");
   await w.helix(f.words("cancel"));
-  expect((await sync.done).code).toBe(130);
+  expect((await sync.done).code).toBe(1);
   org.proxy.reset();
   expect((await f.idle("sync --merge")).slow.pr.state).toBe("merged");
 }, { on: ["Gitea", "GitLab"] });

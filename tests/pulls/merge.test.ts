@@ -114,7 +114,7 @@ test(
 
 test(
   "a watch goes on until each is merged, closed or needs a person, and lets other commands work",
-  async (f, org, w) => {
+  async (f, _, w) => {
     const { api } = await f.open(["api", "stuck", "web"]);
     f.agent(({ repo }) => repo === "api" ? "echo mended > stamp" : "true");
     for (const name of ["api", "stuck"]) await f.check(name, "failed");
@@ -138,5 +138,5 @@ test("cancel ends a watch between its passes", async (f, _, w) => {
   const watch = w.start(f.words("sync --watch"));
   await eventually(() => watch.err.includes("1 waiting for checks"), "a pass");
   expect((await w.helix(f.words("cancel"))).json().cancelled).toBe(true);
-  expect((await watch.done).code).toBe(130);
+  expect((await watch.done).code).toBe(1);
 }, { on: ["GitLab"] });

@@ -56,13 +56,27 @@ test("a conflict is seen in the first pass, though the forge looks for it only o
   expect((await f.do("sync")).api.rounds).toBe(2);
 }, { on: FAKES });
 
-test("conflict markers are never pushed", async (f) => {
-  const { api } = await f.open(["api"]);
-  await f.conflict("api");
-  f.agent("git add stamp");
-  expect((await f.do("sync", 1)).api.pr.needs).toContain("unresolved_conflict");
+test("conflict markers are never pushed, and a heading's underline is not taken for one", async (f) => {
+  const headings = "Heading\n=======\n".repeat(4);
+  const commands = {
+    staged: "git add stamp",
+    untouched: "true",
+    half: "grep -v '^<<<<<<<' stamp > rest; mv rest stamp",
+    deleted: "rm stamp",
+    resolved: "git checkout --theirs stamp; echo stamped >> stamp",
+  };
+  const names = Object.keys(commands);
+  f.agent("echo stamped >> stamp");
+  const before = await f.open(Object.fromEntries(names.map((name) => [name, { files: { stamp: headings } }])));
+  for (const name of names) await f.conflict(name, { stamp: `${headings}theirs\n` });
+  f.agent(({ repo }) => commands[repo]);
+  const jobs = await f.do("sync", 1);
+  for (const name of names) {
+    const isResolved = name === "resolved" || name === "deleted";
+    expect(jobs[name].error?.code, name).toBe(isResolved ? undefined : "unresolved_conflict");
+    expect(await f.tip(name) !== before[name].commit, name).toBe(isResolved);
+  }
   await f.idle("sync");
-  expect(await f.tip("api")).toBe(api.commit);
 }, { on: ["GitHub"] });
 
 test("a conflict is still seen after a push has spoiled the round that resolved it", async (f, org) => {
