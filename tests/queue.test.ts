@@ -1,8 +1,18 @@
 // A fleet on a queue does what a fleet on one machine does.
 import { expect } from "bun:test";
-import { Queue } from "bullmq";
 import { rmSync } from "node:fs";
-import { gate, jobOf, kill, queueScenarios, said, stamp, startCluster, statuses, workerOf } from "./support/queue.ts";
+import {
+  gate,
+  jobOf,
+  kill,
+  queueScenarios,
+  rewriteJob,
+  said,
+  stamp,
+  startCluster,
+  statuses,
+  workerOf,
+} from "./support/queue.ts";
 import { freePort } from "./support/redis.ts";
 import { call, eventually, isRunning, never, script } from "./support/world.ts";
 
@@ -114,16 +124,7 @@ scenario("clean --force leaves nothing of a fleet that a live and a dead worker 
   expect(await cluster.redis.call("KEYS", "*:lock")).toEqual([]);
 });
 
-/** Changes the one waiting job, as anyone who can write to the queue might. */
-function rewriteJob(redis, change) {
-  return redis.use(async (connection) => {
-    const queue = new Queue("helix", { connection });
-    const job = await eventually(async () => (await queue.getJobs())[0]);
-    await job.updateData(change(job.data));
-  });
-}
-
-scenario("a job in an unknown format is left for another worker, and both ends say so", async (world) => {
+scenario("a job with an unknown format or key is left for another worker, and both ends say so", async (world) => {
   const cluster = await startCluster(world, ["a"]);
   const submitter = cluster.submit();
   let original;
@@ -131,6 +132,10 @@ scenario("a job in an unknown format is left for another worker, and both ends s
   const worker = cluster.worker("one");
   await said(worker, "for another worker: it is in format 99");
   await said(submitter, "format 99");
+  await rewriteJob(cluster.redis, () => ({ ...original, noPush: true }));
+  await said(submitter, "the format of its noPush");
+  await rewriteJob(cluster.redis, () => ({ ...original, settings: { noDisk: true } }));
+  await said(submitter, "the format of its settings.noDisk");
   expect(cluster.model.requests).toEqual([]);
   await rewriteJob(cluster.redis, () => original);
   await cluster.finish(submitter);

@@ -23,8 +23,11 @@ export function changesOf(job: JobState, { type, data }: JobEvent): Partial<JobS
       return fields as Partial<JobState>;
     case "job.started":
       return { status: "running" };
-    case "job.spent":
-      return { run: data.run, spend: { [data.run]: data.usage } };
+    case "job.spent": {
+      // On a queue, a worker whose result came second may tell of its run after the job has finished.
+      const isLate = !job.round && (job.status === "changed" || job.status === "unchanged");
+      return { ...!isLate && { run: data.run }, spend: { [data.run]: data.usage } };
+    }
     case "job.skipped":
       return { status: "skipped", clone: null };
     case "job.committed":

@@ -2,15 +2,15 @@
 import { isAccountError, type Model } from "../core/model.ts";
 import type { ErrorInfo } from "../core/protocol/outcome.ts";
 import { timeIsUp } from "../core/timeout.ts";
-import { withModel } from "../runtime/preflight.ts";
 import { formatDuration, MAX_TIMER_MS } from "../util/duration.ts";
 import { attempt } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
-import { orAbort } from "../util/waiting.ts";
 import { announceWait, type FleetContext } from "./context.ts";
 import { isOutageError } from "./next-action.ts";
 import type { JobPlan } from "./protocol/plan.ts";
-import { FailureStreak, isProviderError, repliesOf, waitForProvider } from "./provider-health.ts";
+import { FailureStreaks, isProviderError, modelOf, repliesOf, waitForProvider } from "./provider-health.ts";
+
+const EXPIRY_CHECK_MS = 100;
 
 /** A job that is waiting for its provider, and when its `timeout` ends. */
 export interface HeldJob {
@@ -18,17 +18,25 @@ export interface HeldJob {
   deadline?: number;
 }
 
+/** What the guard needs of the scheduler. */
+export interface GuardedJobs {
+  active: ReadonlySet<JobPlan>;
+  waiting: readonly HeldJob[];
+  /** Gets the jobs to take up again, which may be none, whenever `state` has changed by itself. */
+  takeUpAgain(jobs: HeldJob[]): void;
+}
+
 export class OutageGuard {
   /** While the provider is `down` the fleet waits. Once it is `lost`, the rest stay queued. */
   state: "up" | "down" | "lost" = "up";
-  #model?: Model;
-  #streak?: FailureStreak<HeldJob>;
+  readonly #streaks = new FailureStreaks<HeldJob>();
   #held: HeldJob[] = [];
   /** The replies that each job had had when it was given a second try. Only another reply earns it a third. */
   readonly #retried = new Map<JobPlan, number>();
+  /** The replies that each job at work had had when the provider came back. Its last retry may be from before that. */
+  readonly #wereAtWork = new Map<JobPlan, number>();
 
-  /** `onChange` gets the jobs to take up again, whenever `state` has changed by itself. */
-  constructor(private readonly context: FleetContext, private readonly onChange: (jobs: HeldJob[]) => void) {}
+  constructor(private readonly context: FleetContext, private readonly jobs: GuardedJobs) {}
 
   /** Takes note of a job that has just ended. */
   observe(held: HeldJob): void {
@@ -36,39 +44,52 @@ export class OutageGuard {
     const state = log.job(held.job);
     const error = state.round?.stop?.error ?? state.error;
     if (this.state === "lost" || !isProviderError(error)) return;
-    if (this.#retried.get(held.job) === repliesOf(runtime.host, state.run)) return;
+    const replies = this.#repliesOf(held.job);
+    if (this.#retried.get(held.job) === replies) return;
     if (this.state === "down") return void this.#held.push(held);
+    if (this.#wereAtWork.get(held.job) === replies) return this.#retry([held]);
 
-    const model = this.#model ??= runtime.models.open(withModel(runtime, plan.settings));
-    const three = (this.#streak ??= new FailureStreak(model)).add(held);
+    const model = modelOf(runtime, plan.settings, state.run);
+    const three = this.#streaks.add(model, held);
     if (!three) return;
-    if (isAccountError(error)) return this.#giveUp("account", "refuses the key or the account", error);
-    if (!model.maxWaitSeconds) return this.#giveUp("outage", "does not answer", error);
+    if (isAccountError(error)) {
+      return this.#giveUp("account", `${model.provider} refuses the key or the account`, error);
+    }
+    if (!model.maxWaitSeconds) return this.#giveUp("outage", `${model.provider} does not answer`, error);
     this.state = "down";
     this.#held = three;
-    this.#wait(model, error).catch(() => this.state = "lost").finally(() => this.onChange(this.#held.splice(0)));
+    // It throws only if the fleet's log cannot be written, which the command's next event reports.
+    this.#wait(model, error).catch(() => this.state = "lost").finally(() => this.jobs.takeUpAgain([]));
   }
 
   async #wait(model: Model, error: ErrorInfo): Promise<void> {
-    const { context, context: { log, signal } } = this;
+    const { context, context: { log, signal }, jobs: { active, waiting } } = this;
     const maxWaitMs = Math.min(model.maxWaitSeconds * 1000, MAX_TIMER_MS);
     const paused = `The fleet waits for up to ${formatDuration(maxWaitMs)}. ${oneLine(error.message, 200)}`;
     announceWait(context, "outage", `${model.provider} does not answer. ${paused}`);
-    const patience = AbortSignal.any([signal, AbortSignal.timeout(maxWaitMs)]);
-    const clock = setInterval(() => this.#expire(), 100);
-    const isBack = await orAbort(waitForProvider(model, isOutageError, patience), patience).then(
-      () => true,
-      () => false,
-    );
+    const noJobLeft = new AbortController();
+    const patience = AbortSignal.any([signal, noJobLeft.signal, AbortSignal.timeout(maxWaitMs)]);
+    const clock = setInterval(() => {
+      this.#expire();
+      if (!this.#held.length && !active.size && !waiting.length) noJobLeft.abort();
+    }, EXPIRY_CHECK_MS);
+    const isBack = await waitForProvider(model, isOutageError, patience).then(() => true, () => false);
     clearInterval(clock);
-    if (!isBack) {
-      this.#held = [];
-      return this.#giveUp("outage", "has not come back", error);
-    }
-    for (const { job } of this.#held) this.#retried.set(job, repliesOf(context.runtime.host, log.job(job).run));
+    if (!isBack) return this.#giveUp("outage", `${model.provider} has not come back`, error);
+    for (const job of active) this.#wereAtWork.set(job, this.#repliesOf(job));
     log.record("fleet.waiting", { waiting: null });
     context.watcher.warn?.(`${model.provider} answers again, so the fleet goes on.`);
     this.state = "up";
+    this.#retry(this.#held.splice(0));
+  }
+
+  #retry(held: HeldJob[]): void {
+    for (const { job } of held) this.#retried.set(job, this.#repliesOf(job));
+    this.jobs.takeUpAgain(held);
+  }
+
+  #repliesOf(job: JobPlan): number {
+    return repliesOf(this.context.runtime.host, this.context.log.job(job).run);
   }
 
   /** A job's `timeout` runs on while it waits. */
@@ -88,8 +109,9 @@ export class OutageGuard {
   }
 
   #giveUp(reason: "outage" | "account", what: string, { code }: ErrorInfo): void {
+    const { context } = this;
     this.state = "lost";
-    if (this.context.signal.aborted) return;
-    announceWait(this.context, reason, `${this.#model!.provider} ${what} (${code}), so the rest stay queued.`);
+    if (context.signal.aborted || !this.jobs.waiting.length) context.log.record("fleet.waiting", { waiting: null });
+    else announceWait(context, reason, `${what} (${code}), so the rest stay queued.`);
   }
 }

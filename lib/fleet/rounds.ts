@@ -38,6 +38,11 @@ export class Rounds {
     order.settings.timeoutMs = timeoutMs ?? order.settings.timeoutMs;
     const result = await workers.run(order, this.#watcherFor(job), signal);
     if (result.status !== "done" && result.status !== "skipped") return result;
+    const { origin } = result;
+    // On a newer base, the tree would undo all that has been pushed since.
+    if (origin && !isLater && (origin.base !== order.base || origin.task !== order.task)) {
+      log.recordJob("job.prepared", { name, branch: order.branch, base: origin.base, task: origin.task ?? "" });
+    }
     if (result.status === "skipped") log.recordJob("job.skipped", { name });
     else {
       const committed = await this.#gitSlots.use(signal, () => this.#commit(job, source, result));

@@ -31,7 +31,7 @@ export async function schedule(context: FleetContext, jobs: JobPlan[], rules: Sc
     changed.notify();
   };
   // On a queue each worker watches its own provider, and hands back the jobs that an outage has failed.
-  const outage = plan.queue ? undefined : new OutageGuard(context, takeUpAgain);
+  const outage = plan.queue ? undefined : new OutageGuard(context, { active, waiting, takeUpAgain });
   const ended = new Map<string, JobPlan>();
   const handedBack = new Set<string>();
   const takeBack = (slug: string): void => {

@@ -38,7 +38,7 @@ export async function exportChanges(clone: Git, tree: string, options: ExportOpt
 }
 
 /** Writes a pack of the objects that `wanted` need and the `known` commits lack. */
-export async function savePack(git: Git, path: string, wanted: string[], known: string[]): Promise<void> {
+async function savePack(git: Git, path: string, wanted: string[], known: string[]): Promise<void> {
   const revisions = [...wanted, ...known.flatMap((commit) => [`^${commit}`, `^${commit}^{tree}`])];
   await git.save(path, ["pack-objects", "--quiet", "--revs", "--stdout"], `${revisions.join("\n")}\n`);
 }
@@ -55,7 +55,7 @@ export async function importChanges(source: Git, { pack, lfs }: Omit<Changes, "t
 }
 
 async function exportLfsObjects(clone: Git, start: string, tree: string, folder: string): Promise<Changes["lfs"]> {
-  const gitDir = join(clone.dir, ".git");
+  const gitDir = await gitDirOf(clone);
   if (!existsSync(join(gitDir, "lfs/objects"))) return {};
   const patch = await clone.text(["diff-tree", "-p", "-G^oid sha256:", start, tree]);
   const objects: Changes["lfs"] = {};

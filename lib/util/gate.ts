@@ -1,5 +1,5 @@
 // Paces the requests that one process sends to one host.
-import { orAbort, Semaphore, sleep } from "./waiting.ts";
+import { Notifier, orAbort, Semaphore, sleep } from "./waiting.ts";
 
 /** After this long without a rate limit, every success raises the concurrency limit. */
 const CALM_MS = 10_000;
@@ -26,6 +26,7 @@ export class Gate {
   readonly #starts = new Semaphore(1);
   /** One promise for each request that holds a slot, which resolves to whether it succeeded. */
   readonly #open = new Set<Promise<boolean>>();
+  readonly #succeeded = new Notifier();
   #pausedUntil = 0;
   #nextStart = 0;
   #gapMs = 0;
@@ -92,6 +93,11 @@ export class Gate {
     await orAbort(Promise.race([firstSuccess, Promise.all(open)]), signal);
   }
 
+  /** Waits until the next request succeeds. */
+  waitForSuccess(signal: AbortSignal): Promise<void> {
+    return this.#succeeded.wait(signal);
+  }
+
   async #waitToStart(signal: AbortSignal): Promise<void> {
     const remaining = (): number => Math.max(this.#pausedUntil, this.#nextStart) - performance.now();
     while (remaining() > 0) await sleep(Math.ceil(remaining()), signal);
@@ -108,6 +114,7 @@ export class Gate {
 
   #noteSuccess(): void {
     this.#successes++;
+    this.#succeeded.notify();
     const calm = performance.now() - this.#limitedAt > CALM_MS;
     if (!calm && ++this.#successesAtThisLimit < 2 * this.#slots.limit) return;
     this.#successesAtThisLimit = 0;

@@ -111,10 +111,6 @@ export function untilAborted(signal: AbortSignal): Promise<unknown> {
 export class KeyedMutex<Key> {
   readonly #last = new Map<Key, Promise<unknown>>();
 
-  isBusy(key: Key): boolean {
-    return this.#last.has(key);
-  }
-
   run<T>(key: Key, work: () => Promise<T>): Promise<T> {
     const done = (this.#last.get(key) ?? Promise.resolve()).then(work, work);
     this.#last.set(key, done);

@@ -1,5 +1,6 @@
 // A queue, repositories and a model, with a submitter that has no key and workers that have a home and a key each.
 import { expect } from "bun:test";
+import { Queue } from "bullmq";
 import { NO_REDIS, startRedis } from "./redis.ts";
 import { call, eventually, scenario, script } from "./world.ts";
 
@@ -35,6 +36,15 @@ export async function kill(child, signal = "SIGKILL") {
   return await child.done;
 }
 
+/** Changes the one waiting job, as anyone who can write to the queue might. */
+export function rewriteJob(redis, change) {
+  return redis.use(async (connection) => {
+    const queue = new Queue("helix", { connection });
+    const job = await eventually(async () => (await queue.getJobs())[0]);
+    await job.updateData(change(job.data));
+  });
+}
+
 /** The fleet is "f", and its branch is "stamp". */
 export async function startCluster(world, names, answer = stamp, redisOptions = {}) {
   const redis = await startRedis(world, redisOptions);
@@ -54,7 +64,26 @@ export async function startCluster(world, names, answer = stamp, redisOptions = 
       const listed = sources.flatMap((source) => ["--repo", source]);
       return world.start(["fleet", "run", ...fleet, ...listed, ...flags], keyless(env));
     },
-    resume: (flags = []) => world.start(["fleet", "resume", "f", "--json", ...flags], keyless()),
+    /** Runs a fleet file with these keys, and no task unless they give one. */
+    submitFile(keys, flags = []) {
+      world.write({ "fleet.yaml": Bun.YAML.stringify({ repos, branch: "stamp", ...keys }, null, 2) });
+      const fleet = [world.path("fleet.yaml"), "--id", "f", "--queue", redis.url, "--json"];
+      return world.start(["fleet", "run", ...fleet, ...flags], keyless());
+    },
+    command: (name, ...args) => world.start(["fleet", name, "f", "--json", ...args], keyless()),
+    resume: (flags = []) => cluster.command("resume", ...flags),
+    /** Gives each repository an origin in hub/, and returns their URLs. Workers cannot use a submitter's clone of one. */
+    publish: () =>
+      names.map((name) => {
+        world.git(".", "init", "--bare", `hub/${name}.git`);
+        world.git(`repos/${name}`, "remote", "add", "origin", `file://${world.path(`hub/${name}.git`)}`);
+        world.git(`repos/${name}`, "push", "origin", "main");
+        return `file://${world.path(`hub/${name}.git`)}`;
+      }),
+    async loseData() {
+      await redis.kill();
+      await redis.start();
+    },
     requested: (count) => eventually(() => model.requests.length >= count, `${count} requests`),
     async report(submitter, exit = 0) {
       const { code, err, json } = await submitter.done;

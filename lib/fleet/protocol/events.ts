@@ -16,7 +16,10 @@ const stop = stopSchema.extend({
 
 /** Each says what happened to one job, and is followed by a `job.updated` with the fields that changed. */
 const JOB_EVENTS = {
-  "job.prepared": job.extend({ branch: z.string(), base: z.string().optional(), baseBranch: z.string().optional() }),
+  "job.prepared": job.extend({
+    ...{ branch: z.string(), base: z.string().optional(), baseBranch: z.string().optional() },
+    task: z.string().optional().describe("Given if a worker did the job with a task that the fleet no longer has"),
+  }),
   "job.started": job,
   "job.spent": job.extend(spend.shape),
   "job.skipped": job,

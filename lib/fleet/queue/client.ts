@@ -48,7 +48,7 @@ export class QueueClient {
   erase(state: FleetState): Promise<void> {
     const erase = async (): Promise<void> => {
       await this.#withdraw(state);
-      await new QueueState(this.#redis, state.plan.uid).erase();
+      await new QueueState(this.#redis, state.plan.uid).erase([...namesBySlug(state).keys()]);
       await tidyQueue(this.#redis, this.#queue);
     };
     return withinDeadline(erase());

@@ -9,23 +9,27 @@ import type { RunSettings } from "../../core/settings.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { cancelled } from "../../store/cancel.ts";
 import { attempt } from "../../util/errors.ts";
-import { KeyedMutex, Semaphore, sleep } from "../../util/waiting.ts";
+import { KeyedMutex, orAbort, Semaphore, sleep } from "../../util/waiting.ts";
 import { repliesOf } from "../provider-health.ts";
 import { ForgeAccess } from "../pulls/access.ts";
 import { Remotes } from "../remotes.ts";
-import { resultOfError } from "../work/job.ts";
+import type { JobEnvironment } from "../work/job-clone.ts";
+import { type LocalResult, resultOfError } from "../work/job.ts";
 import { carryOut } from "../work/learner.ts";
-import { type JobOrder, type JobWatcher, needsModel, type Order } from "../work/order.ts";
+import { type JobOrder, type JobResult, type JobWatcher, needsModel, type Order } from "../work/order.ts";
 import { sharedBudget } from "./budget.ts";
 import { reasonOf, RESTORE_MS } from "./connection.ts";
-import { heartbeatKey, uidOf } from "./keys.ts";
+import { heartbeatKey, slugOf, uidOf } from "./keys.ts";
 import { isSuccess, type JobProgress, QueueState } from "./queue-state.ts";
-import { encodeResult, readOrder, type SentOrder, type SentResult, whyUnreadable } from "./wire.ts";
+import { download, LostData, requireSendable } from "./transfer.ts";
+import { readOrder, type SentOrder, whyUnreadable } from "./wire.ts";
 import type { WorkerHealth } from "./worker-health.ts";
 import type { JobName, WorkerStorage } from "./worker-storage.ts";
 
 const MAX_LOST_WORKERS = 3;
 const WATCH_MS = 250;
+/** Without this pause, thousands of jobs that are all for other workers would keep this one, and Redis, busy. */
+const LEAVE_AFTER_MS = 100;
 /** A fleet that Redis has lost is back within seconds if its submitter lives. */
 const ORPHANED_AFTER_MS = 60_000;
 
@@ -45,6 +49,8 @@ export class JobProcessor {
   readonly #unreadable = new Set<string>();
   /** By folder, since a job can be delivered again while it still runs here, after a resume or a lost lease. */
   readonly #running = new KeyedMutex<string>();
+  /** The folders of the jobs that have begun, and are not merely being looked at. */
+  readonly #atWork = new Set<string>();
   /** Jobs die along with the one that kills their worker. On their last try they run apart, so that only it fails. */
   readonly #lastTries = new Semaphore(1);
   /** For the jobs of fleets that use a forge, and for all others. */
@@ -56,13 +62,14 @@ export class JobProcessor {
     worker.redis.on("ready", () => this.#restored = sleep(RESTORE_MS, stopping).catch(() => {}));
   }
 
-  has(job: JobName): boolean {
-    return this.#running.isBusy(this.worker.storage.folderFor(job));
+  isAtWork(job: JobName): boolean {
+    return this.#atWork.has(this.worker.storage.folderFor(job));
   }
 
   async take(job: Job, token: string): Promise<void> {
     const { runtime, redis, storage, health, say } = this.worker;
     const leave = async (ms: number): Promise<never> => {
+      await Bun.sleep(LEAVE_AFTER_MS);
       await job.moveToDelayed(Date.now() + ms * (0.5 + Math.random()), token);
       throw new DelayedError();
     };
@@ -81,9 +88,11 @@ export class JobProcessor {
       // A submitter that still wants it sends it again.
       if (!open || over) return;
       // A worker that has the clone can go on from where the job stopped, without paying for its work again.
-      const isAnothers = holder && holder !== storage.id && await redis.exists(heartbeatKey(holder));
+      const isAnothers = holder && holder !== storage.id && Number(await redis.get(heartbeatKey(holder))) >= order.v;
       if (isAnothers || health.reason) return leave(300);
       const result = await this.#work(order, shared).catch((error) => resultOfError(runtime, error));
+      // The submitter sends it again, with what Redis has lost.
+      if (result.error?.code === LostData.CODE) return;
       // When the worker stops, the signal may have reached the job's commands first, and failed them.
       const handsBack = this.stopping.aborted ? !isSuccess(result) : health.observe(order, result);
       if (!handsBack) return this.#post(order, shared, result);
@@ -105,13 +114,17 @@ export class JobProcessor {
     const reason = whyUnreadable(data);
     if (!this.#unreadable.has(id)) this.worker.say(`Leaving ${id} for another worker: ${reason}.`);
     this.#unreadable.add(id);
-    await new QueueState(this.worker.redis, uidOf(id)).refuse(`The one on ${hostname()} left a job: ${reason}.`);
+    const shared = new QueueState(this.worker.redis, uidOf(id));
+    await shared.refuse(`The one on ${hostname()} left a job: ${reason}.`);
+    // Other workers would leave it for this one, if this one did an earlier round.
+    await shared.dropClaim(slugOf(id), this.worker.storage.id);
   }
 
-  async #work(order: SentOrder, shared: QueueState): Promise<SentResult> {
-    const { result, spend, serial = 0 } = this.worker.storage.kept(order);
+  async #work(order: SentOrder, shared: QueueState): Promise<JobResult> {
+    const { spend } = this.worker.storage.kept(order);
     if (spend) await shared.enterSpend(order.slug, spend.run, spend.usage);
-    if (result && serial === order.serial) return result;
+    const result = this.worker.storage.resultOf(order, order.serial);
+    if (result) return result;
     // With nothing left to spend, cloning and setting up would only waste time.
     const stop = !spend && needsModel(order) && await shared.capReached();
     if (stop) throw stop;
@@ -119,40 +132,51 @@ export class JobProcessor {
     if (lost >= MAX_LOST_WORKERS) {
       throw new Failure("worker_lost", `${lost} workers died while they had this job, so it may be what kills them.`);
     }
-    const run = (): Promise<SentResult> => this.#run(order, shared);
+    const run = (): Promise<JobResult> => this.#run(order, shared);
     return lost === MAX_LOST_WORKERS - 1 ? this.#lastTries.use(this.stopping, run) : run();
   }
 
-  async #run(order: SentOrder, shared: QueueState): Promise<SentResult> {
-    const { storage, settings, heartbeat, say, onError } = this.worker;
-    const { runtime, remotes } = this.#accessFor(order);
+  async #run(order: SentOrder, shared: QueueState): Promise<JobResult> {
+    const { runtime, storage, settings, say, onError } = this.worker;
     requireShell(settings, commandsOf(order, settings));
     const over = new AbortController();
     const signal = AbortSignal.any([this.stopping, over.signal]);
     signal.throwIfAborted();
     await shared.begin(order, storage.id);
+    this.#atWork.add(storage.folderFor(order));
+    let result: JobResult | undefined;
     try {
       say(`${order.fleet} ${order.slug}: started`);
       this.#watchForEnd(order, shared, signal).catch((error) => over.abort(error));
       storage.keep(order, { serial: order.serial, result: undefined });
-      const result = encodeResult(
-        await carryOut(order, {
-          ...{ runtime, remotes, folder: storage.folderFor(order) },
-          sourceFor: (job, signal) => storage.sourceFor(job, runtime.git("/", signal), remotes, order.startPack),
-          filesFor: (digest) => storage.filesFor(order.uid, digest, () => shared.filesOf(digest)),
-          budget: sharedBudget(shared, heartbeat, onError),
-          watcher: this.#reporter(order, shared),
-        }, signal),
-      );
-      if (result.status === "done") await storage.keepResult(order, result);
+      result = await carryOut(order, this.#environmentFor(order, shared), signal);
+      if (result.changes) requireSendable(result.changes);
+      if (result.status === "done") await storage.keepResult(order, result = withOrigin(result, order));
       if (result.status === "skipped") await storage.discard(order);
       return result;
     } finally {
       over.abort();
+      this.#atWork.delete(storage.folderFor(order));
       shared.end(order).catch(onError);
-      // What failed before any reply may fail only here, so any worker may have the next try.
-      if (!repliesOf(runtime.host, storage.kept(order).spend?.run)) shared.dropClaim(order.slug).catch(onError);
+      // What failed before a script ran or a model replied may fail only here, so any worker may have the next try.
+      const hasWork = result?.error?.code === "verify_failed" ||
+        repliesOf(runtime.host, storage.kept(order).spend?.run);
+      if (!hasWork) await orAbort(shared.dropClaim(order.slug, storage.id), this.stopping).catch(onError);
     }
+  }
+
+  #environmentFor(order: SentOrder, shared: QueueState): JobEnvironment {
+    const { storage, heartbeat, onError } = this.worker;
+    const { runtime, remotes } = this.#accessFor(order);
+    const { uid, slug, startChanges } = order;
+    const fetchStart = startChanges && ((folder: string) => download(shared.partsOf(slug), startChanges, folder));
+    return {
+      ...{ runtime, remotes, folder: storage.folderFor(order) },
+      sourceFor: (job, signal) => storage.sourceFor(job, runtime.git("/", signal), remotes, fetchStart),
+      filesFor: (digest) => storage.filesFor(uid, digest, () => shared.filesOf(digest)),
+      budget: sharedBudget(shared, heartbeat, onError),
+      watcher: this.#reporter(order, shared),
+    };
   }
 
   #accessFor({ usesForge = false }: Order): { runtime: Runtime; remotes: Remotes } {
@@ -164,7 +188,7 @@ export class JobProcessor {
     });
   }
 
-  async #post(order: Order, shared: QueueState, result: SentResult): Promise<void> {
+  async #post(order: Order, shared: QueueState, result: JobResult): Promise<void> {
     try {
       await shared.post(order, { ...result, clone: result.clone && `${hostname()}:${result.clone}` });
     } catch (error) {
@@ -201,6 +225,11 @@ export class JobProcessor {
       },
     };
   }
+}
+
+/** Adds what the work was done from, since a resume that collects it may by then have another base or task. */
+function withOrigin({ paths: _, ...result }: LocalResult, order: Order): JobResult {
+  return "examples" in order ? result : { ...result, origin: { base: order.base, task: order.task } };
 }
 
 /** Returns the commands that an order brings with it. The worker's own `--verify` is not one. */

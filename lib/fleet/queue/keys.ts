@@ -3,7 +3,7 @@ import type { OrderHead } from "../work/order.ts";
 
 export type Attempt = Pick<OrderHead, "slug" | "attempt" | "serial">;
 
-/** Exists while a worker lives. */
+/** Exists while a worker lives. A storage's key holds the newest format of order that its worker reads. */
 export function heartbeatKey(worker: string): string {
   return `helix:worker:${worker}`;
 }
@@ -22,6 +22,10 @@ export function attemptId({ uid, slug, attempt }: Pick<OrderHead, "uid" | "slug"
 /** Returns the fleet of a job, even of one in a format that this version cannot read. */
 export function uidOf(attemptId: string): string {
   return attemptId.split("_")[0]!;
+}
+
+export function slugOf(attemptId: string): string {
+  return attemptId.split("_").slice(1, -1).join("_");
 }
 
 /** Success belongs to a round, whichever attempt it comes from. */

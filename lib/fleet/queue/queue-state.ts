@@ -10,7 +10,8 @@ import type { BundledFile } from "../plan/files.ts";
 import type { JobResult } from "../work/order.ts";
 import { type Attempt, failureField, startsField, successField } from "./keys.ts";
 import { RELEASE, RESERVE, SPEND, WRITE } from "./scripts.ts";
-import type { SentResult } from "./wire.ts";
+import { discard, inline, type PartStore, upload } from "./transfer.ts";
+import { FORMAT, type SentResult } from "./wire.ts";
 
 const FEED_WAIT_SECONDS = 30;
 const FEED_BATCH = 5000;
@@ -34,7 +35,7 @@ export interface Updates {
   refusal?: string;
 }
 
-export function isSuccess({ status }: JobResult): boolean {
+export function isSuccess({ status }: Pick<JobResult, "status">): boolean {
   return status === "done" || status === "skipped";
 }
 
@@ -56,7 +57,8 @@ export class QueueState {
 
   /** Makes the state if it is not there. */
   async create({ maxCost, maxTokens }: Caps): Promise<void> {
-    await this.redis.hset(this.#state, { maxCost: maxCost ?? "", maxTokens: maxTokens ?? "", refusal: "" });
+    const caps = { maxCost: maxCost ?? "", maxTokens: maxTokens ?? "" };
+    await this.redis.hset(this.#state, { ...caps, format: FORMAT, refusal: "" });
   }
 
   /** Asks every worker to enter what its disk has of this fleet. */
@@ -117,12 +119,23 @@ export class QueueState {
     await this.redis.eval(SPEND, 2, this.#state, this.#feed, `spend:${slug}:${run}`, JSON.stringify(total));
   }
 
-  async storeFiles(digest: string, files: BundledFile[]): Promise<void> {
-    await this.#write("HSET", this.#files, digest, JSON.stringify(files));
+  /** Stores the fleet's files, unless Redis has them. */
+  async storeFiles(digest: string, read: () => BundledFile[]): Promise<void> {
+    if (await this.redis.hexists(this.#files, digest)) return;
+    await this.#write("HSET", this.#files, digest, JSON.stringify(read()));
   }
 
   async filesOf(digest: string): Promise<BundledFile[] | null> {
     return JSON.parse(await this.redis.hget(this.#files, digest) ?? "null");
+  }
+
+  partsOf(slug: string): PartStore {
+    const key = this.#partsKey(slug);
+    return {
+      put: (name, bytes) => this.#write("HSET", key, name, bytes),
+      get: (name) => this.redis.hgetBuffer(key, name),
+      remove: async (names) => names.length && await this.redis.hdel(key, ...names),
+    };
   }
 
   async reportProgress(slug: string, progress: JobProgress): Promise<void> {
@@ -143,13 +156,13 @@ export class QueueState {
     return this.redis.hget(this.#state, `holder:${slug}`);
   }
 
-  /** Has no effect if another storage holds the job. */
-  async claim(slug: string, storage: string): Promise<void> {
-    await this.#write("HSETNX", this.#state, `holder:${slug}`, storage);
+  /** Has no effect if another storage holds the job, unless this one is at work on it. */
+  async claim(slug: string, storage: string, isAtWork: boolean): Promise<void> {
+    await this.#write(isAtWork ? "HSET" : "HSETNX", this.#state, `holder:${slug}`, storage);
   }
 
-  async dropClaim(slug: string): Promise<void> {
-    await this.redis.hdel(this.#state, `holder:${slug}`);
+  async dropClaim(slug: string, storage: string): Promise<void> {
+    if (await this.holderOf(slug) === storage) await this.redis.hdel(this.#state, `holder:${slug}`);
   }
 
   /** Returns how many workers have begun this attempt, and have neither ended it nor handed it back. */
@@ -159,7 +172,7 @@ export class QueueState {
 
   async begin(order: Attempt, storage: string): Promise<void> {
     await Promise.all([
-      this.#set(`holder:${order.slug}`, storage),
+      this.claim(order.slug, storage, true),
       this.#write("HINCRBY", this.#state, startsField(order), 1),
     ]);
   }
@@ -188,9 +201,18 @@ export class QueueState {
   }
 
   /** Stores a result, unless there is one: the first wins. */
-  async post(order: Attempt, result: SentResult): Promise<void> {
+  async post(order: Attempt, result: JobResult): Promise<void> {
     const field = isSuccess(result) ? successField(order) : failureField(order);
-    await this.#write("HSETNX", this.#results, field, JSON.stringify(result), `result:${field}`);
+    const parts = this.partsOf(order.slug);
+    const changes = result.changes &&
+      await (await this.#isOfFirstRelease() ? inline(result.changes) : upload(parts, result.changes));
+    let isStored;
+    try {
+      const sent: SentResult = { ...result, changes };
+      isStored = await this.#write("HSETNX", this.#results, field, JSON.stringify(sent), `result:${field}`);
+    } finally {
+      if (changes && !isStored) await discard(parts, changes);
+    }
   }
 
   async resultOf(order: Attempt): Promise<SentResult | undefined> {
@@ -205,11 +227,22 @@ export class QueueState {
     }
   }
 
-  /** Frees a result's memory. Its field stays, so that no worker starts that round again. */
+  /** Lets a round whose result has lost its files be sent again. */
+  async dropSuccess(order: Attempt): Promise<void> {
+    await this.redis.hdel(this.#results, successField(order));
+  }
+
+  /** Frees a result's memory. Its field stays, so that no worker starts that round again, or restores its result. */
+  async closeRound(round: Omit<Attempt, "attempt">): Promise<void> {
+    await this.#write("HSET", this.#results, successField(round), "");
+  }
+
+  /** Frees all the memory that a job's latest round has taken. */
   async acknowledge(order: Attempt): Promise<void> {
     await Promise.all([
-      this.#write("HSET", this.#results, successField(order), ""),
+      this.closeRound(order),
       this.redis.hdel(this.#state, `news:${order.slug}`),
+      this.redis.del(this.#partsKey(order.slug)),
     ]);
   }
 
@@ -218,8 +251,18 @@ export class QueueState {
     await Promise.all([this.cancelThrough(order), this.redis.hdel(this.#results, successField(order))]);
   }
 
-  async erase(): Promise<void> {
-    await this.redis.del(this.#state, this.#reserved, this.#results, this.#files, this.#feed);
+  async erase(slugs: string[]): Promise<void> {
+    const parts = slugs.map((slug) => this.#partsKey(slug));
+    await this.redis.del([this.#state, this.#reserved, this.#results, this.#files, this.#feed, ...parts]);
+  }
+
+  #partsKey(slug: string): string {
+    return `${this.#state}:parts:${slug}`;
+  }
+
+  async #isOfFirstRelease(): Promise<boolean> {
+    const [restoreRequest, format] = await this.redis.hmget(this.#state, "roll", "format");
+    return Boolean(restoreRequest && !format);
   }
 
   #set(field: string, value: string | number): Promise<unknown> {
@@ -230,7 +273,7 @@ export class QueueState {
     return this.#write("HSET", this.#state, field, value, field);
   }
 
-  #write(command: string, key: string, field: string, value: string | number, change = ""): Promise<unknown> {
+  #write(command: string, key: string, field: string, value: string | number | Buffer, change = ""): Promise<unknown> {
     return this.redis.eval(WRITE, 3, this.#state, key, this.#feed, command, field, value, change);
   }
 }

@@ -3,9 +3,12 @@
 /** Only a submitter makes the state. A late write from a worker must not bring back one that was erased. */
 const IF_PRESENT = `if redis.call("EXISTS", KEYS[1]) == 0 then return 0 end`;
 
+/** A submitter of the first release gives no format. It neither reads the feed nor deletes it. */
+const HAS_FEED = `redis.call("HEXISTS", KEYS[1], "format") == 1`;
+
 /** Runs the command ARGV[1] on a field of KEYS[2]. If ARGV[4] names the change, it goes into the feed, KEYS[3]. */
 export const WRITE = `${IF_PRESENT}
-if ARGV[4] ~= "" then redis.call("ZADD", KEYS[3], 0, ARGV[4]) end
+if ARGV[4] ~= "" and ${HAS_FEED} then redis.call("ZADD", KEYS[3], 0, ARGV[4]) end
 return redis.call(ARGV[1], KEYS[2], ARGV[2], ARGV[3])`;
 
 /**
@@ -48,6 +51,6 @@ local oldCost, oldTokens = amounts(redis.call("HGET", KEYS[1], ARGV[1]))
 local cost, tokens = amounts(ARGV[2])
 if tokens < oldTokens then return end
 redis.call("HSET", KEYS[1], ARGV[1], ARGV[2])
-redis.call("ZADD", KEYS[2], 0, ARGV[1])
+if ${HAS_FEED} then redis.call("ZADD", KEYS[2], 0, ARGV[1]) end
 redis.call("HINCRBYFLOAT", KEYS[1], "cost", string.format("%.12f", cost - oldCost))
 redis.call("HINCRBY", KEYS[1], "tokens", tokens - oldTokens)`;

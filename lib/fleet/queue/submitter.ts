@@ -3,8 +3,10 @@ import { join } from "node:path";
 import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import { totalTokens } from "../../core/usage.ts";
+import { type Changes, exportChanges } from "../../git/changes.ts";
 import { removeFolder } from "../../system/files.ts";
-import { Notifier, orAbort, sleep } from "../../util/waiting.ts";
+import { attempt } from "../../util/errors.ts";
+import { Notifier, orAbort, Semaphore, sleep } from "../../util/waiting.ts";
 import { announceWait, type FleetContext } from "../context.ts";
 import { filesPath, readStoredBundle } from "../plan/files.ts";
 import { jobPath } from "../work/local.ts";
@@ -12,9 +14,9 @@ import type { JobResult, JobWatcher, Order, Workers } from "../work/order.ts";
 import { reasonOf, RESTORE_MS } from "./connection.ts";
 import { ANY_WORKER_KEY, attemptId, PAUSED_WORKER_KEY } from "./keys.ts";
 import { QueueState, type Updates } from "./queue-state.ts";
-import { forWorkers } from "./remote-order.ts";
 import { namesBySlug, type Standing, standingOf } from "./standing.ts";
-import { decodeResult, type SentOrder, type SentResult } from "./wire.ts";
+import { download, LostData, requireSendable, upload } from "./transfer.ts";
+import { type SentOrder, writeOrder } from "./wire.ts";
 
 /** This often, the submitter looks whether Redis still has the fleet, and whether any worker lives. */
 const TICK_MS = 500;
@@ -25,12 +27,17 @@ const AUDIT_MS_PER_JOB = 10;
 const NO_WORKER_TICKS = 4;
 /** How long a cancelled job's worker has to say how far it got. */
 export const CANCEL_GRACE_MS = 3000;
+const EXPORTS_AT_ONCE = 4;
 
 interface Entry {
   order: SentOrder;
+  /** The objects of a round's start that are on no remote. */
+  startChanges?: Changes;
   watcher: JobWatcher;
   signal: AbortSignal;
-  ended: PromiseWithResolvers<SentResult>;
+  ended: PromiseWithResolvers<JobResult>;
+  /** Its result has been read, and the files of that result may be in use. */
+  isCollected?: boolean;
 }
 
 export class QueueWorkers implements Workers {
@@ -45,6 +52,8 @@ export class QueueWorkers implements Workers {
   readonly #changes = new Set<string>();
   /** The attempts whose hand-back has been passed on. */
   readonly #handedBack = new Set<string>();
+  readonly #warnings = new Set<string>();
+  readonly #exports = new Semaphore(EXPORTS_AT_ONCE);
   readonly #closed = new AbortController();
   readonly #woken = new Notifier();
   readonly #feed: Redis;
@@ -64,7 +73,7 @@ export class QueueWorkers implements Workers {
     const { log: { state }, plan, watcher } = context;
     this.#shared = new QueueState(redis, plan.uid);
     this.#names = namesBySlug(state);
-    this.#resumed = state.jobs.values().some((job) => job.run || job.attempt || job.status !== "queued");
+    this.#resumed = state.jobs.values().some((job) => job.base || job.attempt);
     redis.on("ready", () => this.#reconnected = true);
     // The main connection reports the troubles of both.
     this.#feed = redis.duplicate().on("error", () => {});
@@ -77,14 +86,14 @@ export class QueueWorkers implements Workers {
   }
 
   async run(local: Order, watcher: JobWatcher, signal: AbortSignal): Promise<JobResult> {
-    const folder = this.#folderOf(local.slug);
-    const order = await forWorkers(this.context, local, folder);
-    const entry = { order, watcher, signal, ended: Promise.withResolvers<SentResult>() };
+    const order = writeOrder(local);
+    const startChanges = await this.#exportStart(local, signal);
+    const entry = { order, startChanges, watcher, signal, ended: Promise.withResolvers<JobResult>() };
     this.#entries.set(order.slug, entry);
     this.#unsent.add(entry);
     this.#woken.notify();
     try {
-      return decodeResult(await orAbort(entry.ended.promise, signal), join(folder, "changes"));
+      return await orAbort(entry.ended.promise, signal);
     } catch (error) {
       if (!signal.aborted) throw error;
       const result = await orAbort(this.#withdraw(entry), AbortSignal.timeout(CANCEL_GRACE_MS)).catch(() => undefined);
@@ -106,6 +115,7 @@ export class QueueWorkers implements Workers {
     if (this.#closed.signal.aborted) return;
     this.#closed.abort();
     this.#feed.disconnect();
+    attempt(() => this.#endWait());
     // A job can end here before its order is given, while a worker still has it from an earlier submitter.
     const stopped = this.#standings().filter(({ status }) => status === "stopped");
     const told = Promise.all(stopped.map((standing) => this.#shared.cancelThrough(standing)));
@@ -119,6 +129,16 @@ export class QueueWorkers implements Workers {
 
   #folderOf(slug: string): string {
     return jobPath(this.context.runtime.host, this.context.log.id, slug);
+  }
+
+  async #exportStart(order: Order, signal: AbortSignal): Promise<Changes | undefined> {
+    if ("examples" in order || !order.round?.isUnpushed) return undefined;
+    const { checkout, base, slug, round: { start } } = order;
+    const git = this.context.runtime.git(checkout!, signal);
+    const options = { known: [base], folder: join(this.#folderOf(slug), "start") };
+    const changes = await this.#exports.use(signal, () => exportChanges(git, start, options));
+    requireSendable(changes);
+    return changes;
   }
 
   #standingOf(slug: string): Standing {
@@ -138,7 +158,7 @@ export class QueueWorkers implements Workers {
     return this.#shared.cancelThrough({ slug, attempt: isWanted ? attempt - 1 : attempt });
   }
 
-  async #withdraw({ order, ended }: Entry): Promise<SentResult | undefined> {
+  async #withdraw({ order, ended }: Entry): Promise<JobResult | undefined> {
     await this.#shared.cancelThrough(order);
     return await this.queue.remove(attemptId(order)) ? undefined : ended.promise;
   }
@@ -155,7 +175,7 @@ export class QueueWorkers implements Workers {
   async #follow(): Promise<never> {
     for (const { signal } = this.#closed;; signal.throwIfAborted()) {
       const failed = await this.#pass().then(() => false, (error) => {
-        if (!signal.aborted) this.context.watcher.warn?.(`The queue failed: ${reasonOf(error)}. Trying again.`);
+        if (!signal.aborted) this.#warnOnce(`The queue failed: ${reasonOf(error)}. Trying again.`);
         this.#auditedAt = -Infinity;
         return true;
       });
@@ -182,15 +202,15 @@ export class QueueWorkers implements Workers {
 
   /** Makes the shared state say what the fleet's log does, and has the workers add what only they know. */
   async #restore(missing: boolean): Promise<void> {
-    const { runtime, log, plan: { settings, files } } = this.context;
     const shared = this.#shared;
     const mayHaveForgotten = (this.#started || this.#resumed) && (missing || this.#reconnected);
     this.#reconnected = false;
-    await shared.create(settings);
-    if (files) await shared.storeFiles(files, readStoredBundle(filesPath(runtime.host, log.id, files)));
+    await shared.create(this.context.plan.settings);
+    await this.#storeFiles();
     await Promise.all(
       this.#standings().flatMap((standing) => [
         ...Object.entries(standing.spend).map(([run, usage]) => shared.enterSpend(standing.slug, run, usage)),
+        ...Array.from({ length: standing.serial }, (_, serial) => shared.closeRound({ ...standing, serial })),
         this.#settle(standing),
         // A resume retries what failed, even what failed while no submitter was there to see it.
         ...this.#started ? [] : [shared.dropFailure(standing)],
@@ -202,6 +222,11 @@ export class QueueWorkers implements Workers {
     await shared.open();
     this.#started = true;
     this.#auditedAt = -Infinity;
+  }
+
+  async #storeFiles(): Promise<void> {
+    const { runtime, log, plan: { files } } = this.context;
+    if (files) await this.#shared.storeFiles(files, () => readStoredBundle(filesPath(runtime.host, log.id, files)));
   }
 
   async #apply(updates: Updates): Promise<void> {
@@ -226,7 +251,7 @@ export class QueueWorkers implements Workers {
       this.#handedBack.add(id);
       this.onHandBack?.(slug);
     }
-    if (refusal) this.context.watcher.warn?.(`Waiting for another worker. ${refusal}`);
+    if (refusal) this.#warnOnce(`Waiting for another worker. ${refusal}`);
   }
 
   #recordSpend({ spend }: Updates): void {
@@ -241,20 +266,35 @@ export class QueueWorkers implements Workers {
   }
 
   async #collect(entry: Entry | undefined): Promise<void> {
-    const result = entry && await this.#shared.resultOf(entry.order);
-    if (result) entry.ended.resolve(result);
+    if (!entry || entry.isCollected) return;
+    const { order, ended } = entry;
+    const result = await this.#shared.resultOf(order);
+    if (!result) return;
+    try {
+      const folder = join(this.#folderOf(order.slug), "changes");
+      const changes = result.changes && await download(this.#shared.partsOf(order.slug), result.changes, folder);
+      ended.resolve({ ...result, changes });
+      entry.isCollected = true;
+    } catch (error) {
+      if (!(error instanceof LostData)) return ended.reject(error);
+      // Its worker has the result on disk, and posts it again.
+      await this.#shared.dropSuccess(order);
+      this.#unsent.add(entry);
+    }
   }
 
   async #send(entry: Entry): Promise<void> {
-    const { order, signal } = entry;
-    if (await this.#shared.isOver(order)) return this.#collect(entry);
-    if (signal.aborted) return;
+    if (await this.#shared.isOver(entry.order)) return this.#collect(entry);
+    const startChanges = entry.startChanges && await upload(this.#shared.partsOf(entry.order.slug), entry.startChanges);
+    const order = { ...entry.order, startChanges };
+    if (entry.signal.aborted) return;
     const job = await this.queue.add(order.fleet, order, { jobId: attemptId(order) });
     // It may be waiting since before a resume that changed its flags, or have just ended.
     await job.updateData(order).catch(() => {});
   }
 
   async #findLost(): Promise<void> {
+    await this.#storeFiles();
     const queued = new Set(await this.queue.getRanges(["waiting", "active", "delayed"]));
     for (const entry of this.#entries.values()) if (!queued.has(attemptId(entry.order))) this.#unsent.add(entry);
     this.#auditedAt = performance.now();
@@ -266,11 +306,23 @@ export class QueueWorkers implements Workers {
     this.#closed.signal.throwIfAborted();
     this.#tickedAt = performance.now();
     this.#ticksWithoutWorker = healthy || !this.#entries.size ? 0 : this.#ticksWithoutWorker + 1;
-    if (healthy && log.state.waiting?.reason === "worker") log.record("fleet.waiting", { waiting: null });
+    if (healthy) this.#endWait();
+    // The jobs that have had replies on that worker wait for it, which would otherwise look like a hang.
+    if (healthy && paused) this.#warnOnce(paused);
     if (this.#ticksWithoutWorker < NO_WORKER_TICKS) return;
     const message = paused
       ? `Waiting for a healthy worker. ${paused}`
       : `Waiting for a worker. Start one with: helix worker --queue ${plan.queue}`;
-    announceWait(context, "worker", message);
+    if (log.state.waiting?.message !== message) announceWait(context, "worker", message);
+  }
+
+  #endWait(): void {
+    const { log } = this.context;
+    if (log.state.waiting?.reason === "worker") log.record("fleet.waiting", { waiting: null });
+  }
+
+  #warnOnce(message: string): void {
+    if (!this.#warnings.has(message)) this.context.watcher.warn?.(message);
+    this.#warnings.add(message);
   }
 }

@@ -1,24 +1,29 @@
-// The form in which orders and results cross the queue. Files that hold git objects travel in base64.
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+// The form in which orders and results cross the queue. Workers and submitters of different releases share it.
 import * as z from "zod";
-import { Failure } from "../../core/errors.ts";
 import { ID_PATTERN } from "../../core/format.ts";
 import { withoutOperatorSettings } from "../../core/narrow-settings.ts";
 import { settingsSchema } from "../../core/request.ts";
+import { withoutCredentials } from "../../core/secrets.ts";
 import type { RunSettings } from "../../core/settings.ts";
-import { writeFile } from "../../system/files.ts";
-import { statOf } from "../../system/paths.ts";
+import { isUrl } from "../../git/clone.ts";
 import type { JobOrder, JobResult, Order } from "../work/order.ts";
 
-/** Redis drops a connection that sends more than 512 MiB at once, and the client would send it again. */
-const MAX_SENT_BYTES = 192 * 1024 ** 2;
+/** The newest format that this helix reads and writes. */
+export const FORMAT = 2;
 
-/** `startPack` holds the objects of a round's start that are on no remote. */
-export type SentOrder = Order & { v: number; startPack?: string };
+/** A file's content in base64, as the first release sends it, or where its parts are. */
+export type SentFile = string | { id: string; parts: number };
 
-/** A result whose `pack` and `lfs` hold the files' contents, and not their paths. */
-export type SentResult = JobResult;
+export interface SentChanges {
+  tree: string;
+  pack: SentFile;
+  lfs: Record<string, SentFile>;
+}
+
+/** `startChanges` holds the objects of a round's start that are on no remote. */
+export type SentOrder = Order & { v: number; startChanges?: SentChanges };
+
+export type SentResult = Omit<JobResult, "changes"> & { changes?: SentChanges };
 
 const id = z.string().regex(ID_PATTERN);
 const count = z.int().nonnegative();
@@ -49,20 +54,46 @@ const job = head.extend({
   }).optional(),
 });
 
-const version = z.literal([1, 2]);
-const sentJob = job.extend({ v: version, startPack: text });
+const version = z.literal([1, FORMAT]);
+const file = z.strictObject({ id: z.uuid(), parts: count });
+const sentJob = job.extend({
+  v: version,
+  startChanges: z.strictObject({ tree: commit, pack: file, lfs: z.record(commit, file) }).optional(),
+});
 const sentLearning = head.extend({
   v: version,
   task: z.string(),
   examples: z.array(z.strictObject({ order: job, diff: z.string(), paths: z.array(z.string()) })).min(1),
 });
 
-/** Returns 1 for an order that a worker of the first release would carry out alike, so that it can go on serving. */
-export function versionOf(order: Order): number {
-  if ("examples" in order) return 2;
-  const { script, round, files, serial, depth, usesForge, when, setup, settings } = order;
+/** The settings that a worker of the first release obeys. It would drop any other without a word. */
+const FIRST_SETTINGS = new Set([
+  ...["model", "effort", "agent", "skill", "contextStyle", "noContext", "gitContext", "verify", "outputSchema"],
+  ...["maxCost", "maxTokens", "timeoutMs", "maxSteps", "maxAgents", "maxDepth", "concurrency"],
+  ...["tools", "readOnly", "deny", "sandbox", "noNetwork"],
+]);
+
+/** Makes an order fit for another machine, which has neither the submitter's clones nor its credentials. */
+export function writeOrder(order: Order): SentOrder {
+  if (!("examples" in order)) return { ...portable(order), v: suitsFirstRelease(order) ? 1 : FORMAT };
+  const examples = order.examples.map((example) => ({ ...example, order: portable(example.order) }));
+  return { ...order, examples, v: FORMAT };
+}
+
+function portable(order: JobOrder): JobOrder {
+  const { repo, checkout, remote } = order;
+  // helix's own clone of a URL means nothing to a worker.
+  return { ...order, checkout: isUrl(repo) ? undefined : checkout, remote: remote && withoutCredentials(remote) };
+}
+
+/** Tells whether a worker of the first release would carry out an order alike, and so can go on serving. */
+function suitsFirstRelease(
+  { script, round, files, serial, depth, usesForge, when, setup, settings }: JobOrder,
+): boolean {
   const readsVariables = [when, setup, settings.verify].some((command) => command?.includes("HELIX_"));
-  return script || round || files || serial || depth || usesForge || readsVariables ? 2 : 1;
+  const hasNewSetting = settings.sandbox === "strict" ||
+    Object.entries(settings).some(([key, value]) => !FIRST_SETTINGS.has(key) && [value ?? []].flat().length > 0);
+  return !(script || round || files || serial || depth || usesForge || readsVariables || hasNewSetting);
 }
 
 function parse(data: unknown): z.ZodSafeParseResult<SentOrder> {
@@ -85,36 +116,4 @@ export function whyUnreadable(data: { v?: unknown } | null): string {
   const issue = parse(data).error!.issues[0]!;
   const path = [...issue.path, ...issue.code === "unrecognized_keys" ? issue.keys.slice(0, 1) : []];
   return `this helix cannot read the format of its ${path.join(".")}`;
-}
-
-/** Returns the contents of files in base64. Throws if they are too large to send. */
-export function encodeFiles(paths: string[]): string[] {
-  if (paths.reduce((size, path) => size + statOf(path)!.size, 0) > MAX_SENT_BYTES) {
-    throw new Failure("too_large", "Its changes come to more than 192 MiB, which is too much to send through a queue.");
-  }
-  return paths.map((path) => readFileSync(path, "base64"));
-}
-
-export function decodeFile(path: string, base64: string): string {
-  writeFile(path, Buffer.from(base64, "base64"));
-  return path;
-}
-
-export function encodeResult({ paths: _, ...result }: JobResult & { paths?: string[] }): SentResult {
-  if (!result.changes) return result;
-  const { tree, pack: packPath, lfs: lfsPaths } = result.changes;
-  const [pack, ...objects] = encodeFiles([packPath, ...Object.values(lfsPaths)]);
-  const lfs = Object.fromEntries(Object.keys(lfsPaths).map((id, at) => [id, objects[at]!]));
-  return { ...result, changes: { tree, pack: pack!, lfs } };
-}
-
-/** Writes a result's git objects into `folder`. */
-export function decodeResult(result: SentResult, folder: string): JobResult {
-  if (!result.changes) return result;
-  const { tree, pack, lfs } = result.changes;
-  const objects = Object.entries(lfs).map(([id, base64], at) => [id, decodeFile(join(folder, `lfs-${at}`), base64)]);
-  return {
-    ...result,
-    changes: { tree, pack: decodeFile(join(folder, "pack"), pack), lfs: Object.fromEntries(objects) },
-  };
 }

@@ -3,12 +3,10 @@ import { hostname } from "node:os";
 import { isAccountError, type Model } from "../../core/model.ts";
 import type { ErrorInfo } from "../../core/protocol/outcome.ts";
 import type { RunSettings } from "../../core/settings.ts";
-import { withModel } from "../../runtime/preflight.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { MAX_TIMER_MS } from "../../util/duration.ts";
-import type { Gate } from "../../util/gate.ts";
 import { oneLine } from "../../util/text.ts";
-import { FailureStreak, isProviderError, repliesOf, waitForProvider } from "../provider-health.ts";
+import { FailureStreaks, isProviderError, modelOf, repliesOf, waitForProvider } from "../provider-health.ts";
 import type { JobResult, Order } from "../work/order.ts";
 
 interface FailedJob {
@@ -18,7 +16,8 @@ interface FailedJob {
 
 export interface HealthEvents {
   pause(reason: string): void;
-  resume(): void;
+  /** `isBack` is false if the worker has given up on a model that only some fleet asked for. */
+  resume(isBack: boolean): void;
   /** Is called for a job whose failure was posted before the provider was known to be at fault. */
   handBack(order: Order): void;
 }
@@ -29,7 +28,7 @@ export class WorkerHealth {
   /** Until then, jobs that have had replies here wait for this worker, since another would pay for them again. */
   #keepsJobsUntil = Infinity;
   #handedBack: FailedJob[] = [];
-  readonly #streaks = new Map<Gate, FailureStreak<FailedJob>>();
+  readonly #streaks = new FailureStreaks<FailedJob>();
   /** The replies that each job had had when the provider came back. Only another reply earns it a third try. */
   readonly #retried = new Map<string, number>();
 
@@ -54,8 +53,8 @@ export class WorkerHealth {
     if (this.reason) return this.#handedBack.push(job) > 0;
     if (hadSecondTry) return false;
 
-    const model = this.#modelOf(order.settings);
-    const three = this.#streaks.getOrInsertComputed(model.gate, () => new FailureStreak(model)).add(job);
+    const model = modelOf(runtime, order.settings, run);
+    const three = this.#streaks.add(model, job);
     if (!three) return false;
     this.#handedBack = three;
     for (const earlier of three.slice(0, -1)) this.events.handBack(earlier.order);
@@ -66,21 +65,17 @@ export class WorkerHealth {
   async #pause(model: Model, error: ErrorInfo): Promise<void> {
     const maxWaitMs = Math.min(model.maxWaitSeconds * 1000, MAX_TIMER_MS);
     this.#keepsJobsUntil = isAccountError(error) ? 0 : performance.now() + maxWaitMs;
-    this.reason = `The one on ${hostname()} has paused (${error.code}): ${oneLine(error.message, 300)}`;
+    this.reason = `The worker on ${hostname()} has paused (${error.code}): ${oneLine(error.message, 300)}`;
     this.events.pause(this.reason);
-    // A provider that only one fleet asks for must not keep the worker from all others for ever.
-    const isOwn = model.gate === this.#modelOf(this.settings).gate;
+    // A model that only one fleet asks for must not keep the worker from all others for ever.
+    const isOwn = model.name === modelOf(this.runtime, this.settings).name;
     const signal = isOwn ? this.stopping : AbortSignal.any([this.stopping, AbortSignal.timeout(maxWaitMs)]);
-    await waitForProvider(model, isProviderError, signal).catch(() => {});
+    const isBack = await waitForProvider(model, isProviderError, signal).then(() => true, () => false);
     if (this.stopping.aborted) return;
     for (const { order, replies } of this.#handedBack.splice(0)) this.#retried.set(keyOf(order), replies);
     this.reason = undefined;
     this.#keepsJobsUntil = Infinity;
-    this.events.resume();
-  }
-
-  #modelOf(settings: RunSettings): Model {
-    return this.runtime.models.open(withModel(this.runtime, settings));
+    this.events.resume(isBack);
   }
 }
 

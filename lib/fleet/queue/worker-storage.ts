@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { Failure } from "../../core/errors.ts";
 import type { Host } from "../../core/host.ts";
 import type { Usage } from "../../core/protocol/outcome.ts";
-import { importChanges } from "../../git/changes.ts";
+import { type Changes, importChanges } from "../../git/changes.ts";
 import { cloneOnce, depthFlag, isRepository } from "../../git/clone.ts";
 import type { Git } from "../../git/git.ts";
 import { tryLock } from "../../store/lock.ts";
@@ -16,8 +16,8 @@ import { KeyedMutex, orAbort } from "../../util/waiting.ts";
 import { type BundledFile, storeBundle } from "../plan/files.ts";
 import type { Remotes } from "../remotes.ts";
 import { isShallow } from "../sources.ts";
-import type { JobOrder, OrderHead } from "../work/order.ts";
-import { decodeFile, type SentResult } from "./wire.ts";
+import type { JobOrder, JobResult, OrderHead } from "../work/order.ts";
+import { LostData } from "./transfer.ts";
 
 const KEPT_FOR_MS = 7 * 86_400_000;
 /** A fleet's files lie beside its jobs, under a name that no slug has. */
@@ -30,7 +30,7 @@ interface Kept {
   spend?: { run: string; usage: Usage };
   /** The round that was begun last, and its result if it is done. */
   serial?: number;
-  result?: SentResult;
+  result?: JobResult;
 }
 
 export class WorkerStorage {
@@ -72,10 +72,28 @@ export class WorkerStorage {
     writeFile(join(this.folderFor(job), "kept.json"), JSON.stringify({ ...this.kept(job), ...changes }));
   }
 
-  /** Stores a result in place of its job's clone. */
-  async keepResult(job: JobName, result: SentResult): Promise<void> {
+  /** Stores a result in place of its job's clone. The files of its changes stay where they are. */
+  async keepResult(job: JobName, result: JobResult): Promise<void> {
     this.keep(job, { result });
-    for (const name of ["work", "output", "changes"]) await tryToRemove(join(this.folderFor(job), name));
+    for (const name of ["work", "output", "start"]) await tryToRemove(join(this.folderFor(job), name));
+  }
+
+  /** Returns a round's result, if the round was done here and its files are still there. */
+  resultOf(job: JobName, wanted: number): JobResult | undefined {
+    const { result, serial } = this.kept(job);
+    if ((serial ?? 0) !== wanted) return undefined;
+    if (!result?.changes) return result;
+    if (serial !== undefined) return existsSync(result.changes.pack) ? result : undefined;
+    // The first release stored no serial, and the files' contents in place of their paths.
+    const save = (name: string, base64: string): string => {
+      const path = join(this.folderFor(job), "changes", name);
+      writeFile(path, Buffer.from(base64, "base64"));
+      return path;
+    };
+    const { tree, pack, lfs } = result.changes;
+    const objects = Object.fromEntries(Object.entries(lfs).map(([id, base64]) => [id, save(id, base64)]));
+    this.keep(job, { serial: 0, result: { ...result, changes: { tree, pack: save("pack", pack), lfs: objects } } });
+    return this.kept(job).result;
   }
 
   discard(job: JobName): Promise<void> {
@@ -87,13 +105,21 @@ export class WorkerStorage {
     const folder = join(this.#jobs, uid, FILES, digest);
     if (existsSync(folder)) return folder;
     const files = await fetch();
-    if (!files) throw new Failure("queue_failed", "The queue has lost the fleet's files.");
+    if (!files) throw new LostData();
     storeBundle(folder, files);
     return folder;
   }
 
-  /** Returns the submitter's checkout where this machine has it, and else this worker's copy of the remote. */
-  async sourceFor(order: JobOrder, git: Git, remotes: Remotes, startPack?: string): Promise<string> {
+  /**
+   * Returns the submitter's checkout where this machine has it, and else this worker's copy of the remote.
+   * `fetchStart` gets the objects of a round's start that are on no remote.
+   */
+  async sourceFor(
+    order: JobOrder,
+    git: Git,
+    remotes: Remotes,
+    fetchStart?: (folder: string) => Promise<Changes>,
+  ): Promise<string> {
     const { checkout, remote, depth, base, round } = order;
     const commits = [base, round?.start ?? [], round?.merge ?? []].flat();
     if (checkout && !(await missingIn(git.at(checkout), commits)).length) return checkout;
@@ -104,7 +130,7 @@ export class WorkerStorage {
       remotes.read(remote, copy, (git) => git.text(["fetch", "--quiet", "--force", ...args]));
     const update = async (): Promise<void> => {
       await remotes.read(remote, copy, (git) => cloneOnce(git, remote, copy.dir, { withoutFiles: true, depth }));
-      const pushed = startPack ? [base] : commits;
+      const pushed = fetchStart ? [base] : commits;
       if (round?.merge && await isShallow(copy)) await fetch("--unshallow", "origin");
       if (!depth && (await missingIn(copy, pushed)).length) await fetch("--tags", "origin");
       // No branch or tag need lead to a commit: it may be a pull request's, or have been rebased away.
@@ -116,8 +142,7 @@ export class WorkerStorage {
       if (missing) {
         throw new Failure("unreachable", `${remote} does not have the base commit ${missing}. Push it first.`);
       }
-      if (!startPack) return;
-      await importChanges(copy, { pack: decodeFile(join(this.folderFor(order), "start.pack"), startPack), lfs: {} });
+      if (fetchStart) await importChanges(copy, await fetchStart(join(this.folderFor(order), "start")));
     };
     await orAbort(this.#updates.run(copy.dir, update), git.signal);
     return copy.dir;

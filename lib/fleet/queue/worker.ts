@@ -1,9 +1,7 @@
 // A worker's process: it takes jobs from the queue, keeps its heartbeats, and restores what Redis has lost.
 import { Worker } from "bullmq";
-import type { Redis } from "ioredis";
 import { withoutCredentials } from "../../core/secrets.ts";
 import type { RunSettings } from "../../core/settings.ts";
-import { totalTokens } from "../../core/usage.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { plural } from "../../util/text.ts";
 import { orAbort, sleep, untilAborted } from "../../util/waiting.ts";
@@ -11,6 +9,8 @@ import { openRedis, QUEUE_NAME, reasonOf, requireAnswer, tidyQueue } from "./con
 import { JobProcessor } from "./job-processor.ts";
 import { ANY_WORKER_KEY, heartbeatKey, PAUSED_WORKER_KEY } from "./keys.ts";
 import { QueueState } from "./queue-state.ts";
+import { restorer } from "./restorer.ts";
+import { FORMAT } from "./wire.ts";
 import { WorkerHealth } from "./worker-health.ts";
 import { WorkerStorage } from "./worker-storage.ts";
 
@@ -42,8 +42,8 @@ export async function serveQueue(runtime: Runtime, options: WorkerOptions, stopp
       say(`Taking no job until the provider answers. ${reason}`);
       worker.pause(true).catch(onError);
     },
-    resume() {
-      say("The provider answers again.");
+    resume(isBack) {
+      say(isBack ? "The provider answers again." : "Taking jobs again, since other fleets may use other models.");
       Promise.try(() => worker.resume()).catch(onError);
     },
     handBack: (order) => void new QueueState(redis, order.uid).handBack(order).catch(onError),
@@ -52,7 +52,7 @@ export async function serveQueue(runtime: Runtime, options: WorkerOptions, stopp
   const [storageKey, processKey] = [heartbeatKey(storage.id), heartbeatKey(crypto.randomUUID())];
   const beat = (): Promise<unknown> =>
     Promise.all([
-      health.keepsJobs ? redis.set(storageKey, 1, "PX", leaseMs) : redis.del(storageKey),
+      health.keepsJobs ? redis.set(storageKey, FORMAT, "PX", leaseMs) : redis.del(storageKey),
       redis.set(processKey, 1, "PX", leaseMs),
       redis.set(health.reason ? PAUSED_WORKER_KEY : ANY_WORKER_KEY, health.reason ?? 1, "PX", ANY_WORKER_MS),
     ]);
@@ -62,7 +62,7 @@ export async function serveQueue(runtime: Runtime, options: WorkerOptions, stopp
   void repeat(beat, Math.min(leaseMs / 4, BEAT_MS));
   const context = { runtime, redis, storage, health, settings, heartbeat: processKey, say, onError };
   const processor = new JobProcessor(context, stopping);
-  void repeat(restorer(redis, storage, processor), BEAT_MS);
+  void repeat(restorer(redis, storage, processor, stopping), BEAT_MS);
 
   const worker: Worker = new Worker(QUEUE_NAME, (job, token) => processor.take(job, token!), {
     connection: redis,
@@ -86,29 +86,6 @@ export async function serveQueue(runtime: Runtime, options: WorkerOptions, stopp
   const left = Promise.all([redis.del(storageKey, processKey, ANY_WORKER_KEY, PAUSED_WORKER_KEY), worker.close()]);
   await orAbort(left.then(() => tidyQueue(redis, worker)), AbortSignal.timeout(SHUTDOWN_MS)).catch(() => {});
   redis.disconnect();
-}
-
-/** Enters what the disk has of each fleet whose shared state may have been made anew, so that none is paid for twice. */
-function restorer(redis: Redis, storage: WorkerStorage, processor: JobProcessor): () => Promise<unknown> {
-  const answered = new Map<string, string>();
-  redis.on("ready", () => answered.clear());
-  const restore = async (uid: string): Promise<void> => {
-    const shared = new QueueState(redis, uid);
-    const request = await shared.restoreRequest();
-    if (!request) return storage.sweep(uid);
-    if (answered.get(uid) === request) return;
-    await Promise.all(
-      storage.jobsOf(uid).map(async (job) => {
-        const { spend, result, serial = 0 } = storage.kept(job);
-        if (spend) await shared.enterSpend(job.slug, spend.run, spend.usage);
-        if (await shared.hasSucceeded({ ...job, serial })) return;
-        if (result) await shared.post({ ...job, serial, attempt: 0 }, result);
-        else if (spend && totalTokens(spend.usage) || processor.has(job)) await shared.claim(job.slug, storage.id);
-      }),
-    );
-    answered.set(uid, request);
-  };
-  return () => Promise.all(storage.fleets().map(restore));
 }
 
 /** Says what Redis refused, without saying it again at each try. */

@@ -76,6 +76,8 @@ export interface JobResult {
   by?: Author;
   leftOut?: string[];
   leftOutCount?: number;
+  /** What a queue's worker did the work from. A resume that collects the result may have ordered something else. */
+  origin?: Pick<JobOrder, "base" | "task">;
 }
 
 /** Follows an order while it is carried out. */
