@@ -13,7 +13,7 @@ repos: [services/*]
 branch: new-logger
 when: grep -rq oldlog src     # the rest are skipped, at no model cost
 verify: sh test.sh            # a failure goes back to the model
-concurrency: 4
+learn: 2                      # after two, the model writes a script for the rest
 maxCost: 1
 `;
 
@@ -27,17 +27,24 @@ const usual = [
   "Moved src/main.js to logger.",
 ];
 
-/** Each service's files, and what the model does there. */
+/** What the model writes from the first two diffs. It knows nothing of src/jobs.js, so billing needs an agent. */
+const LEARNT = `sed -i.old -e 's/log from "oldlog"/logger from "logger"/' -e 's/^log(/logger.info(/' src/main.js
+rm src/main.js.old`;
+
+/** Each service's files, and what the model does there if it is called. */
 const SERVICES = {
   accounts: { replies: usual },
+  auth: { replies: [call("read_file", { path: "test.sh" }), ...usual] },
   billing: {
     files: { "src/jobs.js": OLD },
     replies: [...usual, edit("src/jobs.js"), "The check found src/jobs.js, which I had missed. Moved both."],
   },
-  catalog: { replies: [call("read_file", { path: "test.sh" }), ...usual] },
+  catalog: {},
   gateway: { files: { "src/main.js": NEW } },
-  mailer: { replies: usual },
-  search: { replies: [call("glob", { pattern: "src/*" }), ...usual] },
+  mailer: {},
+  orders: {},
+  reports: {},
+  search: {},
 };
 
 const folder = realpathSync(mkdtempSync(join(tmpdir(), "helix-demo-")));
@@ -72,7 +79,9 @@ async function helix(...args) {
 }
 
 const model = startModel(async ({ system, step, text }) => {
-  const reply = SERVICES[/This is (\w+)\./.exec(system)[1]].replies[step];
+  // The run that learns the script has no repository's instructions.
+  const service = /^This is (\w+)\.$/m.exec(system)?.[1];
+  const reply = service ? SERVICES[service].replies[step] : LEARNT;
   await Bun.sleep(PAUSE_MS * (1 + Math.random()));
   return { ...typeof reply === "string" ? { text: reply } : reply, usage: [Math.round(text.length / 4), 40] };
 });
@@ -93,7 +102,7 @@ try {
   console.log("The model is scripted and its prices are made up. The clones, edits, checks and commits are real.");
   console.log(`\n$ cat fleet.yaml\n${FLEET.trimEnd()}`);
   if (await helix("fleet", "run", "fleet.yaml", "--id", "demo")) {
-    await helix("fleet", "diff", "demo", "--job", "billing");
+    await helix("fleet", "diff", "demo", "--group");
     console.log("The sample repositories are now deleted. To run a fleet on your own, see docs/fleets.md.");
   }
 } finally {

@@ -22,6 +22,8 @@ export class FleetProgress {
   readonly #warned = new Set<string>();
   /** The last thing said of each job's pull request, so that a watch says nothing twice in a row. */
   readonly #said = new Map<string, string>();
+  /** The jobs whose round has changed nothing. They have had their line by the time that the round ends. */
+  readonly #unchanged = new Set<string>();
   readonly #began = performance.now();
   #state!: FleetState;
   #nameWidth = 0;
@@ -70,7 +72,8 @@ export class FleetProgress {
     const job = this.#state.jobs.get(name)!;
     if (event.type === "pull.updated") return this.#printOnce(name, name, describePull(job));
     const line = describeEvent(event, job);
-    if (!line) return;
+    if (!line || event.type === "round.finished" && this.#unchanged.delete(name)) return;
+    if (event.type === "round.committed") this.#unchanged.add(name);
     if (this.#doing.delete(name)) this.#ended++;
     this.#print(name, line);
   }

@@ -18,6 +18,7 @@ import { columns, sanitize, type Stream } from "./streams.ts";
 const NAMES_SHOWN = 12;
 const LINES_AT_EACH_END = 5;
 const CAUSES_SHOWN = 25;
+const SCRIPT_LINES_SHOWN = 20;
 
 /** Finds a wrong path before the work, and not after it. */
 export function checkReportPath(invocation: Invocation): void {
@@ -115,10 +116,13 @@ function describeLeftOut({ jobs }: Report): string[] {
 
 function describeScript({ script, jobs }: Report): string[] {
   const count = jobs.filter(({ by, status }) => by === "script" && status === "changed").length;
-  if (!script) return count ? [`No model has looked at the ${plural(count, "job")} that the script changed.`] : [];
-  return count
-    ? [`No model has looked at the ${plural(count, "job")} that the learnt script changed. The report has the script.`]
-    : ["The learnt script:", ...sanitize(script).split("\n").map((line) => `  ${line}`), ""];
+  const unseen = count ? [`No model has looked at the ${plural(count, "job")} that the script changed.`] : [];
+  if (!script) return unseen;
+  const lines = sanitize(script).split("\n");
+  // Until it has been used, the user is here to read it.
+  const isCut = count > 0 && lines.length > SCRIPT_LINES_SHOWN;
+  const shown = isCut ? [...lines.slice(0, SCRIPT_LINES_SHOWN), "… (--report FILE.md has the rest)"] : lines;
+  return ["The learnt script:", ...shown.map((line) => `  ${line}`), "", ...unseen];
 }
 
 /** Some tools give the cause first, and others last. */
