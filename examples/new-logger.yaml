@@ -6,11 +6,10 @@ task: |
 repos:
   - services/*
 branch: new-logger
+message: Use the new logger
 when: grep -rq oldlog src
 setup: npm ci
 verify: npm test && ! grep -r oldlog src
-message: Use the new logger
-canary: 2
-concurrency: 8
+learn: 3
 maxCost: 20
 timeout: 15m
