@@ -45,10 +45,12 @@ const hasStopped = ({ status, error }: JobReport): boolean =>
 const goingOn: Pick<Action, "route" | "noun" | "needs" | "explain" | "fields"> = {
   route: "resume",
   noun: "job",
-  needs: ({ report: { settings } }) => settings.pr ? "pr" : settings.push ? "push" : undefined,
+  needs: ({ report: { settings }, jobs }) =>
+    settings.pr ? "pr" : settings.push || jobs.some(isPushed) ? "push" : undefined,
   explain({ report: { settings }, jobs }) {
-    const remote = `Up to ${plural(jobs.length, "job")} will be pushed${settings.pr ? ", with pull requests" : ""}.`;
-    return `Each goes on from where it stopped. ${settings.push || settings.pr ? remote : "Nothing is pushed."}`;
+    const pushed = settings.push || settings.pr ? jobs.length : jobs.filter(isPushed).length;
+    const remote = `Up to ${plural(pushed, "job")} will be pushed${settings.pr ? ", with pull requests" : ""}.`;
+    return `Each goes on from where it stopped. ${pushed ? remote : "Nothing is pushed."}`;
   },
   fields({ report: { settings, usage, error }, jobs, server }) {
     const codes = [error, ...jobs.map((job) => job.error)].map((error) => error?.code);
@@ -87,7 +89,7 @@ const ACTIONS = {
     noun: "job",
     destructive: true,
     appliesTo: (job) => job.status === "changed" && job.pr?.state !== "merged",
-    needs: ({ jobs }) => jobs.some(isOpen) ? "pr" : undefined,
+    needs: ({ jobs }) => jobs.some((job) => job.pr) ? "pr" : undefined,
     explain({ jobs }) {
       const open = jobs.filter(isOpen).length;
       const remote = open ? ` This closes ${plural(open, "pull request")}.` : "";
@@ -138,6 +140,8 @@ const ACTIONS = {
         label: "Method",
         options: { "": "Squash, or what the repository allows", squash: "Squash", merge: "Merge", rebase: "Rebase" },
       },
+      { name: "noChecks", label: "Also those that have no checks", kind: "checkbox" },
+      { name: "noReview", label: "Also those that nobody has approved", kind: "checkbox" },
     ],
   },
 } satisfies Record<string, Action>;

@@ -79,6 +79,11 @@ export class Transcript {
       case "context.loaded":
         this.#manifest = data.instructions;
         return;
+      case "message.blocked": {
+        // The turn then ends with the hook's reason.
+        const text = this.waiting.shift();
+        return void (text && this.entries.push({ kind: "aside", title: "A hook refused a message", text }));
+      }
       case "message.queued":
         return void this.waiting.push(data.text);
       case "user.message":
