@@ -56,6 +56,10 @@ export function post<Answer>(path: string, body: object = {}): Promise<Answer> {
   return call("POST", path, { body: JSON.stringify(body) });
 }
 
+export function remove<Answer>(path: string): Promise<Answer> {
+  return call("DELETE", path, {});
+}
+
 async function call<Answer>(method: string, path: string, init: RequestInit): Promise<Answer> {
   const { token } = session.value;
   return await send<Answer>(method, `v1/${path}`, token, init).catch((error) => {

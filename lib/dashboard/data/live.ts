@@ -41,6 +41,12 @@ export function watch(topics: string[], onChange: () => void): () => void {
   };
 }
 
+/** Tells those who watch any of these topics that it has changed. */
+export function announceChange(...topics: string[]): void {
+  const changed = new Set(topics);
+  for (const { topics, onChange } of watchers) if (topics.some((topic) => changed.has(topic))) onChange();
+}
+
 /** Passes on all of a run's events, from its first. Returns a function that stops it. */
 export function follow(follower: Omit<Follower, "after">): () => void {
   const id = ++lastFollowerId;
@@ -92,11 +98,7 @@ async function diagnose(hadOpened: boolean): Promise<void> {
 }
 
 function receive(message: LiveMessage): void {
-  if ("changed" in message) {
-    const changed = new Set(message.changed);
-    for (const { topics, onChange } of watchers) if (topics.some((topic) => changed.has(topic))) onChange();
-    return;
-  }
+  if ("changed" in message) return announceChange(...message.changed);
   const follower = followers.get(message.id);
   if (!follower) return;
   follower.after = message.events.findLast(({ seq }) => seq)?.seq ?? follower.after;

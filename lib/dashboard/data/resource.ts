@@ -13,6 +13,8 @@ const PAUSE_FACTOR = 3;
 export interface Resource<Data> {
   data?: Data;
   error?: ApiError;
+  /** When the data was asked for, by `performance.now()`. It is unset for data from the cache. */
+  readAt?: number;
 }
 
 /** The latest answers. Going back draws a page from these at once, so that its scroll position can be restored. */
@@ -33,9 +35,9 @@ export function useResource<Data>(
   useLayoutEffect(() => {
     if (!path) return;
     const left = new AbortController();
-    reload.current = loader(path, left.signal, (data?: Data, error?: ApiError) => {
+    reload.current = loader(path, left.signal, (read: Resource<Data>) => {
       // What is on the page stays while the server is down.
-      setResource((old) => ({ data: error?.code === "unreachable" ? old.data : data, error }));
+      setResource((old) => read.error?.code === "unreachable" ? { ...old, error: read.error } : read);
     });
     reload.current();
     return () => left.abort();
@@ -52,7 +54,7 @@ export function useServer(): ServerInfo | undefined {
 }
 
 /** Returns a function that gets the path. Calls during a request, or the pause after it, lead to one more request. */
-function loader<Data>(path: string, signal: AbortSignal, show: (data?: Data, error?: ApiError) => void): () => void {
+function loader<Data>(path: string, signal: AbortSignal, show: (read: Resource<Data>) => void): () => void {
   let busy = false;
   let due = false;
   return async () => {
@@ -65,7 +67,7 @@ function loader<Data>(path: string, signal: AbortSignal, show: (data?: Data, err
         .then((data) => ({ data }), (error) => ({ error }));
       if (signal.aborted) return;
       remember(path, data);
-      show(data, error);
+      show({ data, error, readAt: began });
       const unreachable = error?.code === "unreachable";
       due ||= unreachable;
       const pause = unreachable ? MAX_PAUSE_MS : (performance.now() - began) * PAUSE_FACTOR;

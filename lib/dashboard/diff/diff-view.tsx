@@ -14,7 +14,7 @@ const MAX_FILES_LISTED_OPEN = 12;
 /** Characters that cannot be seen, or that reorder the text around them, and so could hide what a line does. */
 const INVISIBLE = /((?!\t)[\p{Cc}\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff])/u;
 
-/** Draws a patch. If given the `usual` one, it marks the changed lines that are not in that. */
+/** Draws a patch. If given the `usual` one, it marks the changed lines that are not in that, and lists those it lacks. */
 export function DiffView({ patch, usual }: { patch: string; usual?: string }): VNode {
   const root = useRef<HTMLDivElement>(null);
   const headers = (): HTMLElement[] => [...root.current!.querySelectorAll<HTMLElement>(".file > summary")];
@@ -29,13 +29,16 @@ export function DiffView({ patch, usual }: { patch: string; usual?: string }): V
   return useMemo(() => {
     const parts = readPatch(patch);
     const files = parts.filter((part) => typeof part !== "string");
-    const usualLines = usual && changedLinesOf(usual);
+    const usualLines = usual ? changedLinesOf(readPatch(usual)) : undefined;
+    const ownLines = changedLinesOf(parts);
+    const lacking = [...usualLines ?? []].filter(([key]) => !ownLines.has(key)).map(([, line]) => line);
     const isUnusual = (line: Line): boolean => Boolean(usualLines && isChanged(line) && !usualLines.has(keyOf(line)));
     let openLines = 0;
     const startsOpen = ({ lines }: FileDiff): boolean =>
       lines.length <= MAX_OPEN_FILE_LINES && (openLines += lines.length + 1) <= MAX_OPEN_LINES;
     return (
       <div class="diff" ref={root}>
+        {files.length > 0 && lacking.length > 0 && <LackingLines lines={lacking} />}
         {files.length > 1 && <FileList files={files} onPick={showFile} />}
         {parts.map((part, at) =>
           typeof part === "string"
@@ -52,6 +55,19 @@ export function LineCounts({ added, removed }: { added: number; removed: number 
     <span class="line-counts">
       <span class="success">+{added}</span> <span class="danger">−{removed}</span>
     </span>
+  );
+}
+
+/** An odd change may be odd only in what it leaves undone, which no line of its own can show. */
+function LackingLines({ lines }: { lines: Line[] }): VNode {
+  return (
+    <Disclosure class="lacking" summary={`It lacks ${plural(lines.length, "line")} of the commonest change`}>
+      <div class="card">
+        <ShowMore items={lines} step={MAX_OPEN_FILE_LINES}>
+          {({ kind, text }, at) => <LineView key={at} line={{ kind, text }} unusual={false} />}
+        </ShowMore>
+      </div>
+    </Disclosure>
   );
 }
 

@@ -84,11 +84,10 @@ function pairLines(lines: Line[]): void {
   }
 }
 
-/** Returns the added and removed lines of a patch, each as `keyOf` gives it. */
-export function changedLinesOf(patch: string): Set<string> {
-  return new Set(
-    readPatch(patch).flatMap((part) => typeof part === "string" ? [] : part.lines.filter(isChanged).map(keyOf)),
-  );
+/** Returns the added and removed lines of a patch's files, by their `keyOf`. */
+export function changedLinesOf(parts: (FileDiff | string)[]): Map<string, Line> {
+  const lines = parts.flatMap((part) => typeof part === "string" ? [] : part.lines.filter(isChanged));
+  return new Map(lines.map((line) => [keyOf(line), line]));
 }
 
 export function isChanged({ kind }: Line): boolean {

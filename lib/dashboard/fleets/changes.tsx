@@ -9,7 +9,7 @@ import { DiffView, LineCounts } from "../diff/diff-view.tsx";
 import { href, hrefWith, replace, searchOf, useRoute } from "../router.ts";
 import { Pending } from "../ui/page.tsx";
 import { useShortcuts } from "../ui/shortcuts.tsx";
-import { Actions } from "./actions.tsx";
+import { ActionButtons } from "./action-buttons.tsx";
 import { JobLinks } from "./jobs.tsx";
 
 export function Changes({ report }: { report: Report }): VNode {
@@ -47,9 +47,9 @@ function Groups({ report, groups }: { report: Report; groups: DiffGroup[] }): VN
         {groups.map(({ id, jobs, files, added, removed }) => (
           <a key={id} href={hrefWith({ group: id })} aria-current={id === group.id && "page"}>
             <strong class="grow">{jobs.length > 1 ? `${jobs.length.toLocaleString("en")} jobs` : jobs[0]}</strong>
-            {jobs.length === 1 && largest > 1 && <span class="tag warning">unique</span>}
-            <LineCounts added={added} removed={removed} />
-            <span class="detail clamp">{files.join(", ")}</span>
+            {files.length > 0 && jobs.length === 1 && largest > 1 && <span class="tag warning">unique</span>}
+            {files.length > 0 && <LineCounts added={added} removed={removed} />}
+            <span class="detail clamp">{files.join(", ") || "No diff to show"}</span>
           </a>
         ))}
       </nav>
@@ -82,7 +82,7 @@ function GroupView({ report, groups, group }: { report: Report; groups: DiffGrou
           </p>
         </div>
         <div class="buttons">
-          <Actions report={report} jobs={jobs} />
+          <ActionButtons jobs={jobs} />
         </div>
       </div>
       <JobLinks fleet={report.fleet} jobs={jobs} />

@@ -3,7 +3,7 @@ import { failureGroups } from "../../fleet/failures.ts";
 import type { Report } from "../../fleet/protocol/report.ts";
 import { plural } from "../../util/text.ts";
 import { Output, ShowMore } from "../ui/page.tsx";
-import { Actions } from "./actions.tsx";
+import { ActionButtons } from "./action-buttons.tsx";
 import { JobLinks } from "./jobs.tsx";
 
 const CAUSES_AT_FIRST = 30;
@@ -21,7 +21,7 @@ export function Failures({ report }: { report: Report }): VNode {
               {plural(jobs.length, "job")} <span class="tag danger">{code}</span>
             </h2>
             <div class="buttons">
-              <Actions report={report} jobs={jobs} names={["retry", "deliver"]} />
+              <ActionButtons jobs={jobs} names={["retry", "deliver", "sync"]} />
             </div>
           </div>
           <Output>{message}</Output>

@@ -33,7 +33,7 @@ const COLUMNS: Column<FleetSummary>[] = [
     cell: ({ counts }) => (
       <>
         <Bar counts={counts} />
-        <span class="detail" aria-hidden="true">{describeCounts(counts)}</span>
+        <span class="detail">{describeCounts(counts)}</span>
       </>
     ),
   },
@@ -48,7 +48,7 @@ export function FleetList(): VNode {
     (data) => ["fleets", ...data?.fleets.map(({ fleet }) => `fleets/${fleet}`) ?? []],
   );
   const found = data?.fleets.filter(({ fleet, task }) => matchesSearch(q, fleet, task)) ?? [];
-  const choices = inOrder(countBy(found, (fleet) => fleet.status)).map(([status, count]) => ({ status, count }));
+  const choices = inOrder(countBy(found, (fleet) => fleet.status));
   return (
     <>
       <PageHeader title="Fleets">

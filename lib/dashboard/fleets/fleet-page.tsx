@@ -1,15 +1,14 @@
 import type { VNode } from "preact";
-import { formatCost } from "../../core/usage.ts";
-import type { Report, Waiting } from "../../fleet/protocol/report.ts";
+import type { Waiting } from "../../fleet/protocol/report.ts";
 import { href, useRoute } from "../router.ts";
-import { formatTokenCount, Time } from "../ui/format.tsx";
-import { Facts, Notice, PageHeader, PendingPage } from "../ui/page.tsx";
-import { Bar, countBy, describeCounts, Status } from "../ui/status.tsx";
+import { Notice, PageHeader, PendingPage } from "../ui/page.tsx";
+import { Status } from "../ui/status.tsx";
 import { CancelButton } from "../ui/stop-and-resume.tsx";
-import { Actions } from "./actions.tsx";
+import { ActionButtons, ActionScope } from "./action-buttons.tsx";
 import { Changes } from "./changes.tsx";
 import { Failures } from "./failures.tsx";
 import { Jobs } from "./jobs.tsx";
+import { Overview } from "./overview.tsx";
 import { PullRequests } from "./pull-requests.tsx";
 import { useReport } from "./report.ts";
 import { Settings } from "./settings.tsx";
@@ -25,7 +24,7 @@ const WAITING_FOR: Record<Waiting["reason"], string> = {
 };
 
 export function FleetPage({ fleet }: { fleet: string }): VNode {
-  const { data: report, error } = useReport(fleet);
+  const { data: report, error, readAt } = useReport(fleet);
   const { query } = useRoute();
   if (!report) return <PendingPage error={error} />;
 
@@ -40,10 +39,9 @@ export function FleetPage({ fleet }: { fleet: string }): VNode {
   const current = tabs.find(({ tab }) => tab === query.tab) ?? tabs[0]!;
   const canResume = status !== "completed" || jobs.some((job) => job.status === "queued");
   return (
-    <>
+    <ActionScope report={report} readAt={readAt}>
       <PageHeader title={fleet} trail={[["Fleets", href(["fleets"])]]} status={<Status status={status} />}>
-        <Actions
-          report={report}
+        <ActionButtons
           jobs={jobs}
           names={status === "running" ? [] : ["deliver", "sync", "merge", ...canResume ? ["resume" as const] : []]}
         />
@@ -66,25 +64,6 @@ export function FleetPage({ fleet }: { fleet: string }): VNode {
         ))}
       </nav>
       <current.View report={report} />
-    </>
-  );
-}
-
-function Overview({ report: { task, jobs, usage, settings, startedAt } }: { report: Report }): VNode {
-  const counts = countBy(jobs, (job) => job.status);
-  return (
-    <section class="card overview" aria-label="Overview">
-      <p class="clamp task">{task || settings.script}</p>
-      <Bar counts={counts} />
-      <Facts
-        facts={{
-          Jobs: describeCounts(counts),
-          Spent: `${formatCost(usage.costUsd)}${settings.maxCost ? ` of $${settings.maxCost}` : ""}`,
-          Used: formatTokenCount(usage),
-          Branch: settings.branch && <code>{settings.branch}</code>,
-          Started: <Time at={startedAt} />,
-        }}
-      />
-    </section>
+    </ActionScope>
   );
 }

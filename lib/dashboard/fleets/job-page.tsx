@@ -6,15 +6,15 @@ import { Markdown } from "../ui/markdown.tsx";
 import { Facts, Notice, PageHeader, PendingPage, Problem } from "../ui/page.tsx";
 import { useShortcuts } from "../ui/shortcuts.tsx";
 import { Pager } from "../ui/table.tsx";
-import { Actions } from "./actions.tsx";
+import { ActionButtons, ActionScope } from "./action-buttons.tsx";
 import { JobDiff, ScriptNote } from "./changes.tsx";
 import { JobStatus } from "./jobs.tsx";
-import { describePull, PullLink } from "./pull-requests.tsx";
+import { describePull, PullLink } from "./pull-link.tsx";
 import { AUTHORS, filterJobs, useReport } from "./report.ts";
 import { TextCard } from "./settings.tsx";
 
 export function JobPage({ fleet, name }: { fleet: string; name: string }): VNode {
-  const { data: report, error } = useReport(fleet);
+  const { data: report, error, readAt } = useReport(fleet);
   const { query } = useRoute();
   if (!report) return <PendingPage error={error} />;
   const job = report.jobs.find((job) => job.name === name);
@@ -23,9 +23,9 @@ export function JobPage({ fleet, name }: { fleet: string; name: string }): VNode
   const trail: [string, string][] = [["Fleets", href(["fleets"])], [fleet, href(["fleets", fleet], query)]];
   const unnamed = job.leftOutCount - job.leftOut.length;
   return (
-    <>
+    <ActionScope report={report} readAt={readAt}>
       <PageHeader title={name} trail={trail} status={<JobStatus job={job} />}>
-        <Actions report={report} jobs={[job]} />
+        <ActionButtons jobs={[job]} />
       </PageHeader>
       <section class="card overview" aria-label="Details">
         <JobFacts job={job} />
@@ -54,7 +54,7 @@ export function JobPage({ fleet, name }: { fleet: string; name: string }): VNode
       <TextCard title="Output of publish" text={job.publishOutput} />
       {job.commit && <JobDiff fleet={fleet} job={job} />}
       <Neighbours report={report} job={job} />
-    </>
+    </ActionScope>
   );
 }
 

@@ -6,15 +6,17 @@ import { href, useRoute } from "../router.ts";
 import { type Choice, Filter } from "../ui/filter.tsx";
 import { Spend } from "../ui/format.tsx";
 import { ShowMore } from "../ui/page.tsx";
-import { countBy, inOrder, Status } from "../ui/status.tsx";
+import { countBy, inOrder, Status, StatusIcon } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
-import { Actions } from "./actions.tsx";
+import { ActionButtons } from "./action-buttons.tsx";
+import { PullLink } from "./pull-link.tsx";
 import { AUTHORS, filterJobs, statusesOf } from "./report.ts";
 
 const NAMES_AT_FIRST = 8;
 
-const COLUMNS: Column<JobReport>[] = [
-  { title: "Status", cell: (job) => <JobStatus job={job} /> },
+const STATUS_COLUMN: Column<JobReport> = { title: "Status", cell: (job) => <JobStatus job={job} /> };
+const PULL_COLUMN: Column<JobReport> = { title: "Pull request", cell: ({ pr }) => pr && <PullLink pr={pr} /> };
+const LAST_COLUMNS: Column<JobReport>[] = [
   {
     title: "Result",
     kind: "text",
@@ -28,8 +30,8 @@ const COLUMNS: Column<JobReport>[] = [
 export function Jobs({ report }: { report: Report }): VNode {
   const { q } = useRoute().query;
   const counts = countBy(filterJobs(report.jobs, { q }).flatMap(statusesOf), String);
-  const choices = inOrder(counts).map(([status, count]) => ({ status, count }));
-  return <JobTable report={report} label="Jobs" columns={COLUMNS} choices={choices} />;
+  const columns = [STATUS_COLUMN, ...report.jobs.some(({ pr }) => pr) ? [PULL_COLUMN] : [], ...LAST_COLUMNS];
+  return <JobTable report={report} label="Jobs" columns={columns} choices={inOrder(counts)} />;
 }
 
 export function JobStatus({ job }: { job: JobReport }): VNode {
@@ -70,7 +72,7 @@ export function JobTable({ report, label, columns, choices }: JobTableProps): VN
       {/* The bar is drawn at the foot of the window, and comes first so that the keyboard need not cross every row. */}
       <div class="selection-bar" role="group" aria-label="Selection" hidden={!selected.length}>
         <strong>{selected.length.toLocaleString("en")} selected</strong>
-        <Actions report={report} jobs={selected} onDone={clear} />
+        <ActionButtons jobs={selected} onDone={clear} />
         <button type="button" class="plain" onClick={clear}>Clear</button>
       </div>
       <Table
@@ -85,13 +87,19 @@ export function JobTable({ report, label, columns, choices }: JobTableProps): VN
   );
 }
 
-/** The jobs of a group, as links. */
+/** The jobs of a group, as links, with the stages of their pull requests. */
 export function JobLinks({ fleet, jobs }: { fleet: string; jobs: JobReport[] }): VNode {
   return (
     <div class="tags job-links">
       <ShowMore items={jobs} step={NAMES_AT_FIRST}>
-        {({ name }) => <a key={name} class="tag" href={href(["fleets", fleet, name])}>{name}</a>}
+        {({ name, pr }) => (
+          <a key={name} class="tag" href={href(["fleets", fleet, name])}>
+            {pr && jobs.length > 1 && <StatusIcon status={pr.stage} />}
+            {name}
+          </a>
+        )}
       </ShowMore>
+      {jobs.length === 1 && jobs[0]!.pr && <PullLink pr={jobs[0]!.pr} />}
     </div>
   );
 }

@@ -2,6 +2,7 @@ import type { JobReport, Report } from "../../fleet/protocol/report.ts";
 import { type Resource, useResource } from "../data/resource.ts";
 import type { Query } from "../router.ts";
 import { matchesSearch } from "../ui/filter.tsx";
+import { countBy, type Counts } from "../ui/status.tsx";
 
 export function useReport(fleet: string): Resource<Report> {
   return useResource<Report>(`fleets/${fleet}`, () => [`fleets/${fleet}`]);
@@ -18,6 +19,11 @@ export function filterJobs(jobs: JobReport[], { tab, q, status }: Query): JobRep
     const statuses = tab === "pulls" ? job.pr && [job.pr.stage] : statusesOf(job);
     return statuses && (!status || statuses.includes(status)) && matchesSearch(q, job.name, job.error?.message);
   });
+}
+
+/** Counts the jobs' pull requests by stage. */
+export function countStages(jobs: JobReport[]): Counts {
+  return countBy(jobs.flatMap(({ pr }) => pr ?? []), ({ stage }) => stage);
 }
 
 export const AUTHORS = { script: "by script", agent: "by agent", both: "by script and agent" };

@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import type { Report } from "../../fleet/protocol/report.ts";
 import { formatDuration } from "../../util/duration.ts";
 import { Facts, Output } from "../ui/page.tsx";
+import { Upkeep } from "./upkeep.tsx";
 
 /** A fleet's task, scripts and settings. Each setting has the name that it has in a fleet file. */
 export function Settings({ report }: { report: Report }): VNode {
@@ -18,6 +19,7 @@ export function Settings({ report }: { report: Report }): VNode {
         <h2>Settings</h2>
         <Facts facts={Object.fromEntries(rows)} />
       </section>
+      <Upkeep report={report} />
     </>
   );
 }

@@ -42,6 +42,17 @@ export function MessageDialog({ children, ...dialog }: DialogProps): VNode {
   );
 }
 
+/** Says which flag would let the server do what it does not allow. */
+export function ForbiddenDialog({ flag, ...dialog }: Omit<DialogProps, "children"> & { flag: string }): VNode {
+  return (
+    <MessageDialog {...dialog}>
+      <p>
+        This server does not allow that. Start it with <code>helix serve {flag}</code>.
+      </p>
+    </MessageDialog>
+  );
+}
+
 /** A form in a dialog, which closes once the form has been accepted. Its children go above the fields. */
 export function FormDialog(
   { title, onClose, children, onSubmit, ...form }: FormProps & Omit<DialogProps, "children">,

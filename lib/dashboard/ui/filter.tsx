@@ -3,11 +3,10 @@ import { useRef } from "preact/hooks";
 import { hrefWith, type Query, replace, useRoute } from "../router.ts";
 import { Icon } from "./icon.tsx";
 import { useShortcuts } from "./shortcuts.tsx";
-import { StatusIcon } from "./status.tsx";
+import { labelOf, StatusIcon } from "./status.tsx";
 
 export interface Choice {
   status: string;
-  label?: string;
   count?: number;
 }
 
@@ -36,7 +35,7 @@ export function Filter({ label, choices }: { label: string; choices: Choice[] })
       </label>
       <div class="chips" role="group" aria-label="Status">
         <button type="button" aria-pressed={!chosen} onClick={() => change({ status: undefined })}>all</button>
-        {shown.map(({ status, label = status, count }: Choice) => (
+        {shown.map(({ status, count }: Choice) => (
           <button
             key={status}
             type="button"
@@ -46,7 +45,7 @@ export function Filter({ label, choices }: { label: string; choices: Choice[] })
             <span aria-hidden="true">
               <StatusIcon status={status} />
             </span>
-            {label} {count !== undefined && <span class="count">{count.toLocaleString("en")}</span>}
+            {labelOf(status)} {count !== undefined && <span class="count">{count.toLocaleString("en")}</span>}
           </button>
         ))}
       </div>

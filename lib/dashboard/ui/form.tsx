@@ -17,6 +17,8 @@ export interface Field {
   /** Makes it a menu of these values, each with its label. */
   options?: Record<string, string>;
   initial?: Value;
+  /** What a ticked checkbox sends, if not `true`. */
+  checkedValue?: Value;
   /** Leaves it out of the values unless it differs from `initial`. */
   onlyIfChanged?: boolean;
   disabled?: boolean;
@@ -159,8 +161,8 @@ function readFields(fields: Field[], data: FormData): { values: Values; errors: 
   return { values, errors };
 }
 
-function parse({ kind }: Field, text: string): Value {
-  if (kind === "checkbox") return true;
+function parse({ kind, checkedValue = true }: Field, text: string): Value {
+  if (kind === "checkbox") return checkedValue;
   if (kind !== "amount" && kind !== "count") return text;
   // Only a plain decimal is taken, since "1,500" means different sums in different countries.
   return Number(/^\$? ?(\d*\.?\d+)$/.exec(text)?.[1]);

@@ -1,7 +1,18 @@
 import type { VNode } from "preact";
+import type { PullStage } from "../../fleet/protocol/report.ts";
 import { Icon, type IconName } from "./icon.tsx";
 
-export type Tone = "success" | "danger" | "warning" | "active" | "merged" | "neutral" | "waiting";
+const STAGE_NAMES: Record<PullStage, string> = {
+  merged: "merged",
+  ready: "ready",
+  waiting_for_checks: "waiting for checks",
+  waiting_for_review: "waiting for review",
+  needs_sync: "waiting for a sync",
+  needs_person: "in need of a person",
+  closed: "closed",
+};
+
+export type Tone = "success" | "danger" | "warning" | "active" | "review" | "merged" | "neutral" | "waiting";
 
 /** How each status looks, in the order of a bar. Each has an icon, so that colour is never the only sign. */
 const LOOKS: Record<string, [Tone, IconName]> = {
@@ -10,7 +21,7 @@ const LOOKS: Record<string, [Tone, IconName]> = {
   completed: ["success", "check"],
   changed: ["success", "check"],
   waiting_for_checks: ["active", "clock"],
-  waiting_for_review: ["active", "circle"],
+  waiting_for_review: ["review", "eye"],
   needs_sync: ["warning", "alert"],
   needs_person: ["danger", "alert"],
   passed: ["success", "check"],
@@ -30,7 +41,15 @@ function lookOf(status: string): [Tone, IconName] {
   return Object.hasOwn(LOOKS, status) ? LOOKS[status]! : ["neutral", "circle"];
 }
 
-export function Status({ status, label = status }: { status: string; label?: string }): VNode {
+export function toneOf(status: string): Tone {
+  return lookOf(status)[0];
+}
+
+export function labelOf(status: string): string {
+  return Object.hasOwn(STAGE_NAMES, status) ? STAGE_NAMES[status as PullStage] : status;
+}
+
+export function Status({ status, label = labelOf(status) }: { status: string; label?: string }): VNode {
   const [tone, icon] = lookOf(status);
   return (
     <span class={`status ${tone}`}>
@@ -43,7 +62,7 @@ export function Status({ status, label = status }: { status: string; label?: str
 export function StatusIcon({ status }: { status: string }): VNode {
   const [tone, icon] = lookOf(status);
   return (
-    <span class={`status-icon ${tone}`} role="img" aria-label={status}>
+    <span class={`status-icon ${tone}`} role="img" aria-label={labelOf(status)} title={labelOf(status)}>
       <Icon name={icon} />
     </span>
   );
@@ -55,21 +74,27 @@ export function countBy<Item>(items: Item[], keyOf: (item: Item) => string): Cou
   return Object.fromEntries([...Map.groupBy(items, keyOf)].map(([key, group]) => [key, group.length]));
 }
 
-/** Returns the statuses that have a count, with it, in the order of a bar. */
-export function inOrder(counts: Counts): [string, number][] {
-  return Object.keys(LOOKS).flatMap((status) => counts[status] ? [[status, counts[status]]] : []);
+/** Returns the statuses with their counts, in the order of a bar. Words that are no status come first. */
+export function inOrder(counts: Counts): { status: string; count: number }[] {
+  const order = Object.keys(LOOKS);
+  return Object.entries(counts).map(([status, count = 0]) => ({ status, count }))
+    .sort((a, b) => order.indexOf(a.status) - order.indexOf(b.status));
 }
 
 export function describeCounts(counts: Counts): string {
-  return inOrder(counts).map(([status, count]) => `${count.toLocaleString("en")} ${status}`).join(", ");
+  return inOrder(counts).map(({ status, count }) => `${count.toLocaleString("en")} ${labelOf(status)}`).join(", ");
 }
 
-/** A bar with one part for each status, as wide as its share. */
+/** A bar with one part for each status, as wide as its share. The counts must stand beside it as text. */
 export function Bar({ counts }: { counts: Counts }): VNode {
   return (
-    <div class="bar" role="img" aria-label={describeCounts(counts)}>
-      {inOrder(counts).map(([status, count]) => (
-        <span key={status} class={lookOf(status)[0]} style={{ flexGrow: count }} />
+    <div class="bar" aria-hidden="true">
+      {inOrder(counts).map(({ status, count }) => (
+        <span
+          key={status}
+          class={toneOf(status)}
+          style={{ flexGrow: count }}
+        />
       ))}
     </div>
   );
