@@ -141,6 +141,19 @@ inBrowser("alike diffs are read once, and a diff can be walked by keyboard", asy
   await sees("Next file", "dialog");
 });
 
+inBrowser("an odd change lists the lines that it lacks, and an answer's row has no Markdown", async (w, open) => {
+  makeRepos(w, ["a", "b", "half"]);
+  const write = (request) => call("bash", { command: `seq ${nameIn(request) === "half" ? 1 : 2} > note` });
+  w.model((request) => request.step ? "## Done\n\nWrote **the** `note`:\n\n- one\n- two" : write(request));
+  await runFleet(w);
+  const { page, sees, link } = await open("fleets/f");
+  await sees("Done: Wrote the note: one; two", "tbody");
+  await link("Changes 3").click();
+  await page.getByRole("link", { name: "unique" }).click();
+  await pressOn(page.getByText("It lacks 1 line of the commonest change"));
+  await sees("2", ".lacking ins");
+});
+
 inBrowser("a job's run has no buttons that would be refused, and links to its job and fleet", async (w, open) => {
   makeRepos(w, ["a"]);
   const model = w.model(never());

@@ -1,22 +1,23 @@
 // Acting on a fleet from the page, by keyboard alone.
 import { expect } from "bun:test";
 import { browserScenarios, pressOn } from "../support/browser.ts";
-import { makeRepos, nameIn, runFleet, sign } from "../support/fleet.ts";
+import { fates, makeRepos, nameIn, resume, runFleet, sign } from "../support/fleet.ts";
 import { Gitea, NO_GITEA } from "../support/gitea.ts";
-import { call, eventually } from "../support/world.ts";
+import { call } from "../support/world.ts";
 
 const inBrowser = browserScenarios();
 const RENAME = "sed -i s/oldlog/newlog/ index.js";
 
-/** Opens an action's dialog, and checks what it says. With `confirm`, it sends it and waits for the fleet to finish. */
-async function act({ api, page, dialog, button }, label, { within, says, type, confirm }) {
+/** Opens an action's dialog, and checks what it says. With `confirm`, it sends it and waits for its result. */
+async function act({ page, dialog, button, sees }, label, { within, says, tick, type, confirm, result }) {
   await pressOn(button(label, within));
   await dialog.getByText(says).waitFor();
+  if (tick) await pressOn(dialog.getByLabel(tick), "Space");
   if (type) await page.keyboard.type(type);
   if (confirm) await pressOn(button(confirm, dialog));
   else await page.keyboard.press("Escape");
   await dialog.waitFor({ state: "detached" });
-  await eventually(async () => (await api.get("/v1/fleets/f")).status !== "running");
+  if (result) await sees(`${label} has ended: ${result}.`, "[role=status]");
 }
 
 inBrowser("a review goes from grouped diffs to merges on Gitea", async (w, open) => {
@@ -33,46 +34,71 @@ inBrowser("a review goes from grouped diffs to merges on Gitea", async (w, open)
   });
   await runFleet(w, { repos: [org.url("*")] });
   const tab = await open("fleets/f?tab=changes", { flags: ["--allow-merge", "--allow-repo", org.url("*")] });
-  const { page, dialog, sees, link, button } = tab;
+  const { page, sees, link, button } = tab;
   const group = page.getByRole("region", { name: "Change" });
   const header = page.locator(".page-header");
 
   await sees("2 jobs made this change");
   await page.keyboard.press("j");
   await sees("Only bad made this change");
-  await act(tab, "Reject", { within: group, says: "never delivered", confirm: "Reject 1 job" });
+  await act(tab, "Reject", { within: group, says: "never delivered", confirm: "Reject 1 job", result: "1 rejected" });
   await sees("Only odd made this change");
   await act(tab, "Revise", {
     within: group,
     says: "Nothing is pushed",
     type: "Drop the file.",
     confirm: "Revise 1 job",
+    result: "1 revised",
   });
   await sees("3 jobs made this change");
 
-  await pressOn(button("Deliver", group));
-  await dialog.getByText("This pushes 3 commits").waitFor();
-  await pressOn(dialog.getByLabel("Also open 3 pull requests"), "Space");
-  await pressOn(button("Deliver 3 jobs"));
+  await act(tab, "Deliver", {
+    within: group,
+    says: "This pushes 3 commits",
+    tick: "Also open 3 pull requests",
+    confirm: "Deliver 3 jobs",
+    result: "3 with a pull request",
+  });
   await pressOn(link("Pull requests 3"));
-  await sees("completed", ".page-header");
   expect(await link("#1").first().getAttribute("href")).toBe((await org.pull("api", 1)).url);
 
   for (const name of ["api", "odd", "web"]) {
     await org.check(name, (await org.settle(name, 1)).head, "passed");
     if (name !== "web") await org.review(name, 1, "approved");
   }
-  await act(tab, "Sync", { within: header, says: "reads each from the forge", confirm: "Sync 3 pull requests" });
+  await org.protect("odd", { approvals: 2 });
+  await act(tab, "Refresh", { within: header, says: "changes nothing there", confirm: "Refresh 3 pull requests" });
   await button("ready 2").waitFor();
-  await act(tab, "Merge", { within: header, says: "2 of 3 were", confirm: "Merge 3 pull requests" });
-  await page.getByRole("img", { name: "Merges over time: 2 of 3 merged" }).waitFor();
-  expect(await org.git("odd", "ls-tree", "--name-only", "origin/main")).toBe("AGENTS.md\nindex.js");
+  await act(tab, "Merge", {
+    within: header,
+    says: "Ready when last read: 2 of 3.",
+    confirm: "Merge 3 pull requests",
+    result: "1 merged, 2 waiting for review",
+  });
+  await sees(/The forge refused to merge it: .*approvals/);
   expect(await org.git("api", "show", "origin/main:index.js")).toBe("newlog();");
 
-  await pressOn(button("waiting for review 1"));
+  await org.call("DELETE", "odd", "/branch_protections/main");
+  await act(tab, "Sync", {
+    within: header,
+    says: "reads each from the forge",
+    tick: "Also merge those that are ready",
+    confirm: "Sync 2 pull requests",
+    result: "1 merged, 1 waiting for review",
+  });
+  await page.getByRole("img", { name: "Merges over time: 2 of 3 merged" }).waitFor();
+  expect(await org.git("odd", "ls-tree", "--name-only", "origin/main")).toBe("AGENTS.md\nindex.js");
+
+  await pressOn(link("1 waiting for review"));
+  await button("waiting for review 1").and(page.locator("[aria-pressed=true]")).waitFor();
   await pressOn(page.getByLabel("Select all 1"), "Space");
   const within = page.getByRole("group", { name: "Selection" });
-  await act(tab, "Reject", { within, says: "This closes 1 pull request", confirm: "Reject 1 job" });
+  await act(tab, "Reject", {
+    within,
+    says: "This closes 1 pull request",
+    confirm: "Reject 1 job",
+    result: "1 rejected",
+  });
   expect([(await org.pull("web", 1)).state, await org.pulls("bad")]).toEqual(["closed", []]);
 }, { skip: NO_GITEA });
 
@@ -87,7 +113,7 @@ inBrowser("a selection is retried, and an action that the server does not allow 
   await pressOn(field("Setup command"), "ControlOrMeta+a");
   await page.keyboard.type("true");
   await pressOn(button("Retry 2 jobs"));
-  await sees("2 changed, 1 failed");
+  await sees("Retry has ended: 2 changed.");
 
   await act(tab, "Deliver", { says: "Start it with helix serve --allow-push." });
   expect(requests.filter((request) => request.startsWith("POST"))).toEqual(["POST /v1/fleets/f/resume"]);
@@ -100,10 +126,68 @@ inBrowser("a fleet says why it waits, which jobs a script did, and what that scr
   await runFleet(w, { learn: 1, verify: "grep -q newlog index.js" }, { flags: ["--limit", "1"], exit: 3 });
   const tab = await open("fleets/f");
   await tab.sees("Stopped at a limit.");
-  await act(tab, "Resume", { says: "Nothing is pushed", confirm: "Resume 2 jobs" });
+  await act(tab, "Resume", { says: "Nothing is pushed", confirm: "Resume 2 jobs", result: "2 changed" });
   await tab.sees("by script", "tbody");
   await pressOn(tab.link("Changes 3"));
   await tab.sees("A script did 2 jobs, and no model looked at the result.");
   await pressOn(tab.link("Read the script"));
   await tab.page.locator(".card", { hasText: "Learnt script" }).getByText(RENAME).waitFor();
+});
+
+inBrowser("a resume lets jobs past a failed canary, and a failed delivery is offered again", async (w, open) => {
+  makeRepos(w, ["a", "b"]);
+  w.model(sign);
+  await runFleet(w, { canary: 1, setup: "! grep -q 'is a' AGENTS.md" }, { exit: 1 });
+  const tab = await open("fleets/f", { flags: ["--allow-push"] });
+  const { page, sees, link, button } = tab;
+  await sees("Waiting for the canary.");
+  await act(tab, "Resume", {
+    says: "Nothing is pushed",
+    tick: "Let the rest go",
+    confirm: "Resume 2 jobs",
+    result: "1 changed, 1 failed",
+  });
+
+  await act(tab, "Deliver", { says: "started with --allow-pr", confirm: "Deliver 1 job", result: "1 failed" });
+  await pressOn(link("See why"));
+  const cause = page.locator("section", { hasText: "push_failed" });
+  await cause.getByText("has no origin").waitFor();
+  // A resume of this fleet would not push, so Retry could not mend it.
+  expect(await cause.getByRole("button").allTextContents()).toEqual(["Deliver"]);
+  await pressOn(button("Dismiss"));
+  await link("See why").waitFor({ state: "detached" });
+});
+
+inBrowser("a dialog and its text outlast the rows that it was opened from", async (w, open) => {
+  makeRepos(w, ["a", "b"]);
+  w.model(sign);
+  await runFleet(w, { verify: "false" }, { exit: 1 });
+  const { page, sees, button, field } = await open("fleets/f?tab=failures");
+  await pressOn(button("Retry"));
+  await field("Verify command").fill("typed with care");
+  await resume(w, ["--verify", "true"]);
+  await sees("No job has failed.");
+  expect(await field("Verify command").inputValue()).toBe("typed with care");
+  await page.keyboard.press("Escape");
+  await pressOn(page.getByRole("link", { name: "2 changed" }));
+  await sees("Done.", "tbody");
+});
+
+inBrowser("repositories are added to a fleet, and its clones are deleted", async (w, open) => {
+  makeRepos(w, ["a"]);
+  w.model(sign);
+  await runFleet(w, { verify: "! grep -q 'is c' AGENTS.md", setup: "! grep -q 'is d' AGENTS.md" });
+  makeRepos(w, ["b", "c", "d"]);
+  const tab = await open("fleets/f?tab=settings");
+  const { api, sees, link } = tab;
+  await act(tab, "Add repositories", { says: "is not pushed", confirm: "Add and run" });
+  await sees("2 failed");
+  await api.until("/v1/fleets/f", "failed");
+  const report = await api.get("/v1/fleets/f");
+  expect(fates(report)).toEqual({ a: "changed", b: "changed", c: "verify_failed", d: "setup_failed" });
+
+  await pressOn(link("Settings"));
+  await act(tab, "Delete clones", { says: "the only copy of some work", confirm: "Delete the clones" });
+  await sees("Kept the unfinished work of c");
+  expect(report.jobs.slice(2).map(({ clone }) => w.exists(clone))).toEqual([true, false]);
 });

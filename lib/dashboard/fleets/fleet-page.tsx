@@ -9,7 +9,7 @@ import { Changes } from "./changes.tsx";
 import { Failures } from "./failures.tsx";
 import { Jobs } from "./jobs.tsx";
 import { Overview } from "./overview.tsx";
-import { PullRequests } from "./pull-requests.tsx";
+import { PullRequests, RefreshButton } from "./pull-requests.tsx";
 import { useReport } from "./report.ts";
 import { Settings } from "./settings.tsx";
 
@@ -41,6 +41,7 @@ export function FleetPage({ fleet }: { fleet: string }): VNode {
   return (
     <ActionScope report={report} readAt={readAt}>
       <PageHeader title={fleet} trail={[["Fleets", href(["fleets"])]]} status={<Status status={status} />}>
+        {status !== "running" && <RefreshButton report={report} />}
         <ActionButtons
           jobs={jobs}
           names={status === "running" ? [] : ["deliver", "sync", "merge", ...canResume ? ["resume" as const] : []]}

@@ -5,6 +5,7 @@ import { oneLine } from "../../util/text.ts";
 import { href, useRoute } from "../router.ts";
 import { type Choice, Filter } from "../ui/filter.tsx";
 import { Spend } from "../ui/format.tsx";
+import { MarkdownPreview } from "../ui/markdown.tsx";
 import { ShowMore } from "../ui/page.tsx";
 import { countBy, inOrder, Status, StatusIcon } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
@@ -21,7 +22,9 @@ const LAST_COLUMNS: Column<JobReport>[] = [
     title: "Result",
     kind: "text",
     cell: ({ error, text }) => (
-      <span class={`clamp ${error ? "danger" : "quiet"}`}>{oneLine(error?.message ?? text ?? "", 300)}</span>
+      <span class={`clamp ${error ? "danger" : "quiet"}`}>
+        {error ? oneLine(error.message, 300) : text && <MarkdownPreview text={text} />}
+      </span>
     ),
   },
   { title: "Spend", kind: "number", cell: ({ usage }) => usage.inputTokens > 0 && <Spend usage={usage} /> },

@@ -3,12 +3,14 @@ import { lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { type ComponentChildren, h, type VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { attempt } from "../../util/errors.ts";
+import { clip, oneLine } from "../../util/text.ts";
 import { ExternalLink } from "./format.tsx";
 import { Output } from "./page.tsx";
 
 /** Parsing takes more than linear time on some texts, so a longer one is shown plain. */
 const MAX_CHARS = 30_000;
 const MAX_DEPTH = 20;
+const MAX_PREVIEW_CHARS = 300;
 const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" };
 
 export function Markdown({ text }: { text: string }): VNode {
@@ -16,6 +18,19 @@ export function Markdown({ text }: { text: string }): VNode {
     const tokens = text.length <= MAX_CHARS && attempt(() => lexer(text));
     return <div class="markdown">{tokens ? drawAll(tokens, 0) : <p class="verbatim">{text}</p>}</div>;
   }, [text]);
+}
+
+/** The start of a text as one line, without its Markdown. */
+export function MarkdownPreview({ text }: { text: string }): VNode {
+  return useMemo(() => <>{oneLine(wordsOf(lexer(clip(text, MAX_PREVIEW_CHARS))), MAX_PREVIEW_CHARS)}</>, [text]);
+}
+
+function wordsOf(tokens: Token[]): string {
+  return (tokens as MarkedToken[]).map((token) => {
+    if (token.type === "list") return ` ${token.items.map((item) => wordsOf(item.tokens)).join("; ")} `;
+    const words = "tokens" in token && token.tokens ? wordsOf(token.tokens) : "text" in token ? token.text : token.raw;
+    return token.type === "heading" ? `${words}: ` : words;
+  }).join("");
 }
 
 function drawAll(tokens: Token[], depth: number): ComponentChildren {
