@@ -4,7 +4,8 @@ import { oneLine } from "../util/text.ts";
 import { failureGroups } from "./failures.ts";
 import type { Report } from "./protocol/report.ts";
 import { fenced } from "./pulls/text.ts";
-import { answersOf, countJobs, describeCounts, describePulls, pullsByStage, STAGE_NAMES } from "./report.ts";
+import { STAGE_NAMES } from "./pulls/stages.ts";
+import { answersOf, countJobs, describeCounts, describePulls, pullsByStage } from "./report.ts";
 
 export function toMarkdown(report: Report): string {
   const { fleet, status, task, usage, jobs } = report;

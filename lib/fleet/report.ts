@@ -20,17 +20,8 @@ import {
   type Report,
 } from "./protocol/report.ts";
 import { stageOf } from "./pulls/next-step.ts";
+import { STAGE_NAMES } from "./pulls/stages.ts";
 import { fleetUsage, usageOf } from "./state.ts";
-
-export const STAGE_NAMES: Record<PullStage, string> = {
-  merged: "merged",
-  ready: "ready",
-  waiting_for_checks: "waiting for checks",
-  waiting_for_review: "waiting for review",
-  needs_sync: "waiting for a sync",
-  needs_person: "in need of a person",
-  closed: "closed",
-};
 
 export function reportOf({ state, unfinished }: StoredFleet): Report {
   const { fleet, plan, ending, startedAt, learning, waiting } = state;

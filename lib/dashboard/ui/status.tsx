@@ -1,16 +1,7 @@
 import type { VNode } from "preact";
 import type { PullStage } from "../../fleet/protocol/report.ts";
+import { STAGE_NAMES } from "../../fleet/pulls/stages.ts";
 import { Icon, type IconName } from "./icon.tsx";
-
-const STAGE_NAMES: Record<PullStage, string> = {
-  merged: "merged",
-  ready: "ready",
-  waiting_for_checks: "waiting for checks",
-  waiting_for_review: "waiting for review",
-  needs_sync: "waiting for a sync",
-  needs_person: "in need of a person",
-  closed: "closed",
-};
 
 export type Tone = "success" | "danger" | "warning" | "active" | "review" | "merged" | "neutral" | "waiting";
 
