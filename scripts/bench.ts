@@ -3,10 +3,11 @@ import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { unknownAmong } from "../lib/util/suggest.ts";
 import { dashboard } from "./bench/dashboard.ts";
-import { fleets, workers } from "./bench/fleets.ts";
+import { fleets } from "./bench/fleets.ts";
 import { gitCost } from "./bench/git-cost.ts";
 import type { Row } from "./bench/lab.ts";
 import { learning } from "./bench/learning.ts";
+import { largeChanges, queueTraffic, workers } from "./bench/queue.ts";
 import { race } from "./bench/race.ts";
 import { children, discovery, longRun, runList } from "./bench/runs.ts";
 import { server } from "./bench/server.ts";
@@ -44,6 +45,8 @@ const BENCHMARKS = new Map<string, () => Promise<Row[]>>(
     gitCost,
     learning,
     workers,
+    queueTraffic,
+    largeChanges,
     server,
     dashboard,
     strict: strictSandbox,

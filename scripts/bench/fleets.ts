@@ -1,5 +1,5 @@
 import { cpSync } from "node:fs";
-import { barrier, HELIX, Lab, residentMb, type Row, succeed, times } from "./lab.ts";
+import { barrier, HELIX, Lab, residentMb, type Row, succeed } from "./lab.ts";
 import type { Answer, Seen } from "./mock.ts";
 
 export const stamp = ({ body }: Seen): Answer =>
@@ -31,33 +31,4 @@ export async function fleets(): Promise<Row[]> {
     ["A fleet of 1,000", `${(thousand / hundred).toFixed(1)} times that`, "12 times"],
     ["One more job waiting for its model, of 300", `${each.toFixed(2)} MB`, "0.40 MB"],
   ];
-}
-
-export async function workers(): Promise<Row[]> {
-  using lab = new Lab();
-  const probe = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
-  const queue = `redis://127.0.0.1:${probe.port}`;
-  const redisArgs = ["--bind", "127.0.0.1", "--port", String(probe.port), "--save", ""];
-  probe.stop();
-  await using _redis = lab.start(["redis-server", ...redisArgs]);
-  await Bun.sleep(500);
-  lab.mock.answer = (request) => Bun.sleep(3000).then(() => stamp(request));
-  const timeWith = async (count: number): Promise<number> => {
-    const started = times(count, (n) => {
-      cpSync(lab.path("home/.helix/config.json"), lab.path(`worker${n}/config.json`));
-      return lab.start([HELIX, "worker", "--queue", queue, "--concurrency", "2"], "app", {
-        HELIX_HOME: lab.path(`worker${n}`),
-      });
-    });
-    try {
-      return await lab.time([...fleetOf(lab, 24), "--queue", queue]);
-    } finally {
-      await Promise.all(started.map((worker) => (worker.kill(), worker.exited)));
-    }
-  };
-  return [[
-    "Four workers against one, on 24 jobs of two 3 s replies",
-    `${(await timeWith(1) / await timeWith(4)).toFixed(2)} times as fast`,
-    "3.5 times",
-  ]];
 }
