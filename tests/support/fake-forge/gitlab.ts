@@ -213,7 +213,8 @@ function describeJob({ id, name, state, description, mayFail = false }) {
 
 /** Returns the latest pipeline, which is an earlier commit's until one starts for the newest. */
 function headPipeline(repo, pull) {
-  const { commit, ref = pull.branch } = repo.checks.at(-1) ?? {};
+  const isAnothers = ({ commit }) => commit !== pull.head && repo.pulls.some(({ head }) => head === commit);
+  const { commit, ref = pull.branch } = repo.checks.findLast((check) => !isAnothers(check)) ?? {};
   if (!commit) return null;
   const states = repo.checksOn(commit).filter(({ mayFail }) => !mayFail).map((check) => describeJob(check).status);
   const status = ["running", "failed", "canceled", "manual"].find((state) => states.includes(state)) ?? "success";
