@@ -1,11 +1,12 @@
 // Runs commands on fleets, and reads, follows, cancels and cleans them. Every front end goes through this class.
 import { UsageError } from "../core/errors.ts";
 import { cancelFleet } from "../fleet/commands/cancel.ts";
-import { type Cleaned, cleanFleet } from "../fleet/commands/clean.ts";
+import { cleanFleet } from "../fleet/commands/clean.ts";
 import { refreshFleet } from "../fleet/commands/pulls.ts";
 import { diffOf } from "../fleet/diff.ts";
 import { type CommandOutcome, type FleetCommand, openFleet, type OpenOptions } from "../fleet/fleet.ts";
 import { readFleet } from "../fleet/log.ts";
+import type { Cleaned } from "../fleet/protocol/cleaned.ts";
 import type { FleetEvent } from "../fleet/protocol/events.ts";
 import type { FleetSummary, Report } from "../fleet/protocol/report.ts";
 import { listFleets, reportOf } from "../fleet/report.ts";

@@ -1,6 +1,7 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import type { MiddlewareHandler } from "hono";
 import type * as z from "zod";
+import { cleanedSchema } from "../../fleet/protocol/cleaned.ts";
 import { reportSchema } from "../../fleet/protocol/report.ts";
 import { commandResultSchema } from "../../service/command-result.ts";
 import type { AcceptedRequest } from "../../service/fleet-requests.ts";
@@ -10,7 +11,7 @@ import type { Service } from "../../service/service.ts";
 import { eventStream } from "../event-stream.ts";
 import { fleetEvents } from "../events.ts";
 import { body, diffQuery, eventHeaders, idParam as params, refreshQuery, waitQuery } from "../requests.ts";
-import { errors, fleetCleaned, fleetList, fleetStarted, jobDiff, json } from "../responses.ts";
+import { errors, fleetList, fleetStarted, jobDiff, json } from "../responses.ts";
 
 const started = {
   200: json("How it went, with wait=true", commandResultSchema),
@@ -59,7 +60,7 @@ export function fleetRoutes(app: OpenAPIHono, { fleets, fleetRequests, scope }: 
     operationId: "cleanFleet",
     summary: "Delete a fleet's clones, but none that holds the only copy of some work",
     request: { params },
-    responses: { 200: json("What was deleted, and what was kept", fleetCleaned), ...errors },
+    responses: { 200: json("What was deleted, and what was kept", cleanedSchema), ...errors },
   }, async (c) => c.json(await fleets.clean(c.req.valid("param").id), 200));
 
   app.openapi({

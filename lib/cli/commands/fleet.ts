@@ -1,5 +1,5 @@
 import { openHost } from "../../config/load.ts";
-import type { Cleaned } from "../../fleet/commands/clean.ts";
+import type { Cleaned } from "../../fleet/protocol/cleaned.ts";
 import { readFleet } from "../../fleet/log.ts";
 import { describeCounts, listFleets, reportOf } from "../../fleet/report.ts";
 import { messageOf } from "../../util/errors.ts";

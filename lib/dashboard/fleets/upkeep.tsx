@@ -1,7 +1,7 @@
 // What changes a fleet and not its jobs: adding repositories, and deleting clones.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Cleaned } from "../../fleet/commands/clean.ts";
+import type { Cleaned } from "../../fleet/protocol/cleaned.ts";
 import type { Report } from "../../fleet/protocol/report.ts";
 import { parseRepoList } from "../../fleet/repo-list.ts";
 import { plural } from "../../util/text.ts";

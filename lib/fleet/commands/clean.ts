@@ -7,6 +7,7 @@ import type { Runtime } from "../../runtime/runtime.ts";
 import { listFolder, removeFolder } from "../../system/files.ts";
 import { isInside } from "../../system/paths.ts";
 import { FleetLog, readFleet } from "../log.ts";
+import type { Cleaned } from "../protocol/cleaned.ts";
 import type { JobState } from "../protocol/job.ts";
 import { repliesOf } from "../provider-health.ts";
 import { clonesFolder, sourcePath } from "../sources.ts";
@@ -15,14 +16,6 @@ import { jobPath } from "../work/local.ts";
 import { LEARNER_SLUG } from "../work/order.ts";
 import { connectQueue } from "../worker-supply.ts";
 import { cancelFleet } from "./cancel.ts";
-
-export interface Cleaned {
-  fleet: string;
-  /** Nothing of the fleet is left. */
-  gone: boolean;
-  removed: string[];
-  kept: { path: string; reason: string }[];
-}
 
 /**
  * Deletes a fleet's clones and what it has on a queue, but nothing that holds the only copy of some work.
