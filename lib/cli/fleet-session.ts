@@ -10,6 +10,8 @@ import { FleetProgress } from "./terminal/fleet-progress.ts";
 import { checkReportPath, printReport } from "./terminal/fleet-summary.ts";
 import { cell } from "./terminal/format.ts";
 
+const coversWholeFleet = ({ name }: FleetCommand): boolean => name === "run" || name === "resume";
+
 export class FleetSession {
   readonly runtime: Runtime;
   readonly signal: AbortSignal;
@@ -32,20 +34,20 @@ export class FleetSession {
 
   /** Runs a command to its end, prints the report, and returns the exit code. */
   async run(id: string, command: FleetCommand): Promise<number> {
-    return this.conclude(await this.follow(id, command));
+    return this.conclude(await this.follow(id, command), { withScript: coversWholeFleet(command) });
   }
 
   async follow(id: string, command: FleetCommand, signal = this.signal): Promise<CommandOutcome> {
     const { progress } = this;
-    const isWhole = command.name === "run" || command.name === "resume";
+    const isWhole = coversWholeFleet(command);
     const queue = command.name === "run" ? this.#queue : this.queueFor(id);
     const { done } = await this.fleets.start(id, command, { signal, queue, watcher: progress.watcherFor(isWhole) });
     return await done.finally(() => progress.hide());
   }
 
-  conclude({ status, error, report }: CommandOutcome): number {
+  conclude({ status, error, report }: CommandOutcome, { withScript = false } = {}): number {
     if (error) this.invocation.terminal.err.line(`helix: ${cell(error.message, 500)}`);
-    printReport(this.invocation, report, false);
+    printReport(this.invocation, report, { withScript });
     return exitCodeOf({ status, error });
   }
 }

@@ -18,7 +18,7 @@ export async function status(invocation: Invocation): Promise<number> {
   const report = session
     ? await session.fleets.refresh(id, { watcher: { warn: session.progress.warn } })
     : reportOf(readFleet(openHost(invocation.launch), id));
-  printReport(invocation, report, true);
+  printReport(invocation, report, { withJobs: true, withScript: true });
   return 0;
 }
 

@@ -33,13 +33,19 @@ export function checkReportPath(invocation: Invocation): void {
   }
 }
 
+/** The parts of a report that only some commands print for people. */
+interface Extras {
+  withJobs?: boolean;
+  withScript?: boolean;
+}
+
 /** Prints the report on stdout, as JSON or for people, and in the Markdown file if one is asked for. */
-export function printReport(invocation: Invocation, report: Report, withJobs: boolean): void {
+export function printReport(invocation: Invocation, report: Report, { withJobs, withScript }: Extras): void {
   const { out, err } = invocation.terminal;
   if (invocation.has("json")) out.json(report);
   const stream = invocation.has("json") ? err : out;
   if (withJobs && stream === out) out.line(jobTable(report, out));
-  if (!withJobs || stream === out) stream.line(summary(report, stream));
+  if (!withJobs || stream === out) stream.line(summary(report, stream, withScript));
   writeReportFile(invocation, report);
 }
 
@@ -62,7 +68,7 @@ function jobTable({ jobs }: Report, stream: Stream): string {
   ])).join("\n");
 }
 
-function summary(report: Report, stream: Stream): string {
+function summary(report: Report, stream: Stream, withScript = false): string {
   const { fleet, status, jobs, usage } = report;
   const answers = answersOf(report).map((row, at) =>
     row.map((value) => at ? cell(value, 50) : stream.paint("bold", cell(value, 50)))
@@ -83,7 +89,7 @@ function summary(report: Report, stream: Stream): string {
     ...needs.length ? ["", ...needs] : [],
     "",
     ...describeLeftOut(report),
-    ...describeScript(report),
+    ...withScript ? describeScript(report) : [],
     `Fleet ${fleet} ${stream.paint(colourOf(status), status)}: ${counts}. ${formatUsage(usage)}.`,
     ...pulls ? [`Pull requests: ${pulls}.`] : [],
     ...columns(nextSteps(report)),
