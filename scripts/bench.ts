@@ -1,5 +1,5 @@
 // npm run bench -- [--peers DIR] [NAME...]    docs/benchmarks.md gives each method. Linux only.
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { unknownAmong } from "../lib/util/suggest.ts";
 import { dashboard } from "./bench/dashboard.ts";
@@ -12,6 +12,7 @@ import { race } from "./bench/race.ts";
 import { children, discovery, longRun, runList } from "./bench/runs.ts";
 import { server } from "./bench/server.ts";
 import { strictSandbox } from "./bench/strict.ts";
+import { ROOT } from "./compile.ts";
 
 const { values, positionals } = parseArgs({ options: { peers: { type: "string" } }, allowPositionals: true });
 
@@ -44,6 +45,8 @@ const BENCHMARKS = new Map<string, () => Promise<Row[]>>(
     fleets,
     gitCost,
     learning,
+    // The path is computed, so that the type checker does not follow it into the tests.
+    sync: async () => (await import(join(ROOT, "tests/sync-benchmark.ts"))).sync(),
     workers,
     queueTraffic,
     largeChanges,
