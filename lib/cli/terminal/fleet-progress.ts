@@ -40,7 +40,7 @@ export class FleetProgress {
       event: (event) => this.#show(event),
       doing: (job, what) => void this.#doing.set(job, what),
       warn: this.warn,
-      note: (job, message) => this.#printOnce(`note ${job}`, job, ["left", message]),
+      note: (job, message) => this.#printOnce(`note ${job}`, job, ["note", message]),
     };
   }
 

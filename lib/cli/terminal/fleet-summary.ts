@@ -20,6 +20,7 @@ const NAMES_SHOWN = 12;
 const LINES_AT_EACH_END = 5;
 const CAUSES_SHOWN = 25;
 const SCRIPT_LINES_SHOWN = 20;
+const HOW_TO_GO_ON = "A push to the branch, a /helix comment or helix fleet revise lets helix go on.";
 
 /** Finds a wrong path before the work, and not after it. */
 export function checkReportPath(invocation: Invocation): void {
@@ -86,7 +87,7 @@ function summary(report: Report, stream: Stream, withScript = false): string {
   return [
     ...answers.length ? ["", ...columns(answers)] : [],
     ...faults,
-    ...needs.length ? ["", ...needs] : [],
+    ...needs.length ? ["", ...needs, stream.paint("dim", HOW_TO_GO_ON)] : [],
     "",
     ...describeLeftOut(report),
     ...withScript ? describeScript(report) : [],
