@@ -7,10 +7,10 @@ const ROUNDS = 9;
 const STEPS = 30;
 
 const LINES = [
-  { key: "launch", title: "Launch to first request, ms", most: 0.2 },
-  { key: "memory", title: "Peak memory of a one-step run, MB", most: 0.45 },
-  { key: "read", title: "A read step, ms", most: 0.4 },
-  { key: "shell", title: "A shell step, ms", most: 0.5 },
+  { key: "launch", title: "Launch to first request, ms", most: 0.12 },
+  { key: "memory", title: "Peak memory of a one-step run, MB", most: 0.35 },
+  { key: "read", title: "A read step, ms", most: 0.15 },
+  { key: "shell", title: "A shell step, ms", most: 0.25 },
   { key: "prompt", title: "Fixed prompt and schemas, o200k tokens", most: 0.75 },
 ] as const;
 
