@@ -1,4 +1,5 @@
 // What the clients of all forges do in the same way, above all making a write happen only once.
+import { KeyedMutex } from "../util/waiting.ts";
 import { ForgeError, ForgeTimeout, hasStatus } from "./error.ts";
 import type * as forge from "./forge.ts";
 import { type Api, type Connection, Http, TIMING } from "./http.ts";
@@ -43,6 +44,7 @@ export function blocked(message: string): forge.MergeResult {
 }
 
 export abstract class Client implements forge.Forge {
+  readonly #merges = new KeyedMutex<forge.RepoPath>();
   protected readonly http: Http;
   readonly account: () => Promise<string> = memoize(() =>
     this.fetchAccount().catch((error) => {
@@ -136,7 +138,12 @@ export abstract class Client implements forge.Forge {
     return pull;
   }
 
-  async merge({ repo, number }: forge.PullRequest, request: forge.MergeRequest): Promise<forge.MergeResult> {
+  /** A repository's merges go one at a time, since each moves the base, and a forge refuses those that race with it. */
+  merge(pull: forge.PullRequest, request: forge.MergeRequest): Promise<forge.MergeResult> {
+    return this.#merges.run(pull.repo, () => this.#mergeAndDelete(pull, request));
+  }
+
+  async #mergeAndDelete({ repo, number }: forge.PullRequest, request: forge.MergeRequest): Promise<forge.MergeResult> {
     const first = await this.getPullRequest(repo, number);
     const pull = resultWithoutAsking(first, request) ? first : await this.awaitMergeability(first);
     const result = resultWithoutAsking(pull, request) ?? await this.#mergeOnce(pull, request);
