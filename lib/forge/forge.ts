@@ -142,3 +142,6 @@ export interface Forge {
   /** Never posts twice: after an unclear failure it looks before it tries again. */
   comment(pull: PullRequest, body: string): Promise<void>;
 }
+
+/** A comment that starts so asks helix for a change. */
+export const ASKS_HELIX = /^\s*\/helix(?![\w-])/i;

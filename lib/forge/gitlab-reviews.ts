@@ -1,6 +1,6 @@
 // GitLab's API has no reviews. This file puts them together from a merge request's notes and approvals.
 import * as z from "zod";
-import type * as forge from "./forge.ts";
+import * as forge from "./forge.ts";
 
 /** The texts of GitLab's system notes, which it does not translate. */
 const APPROVED = "approved this merge request";
@@ -36,8 +36,10 @@ export function findVerdicts(notes: Note[], approvers: number[]): (Note & Pick<f
     const later = verdicts.slice(index + 1).filter(({ author }) => author.id === it.author.id);
     if (later.some(({ body }) => body === APPROVED)) return [];
     if (it.body === APPROVED && !approvers.includes(it.author.id)) return [];
-    const summary = notesOfReview(notes, it)
-      .filter(({ position, created_at }) => !position && timeBetween(created_at, it.created_at) < SUBMISSION_MS);
+    // A comment that asks helix is a request of its own, and would otherwise be acted on twice.
+    const summary = notesOfReview(notes, it).filter(({ position, body, created_at }) =>
+      !position && !forge.ASKS_HELIX.test(body) && timeBetween(created_at, it.created_at) < SUBMISSION_MS
+    );
     const body = summary.map(({ body }) => body).join("\n\n");
     return { ...it, body, verdict: it.body === APPROVED ? "approved" : "changes_requested" };
   });

@@ -1,14 +1,20 @@
 // Reads what a forge says of a job's pull request. It changes nothing there, and stores nothing here.
 import { Failure } from "../../core/errors.ts";
-import type { Author, Check, Comment, Forge, PullRequest, Review } from "../../forge/forge.ts";
+import {
+  ASKS_HELIX,
+  type Author,
+  type Check,
+  type Comment,
+  type Forge,
+  type PullRequest,
+  type Review,
+} from "../../forge/forge.ts";
 import { wouldConflict } from "../../git/merge.ts";
 import type { FleetServices } from "../context.ts";
 import type { PullMemory, PullState } from "../protocol/job.ts";
 import type { JobPlan } from "../protocol/plan.ts";
 import { afterPush, answeredIn, memoryIn } from "./memory.ts";
 import type { Request } from "./text.ts";
-
-const ASKS_HELIX = /^\s*\/helix(?![\w-])/i;
 
 export interface Observation {
   forge: Forge;
