@@ -2,13 +2,14 @@
 // HELIX_TEST_SEED picks other moments.
 import { expect } from "bun:test";
 import { answeredIn } from "../../lib/fleet/pulls/memory.ts";
-import { BRANCH, each, forgeScenarios, TIP } from "../support/pulls.ts";
+import { BRANCH, forgeScenarios, TIP } from "../support/pulls.ts";
 import { call, eventually, seeded } from "../support/world.ts";
 
 const test = forgeScenarios();
 const SEED = process.env.HELIX_TEST_SEED ?? "1";
 const NAMES = ["api", "cli", "web"];
 const STARTS = 24;
+const LAST_PASSES = 20;
 const REQUEST = /REQUEST-\d+/g;
 
 /** An agent that resolves conflicts, and writes a file for each request. It runs its command again if that was cut off. */
@@ -149,14 +150,18 @@ test(
         requests.length,
         quoted.length,
       ]);
-      await f.makeReady(name);
     }
-    await eventually(async () => {
-      const states = each(await f.do("sync --merge"), ({ pr }) => pr.stage);
-      // Gitea may have been slow to notice the last conflict.
-      for (const name of NAMES) if (states[name] !== "merged") await f.makeReady(name);
-      return NAMES.every((name) => states[name] === "merged");
-    }, "the merges");
+    // Gitea may be slow to notice the last conflict, which a later pass then resolves. So nothing waits for its verdict.
+    let open = NAMES;
+    for (let pass = 0; open.length && pass < LAST_PASSES; pass++) {
+      for (const name of open) {
+        await f.check(name, "passed");
+        await org.review(name, 1, "approved");
+      }
+      const jobs = await f.do("sync --merge");
+      open = NAMES.filter((name) => jobs[name].pr.state !== "merged");
+    }
+    expect(open, f.err).toEqual([]);
   },
   { seconds: 600 },
 );
