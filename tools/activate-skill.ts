@@ -8,7 +8,7 @@ export const activateSkill = defineTool({
   description: "Load the instructions of a listed skill. Do so first when one fits the task.",
   effect: "read",
   choosesFrom: "skills",
-  input: z.object({ name: z.string(), arguments: z.string().optional() }),
+  input: () => z.object({ name: z.string(), arguments: z.string().optional() }),
   declare: ({ name }) => ({ subject: name }),
   async run({ name, arguments: args = "" }, context) {
     const { project, deny } = context;

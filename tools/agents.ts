@@ -10,15 +10,16 @@ export const spawnAgent = defineTool({
   description: "Give a task to a sub-agent with a fresh history, and get its outcome.",
   effect: "spawn",
   choosesFrom: "agents",
-  input: z.object({
-    task: z.string().trim().min(1).describe("The whole brief"),
-    project: z.string().optional().describe("A registered name, or a directory inside your root. Default: your own"),
-    agent: z.string().optional(),
-    tools: z.array(z.string()).optional().describe("Only these of your tools"),
-    model: z.string().optional().describe("PROVIDER/ID. Default: yours"),
-    isolated: z.boolean().optional().describe("Work in a private clone, and return a branch"),
-    background: z.boolean().optional().describe("Return its id at once"),
-  }),
+  input: () =>
+    z.object({
+      task: z.string().trim().min(1).describe("The whole brief"),
+      project: z.string().optional().describe("A registered name, or a directory inside your root. Default: your own"),
+      agent: z.string().optional(),
+      tools: z.array(z.string()).optional().describe("Only these of your tools"),
+      model: z.string().optional().describe("PROVIDER/ID. Default: yours"),
+      isolated: z.boolean().optional().describe("Work in a private clone, and return a branch"),
+      background: z.boolean().optional().describe("Return its id at once"),
+    }),
   declare: ({ task }) => ({ subject: task }),
   async run(request, { agents, call }) {
     const run = await agents.spawn(request, call);
@@ -32,7 +33,7 @@ export const checkAgents = defineTool({
   name: "check_agents",
   description: "Report on your sub-agents.",
   effect: "spawn",
-  input: z.object({ wait: z.boolean().optional().describe("First wait for those that are running") }),
+  input: () => z.object({ wait: z.boolean().optional().describe("First wait for those that are running") }),
   async run({ wait }, { agents, state }) {
     await agents.waitForSpawns();
     if (wait) await agents.waitForAll();
@@ -55,11 +56,12 @@ export const steerAgent = defineTool({
   name: "steer_agent",
   description: "Send a running sub-agent a message, or cancel it.",
   effect: "spawn",
-  input: z.object({
-    agent: z.string().describe("Its id"),
-    message: z.string().optional(),
-    cancel: z.boolean().optional(),
-  }),
+  input: () =>
+    z.object({
+      agent: z.string().describe("Its id"),
+      message: z.string().optional(),
+      cancel: z.boolean().optional(),
+    }),
   declare: ({ agent }) => ({ subject: agent }),
   async run({ agent, message, cancel }, { agents, call }) {
     if (cancel) {

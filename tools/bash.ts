@@ -11,12 +11,13 @@ export const bash = defineTool({
   name: "bash",
   description: "Run a command in a new shell. It has no stdin, so it must not prompt.",
   effect: "exec",
-  input: z.object({
-    command: z.string().min(1).refine((text) => !text.includes("\0"), "A command cannot hold a NUL character"),
-    workdir: z.string().optional(),
-    timeout_seconds: z.number().positive().optional().describe(`Default ${DEFAULT_TIMEOUT_SECONDS}`),
-    background: z.boolean().optional().describe("Do not wait; for servers and watchers"),
-  }),
+  input: () =>
+    z.object({
+      command: z.string().min(1).refine((text) => !text.includes("\0"), "A command cannot hold a NUL character"),
+      workdir: z.string().optional(),
+      timeout_seconds: z.number().positive().optional().describe(`Default ${DEFAULT_TIMEOUT_SECONDS}`),
+      background: z.boolean().optional().describe("Do not wait; for servers and watchers"),
+    }),
   declare: ({ command, workdir }) => ({ command, workdir }),
   async run({ command, workdir, timeout_seconds, background }, { shell, boundary, signal }) {
     const folder = workdir ? boundary.forReading(workdir) : undefined;

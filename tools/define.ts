@@ -6,13 +6,15 @@ import { normaliseInput, type Properties } from "./spellings.ts";
 
 interface Definition<Input extends z.ZodObject>
   extends Pick<Tool<z.output<Input>>, "name" | "description" | "effect" | "choosesFrom" | "run"> {
-  input: Input;
+  /** It is a function because making every tool's schema would delay the first request. */
+  input(): Input;
   declare?(input: z.output<Input>): Declaration;
 }
 
 /** Makes a built-in tool, whose one schema both describes and checks its input. */
 export function defineTool<Input extends z.ZodObject>({ input, ...tool }: Definition<Input>): Tool {
   let schema: Record<string, unknown> | undefined;
+  let parser: Input | undefined;
   const getSchema = (): Record<string, unknown> => schema ??= jsonSchemaOf(tool.name, input);
   return {
     declare: () => ({}),
@@ -22,7 +24,8 @@ export function defineTool<Input extends z.ZodObject>({ input, ...tool }: Defini
       return getSchema();
     },
     parse(value) {
-      const { data, error } = input.safeParse(normaliseInput(value, getSchema().properties as Properties));
+      parser ??= input();
+      const { data, error } = parser.safeParse(normaliseInput(value, getSchema().properties as Properties));
       if (error) throw new Error(explainIssues(error.issues));
       return data;
     },

@@ -5,7 +5,7 @@ import * as z from "zod";
 const NOT_DESCRIBED = ["$schema", "minimum", "maximum", "exclusiveMinimum", "minLength", "maxLength"];
 
 /** Returns the JSON Schema that a model is shown for a built-in tool's input. */
-export function jsonSchemaOf(_tool: string, input: z.ZodObject): Record<string, unknown> {
-  const json = JSON.stringify(z.toJSONSchema(input, { io: "input" }));
+export function jsonSchemaOf(_tool: string, input: () => z.ZodObject): Record<string, unknown> {
+  const json = JSON.stringify(z.toJSONSchema(input(), { io: "input" }));
   return JSON.parse(json, (key, value) => NOT_DESCRIBED.includes(key) ? undefined : value);
 }

@@ -17,11 +17,12 @@ export const readFile = defineTool({
   name: "read_file",
   description: "Read a text file as numbered lines, or look at an image.",
   effect: "read",
-  input: z.object({
-    path: z.string().min(1),
-    offset: z.int().min(0).optional().describe("First line, from 1"),
-    limit: z.int().min(1).optional().describe("Number of lines"),
-  }),
+  input: () =>
+    z.object({
+      path: z.string().min(1),
+      offset: z.int().min(0).optional().describe("First line, from 1"),
+      limit: z.int().min(1).optional().describe("Number of lines"),
+    }),
   declare: ({ path }) => ({ reads: path }),
   async run({ path, offset = 1, limit = DEFAULT_LINES }, { realPath }) {
     const bytes = readForModel(path, realPath);

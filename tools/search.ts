@@ -25,14 +25,15 @@ export const grep = defineTool({
   name: "grep",
   description: "Search file contents by regular expression. Skips what git ignores.",
   effect: "read",
-  input: z.object({
-    pattern: z.string().min(1),
-    path: z.string().optional(),
-    glob: z.string().optional().describe("Such as *.ts"),
-    ignore_case: z.boolean().optional(),
-    literal: z.boolean().optional(),
-    context: z.int().min(0).optional().describe("Lines"),
-  }),
+  input: () =>
+    z.object({
+      pattern: z.string().min(1),
+      path: z.string().optional(),
+      glob: z.string().optional().describe("Such as *.ts"),
+      ignore_case: z.boolean().optional(),
+      literal: z.boolean().optional(),
+      context: z.int().min(0).optional().describe("Lines"),
+    }),
   declare: ({ pattern, path }) => ({ searches: path || ".", subject: pattern }),
   async run({ pattern, path, glob, ignore_case, literal, context: margin }, context) {
     const root = searchRoot(path, context);
@@ -54,7 +55,7 @@ export const glob = defineTool({
   name: "glob",
   description: "List files by a pattern such as src/**/*.ts. Skips what git ignores.",
   effect: "read",
-  input: z.object({ pattern: z.string().min(1), path: z.string().optional() }),
+  input: () => z.object({ pattern: z.string().min(1), path: z.string().optional() }),
   declare: ({ pattern, path }) => ({ searches: path || ".", subject: pattern }),
   async run({ pattern, path }, context) {
     const wanted = fileFilter(pattern, searchRoot(path, context), context);

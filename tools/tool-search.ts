@@ -12,7 +12,7 @@ export function toolSearch(deferred: Tool[]): Tool {
     name: "tool_search",
     description: `Find and load more tools by keywords or name. ${deferred.length} are waiting, from: ${servers}.`,
     effect: "read",
-    input: z.object({ query: z.string().min(1) }),
+    input: () => z.object({ query: z.string().min(1) }),
     declare: ({ query }) => ({ subject: query }),
     run({ query }) {
       const found = bestMatches(deferred, query);

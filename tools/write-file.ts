@@ -9,7 +9,7 @@ export const writeFile = defineTool({
   name: "write_file",
   description: "Create or replace a whole file. Makes parent folders.",
   effect: "write",
-  input: z.object({ path: z.string().min(1), content: z.string() }),
+  input: () => z.object({ path: z.string().min(1), content: z.string() }),
   declare: ({ path }) => ({ writes: path }),
   run({ path, content }, { realPath }) {
     if (path.endsWith("/")) throw new Error(`${path} names a folder. Write a file in it, and the folder is made.`);

@@ -24,15 +24,21 @@ const model = strict({
   price: strict({ input: price, output: price, cachedInput: price.optional(), cacheWrite: price.optional() }),
 }).partial();
 
-const forge = strict({
-  api: z.enum(["github", "gitlab", "gitea"]),
-  url: httpUrl.refine((url) => !/^[^/]*\/\/[^/]*@/.test(url), "Must not hold credentials. Name the token in tokenEnv"),
-  // Messages print this name, so a token that was pasted here must not pass for one.
-  tokenEnv: z.string().trim().regex(
-    /^(?!gh[a-z]_\w{30}|github_pat_|[\da-f]{40})[A-Za-z_]\w*$/,
-    "Expected the name of a variable, such as LAB_TOKEN, and not the token itself",
-  ),
-});
+/** Few files have forges, so this schema is made on first use. */
+const forge = z.lazy(() =>
+  strict({
+    api: z.enum(["github", "gitlab", "gitea"]),
+    url: httpUrl.refine(
+      (url) => !/^[^/]*\/\/[^/]*@/.test(url),
+      "Must not hold credentials. Name the token in tokenEnv",
+    ),
+    // Messages print this name, so a token that was pasted here must not pass for one.
+    tokenEnv: z.string().trim().regex(
+      /^(?!gh[a-z]_\w{30}|github_pat_|[\da-f]{40})[A-Za-z_]\w*$/,
+      "Expected the name of a variable, such as LAB_TOKEN, and not the token itself",
+    ),
+  })
+);
 
 export const configSchema = strict({
   model: z.string().trim().min(1),

@@ -47,15 +47,17 @@ export interface ParsedHook extends HookRow {
   timeoutSeconds: number;
 }
 
-/** One item of an event's list: a matcher and its hooks. */
-export const hookGroupSchema = z.looseObject({
-  matcher: z.string().nullish(),
-  hooks: z.array(z.looseObject({
-    type: z.string(),
-    command: z.string().optional(),
-    timeout: z.coerce.number().positive().nullish(),
-  })),
-});
+/** One item of an event's list: a matcher and its hooks. Few runs have any, so it is made on first use. */
+export const hookGroupSchema = z.lazy(() =>
+  z.looseObject({
+    matcher: z.string().nullish(),
+    hooks: z.array(z.looseObject({
+      type: z.string(),
+      command: z.string().optional(),
+      timeout: z.coerce.number().positive().nullish(),
+    })),
+  })
+);
 
 /** Reads the value of `hooks`. An entry that is invalid or unsupported is returned as skipped, and costs no other. */
 export function parseHooks(value: unknown, source: string): ParsedHook[] {

@@ -4,6 +4,9 @@ import { DURATION_HINT, parseDuration } from "../util/duration.ts";
 import { unknownName } from "../util/suggest.ts";
 import { UsageError } from "./errors.ts";
 
+// zod would write code for each object schema. The binary has no JIT, so that code is slower, and costly to parse.
+z.config({ jitless: true });
+
 export const nonBlank = z.string().trim().min(1, "Must not be empty").refine(
   (text) => !text.includes("\0"),
   "Must not hold a NUL",

@@ -1,7 +1,6 @@
 // This folder runs git: it makes private clones, takes work out of them as packs, and makes commits and branches.
 // It knows nothing of fleets or agents.
 import { createWriteStream } from "node:fs";
-import { pipeline } from "node:stream/promises";
 import { Failure } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
 import { withoutCredentials } from "../core/secrets.ts";
@@ -82,6 +81,8 @@ export class Git {
 
   /** Writes a command's output to a file as it comes, so that its size costs no memory. */
   async save(path: string, args: string[], input?: Input): Promise<void> {
+    // Node's streams are slow to load, and most runs never need them.
+    const { pipeline } = await import("node:stream/promises");
     checked(args, await this.#run(args, input, (stdout) => pipeline(stdout, createWriteStream(path))));
   }
 

@@ -4,34 +4,34 @@ import type { McpServer } from "../core/project.ts";
 import { explainIssues } from "../core/schema.ts";
 import { definedOnly, isJsonObject } from "../util/objects.ts";
 
-const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
-const texts = z.record(z.string(), text);
-
-const oauth = z.object({
-  clientId: text,
-  clientSecret: text,
-  callbackPort: z.coerce.number().int().min(1).max(65_535),
-  scopes: z.union([z.array(z.string()), z.string().transform((list) => list.split(/\s+/).filter(Boolean))]),
-}).partial();
-
-/** Other tools read these files too, so keys that helix does not know are ignored. */
-const written = z.object({
-  type: z.string(),
-  transport: z.string(),
-  command: z.union([z.string(), z.array(text).min(1)]),
-  args: z.array(text),
-  cwd: z.string(),
-  env: texts,
-  url: z.string(),
-  headers: texts,
-  http_headers: texts,
-  // Some tools write true or false here. A value that helix cannot use must not cost a server that needs no login.
-  oauth: oauth.optional().catch(undefined),
-  required: z.boolean(),
-  timeoutSeconds: text,
-  disabled: z.boolean(),
-  enabled: z.boolean(),
-}).partial();
+/** Other tools read these files too, so keys that helix does not know are ignored. Most runs have no such file. */
+const written = z.lazy(() => {
+  const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+  const texts = z.record(z.string(), text);
+  const oauth = z.object({
+    clientId: text,
+    clientSecret: text,
+    callbackPort: z.coerce.number().int().min(1).max(65_535),
+    scopes: z.union([z.array(z.string()), z.string().transform((list) => list.split(/\s+/).filter(Boolean))]),
+  }).partial();
+  return z.object({
+    type: z.string(),
+    transport: z.string(),
+    command: z.union([z.string(), z.array(text).min(1)]),
+    args: z.array(text),
+    cwd: z.string(),
+    env: texts,
+    url: z.string(),
+    headers: texts,
+    http_headers: texts,
+    // Some tools write true or false here. A value that helix cannot use must not cost a server that needs no login.
+    oauth: oauth.optional().catch(undefined),
+    required: z.boolean(),
+    timeoutSeconds: text,
+    disabled: z.boolean(),
+    enabled: z.boolean(),
+  }).partial();
+});
 
 /** What one file says about one server, with each key in its standard spelling. */
 export interface Entry {

@@ -1,6 +1,6 @@
 // Scans the folders below the working directory for instruction files, skills and MCP files.
-import type { Dirent } from "node:fs";
-import { readdir } from "node:fs/promises";
+import * as fs from "node:fs";
+import { listFolder } from "../system/files.ts";
 import { foldersUpToGitRoot } from "./startup-instructions.ts";
 import { IgnoredFolders } from "./gitignore.ts";
 import type { ContextReader } from "./context-reader.ts";
@@ -9,6 +9,8 @@ const MAX_DEPTH = 5;
 const MAX_FOLDERS = 20_000;
 /** Folders are listed in parallel batches, which uses every core and does not block other agents. */
 const LISTED_AT_ONCE = 256;
+/** Listing this many takes less time than handing them to other threads. */
+const LISTED_DIRECTLY = 8;
 
 export const NEVER_ENTERED = ["node_modules", "__pycache__", "venv"];
 
@@ -24,7 +26,7 @@ export async function scanSubtree(reader: ContextReader, wanted: Set<string>): P
   const found: Subfolder[] = [];
   const queue = [{ path: place.workdir, depth: 0, ignored: ignoredAbove(reader) }];
   let cutShort = false;
-  const visit = ({ path, depth, ignored }: typeof queue[number], entries: Dirent[]): void => {
+  const visit = ({ path, depth, ignored }: typeof queue[number], entries: fs.Dirent[]): void => {
     const names: string[] = [];
     const children: string[] = [];
     let hasIgnoreFile = false;
@@ -47,7 +49,7 @@ export async function scanSubtree(reader: ContextReader, wanted: Set<string>): P
   };
   for (let done = 0; done < queue.length;) {
     const batch = queue.slice(done, done + LISTED_AT_ONCE);
-    const listings = await Promise.all(batch.map(({ path }) => readdir(path, { withFileTypes: true }).catch(() => [])));
+    const listings = await listAll(batch.map(({ path }) => path));
     batch.forEach((folder, at) => visit(folder, listings[at]!));
     done += batch.length;
   }
@@ -58,6 +60,11 @@ export async function scanSubtree(reader: ContextReader, wanted: Set<string>): P
     );
   }
   return found;
+}
+
+async function listAll(paths: string[]): Promise<fs.Dirent[][]> {
+  if (paths.length <= LISTED_DIRECTLY) return paths.map(listFolder);
+  return await Promise.all(paths.map((path) => fs.promises.readdir(path, { withFileTypes: true }).catch(() => [])));
 }
 
 /** Returns the ignore rules of the folders above the working directory, if it is below a repository's root. */

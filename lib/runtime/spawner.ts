@@ -13,13 +13,15 @@ import { changesNothing, type SpawnRequest } from "../core/tool.ts";
 import { readState } from "../store/runs.ts";
 import type { AgentTree } from "./agent-tree.ts";
 import { placeForChild, requireChildInside } from "./child-place.ts";
-import { deliverIsolated, discardClone, isolate } from "./isolated-clone.ts";
 import { checkChildCredentials, checkModel, checkSettings } from "./preflight.ts";
 import type { Run, RunOptions } from "./run.ts";
 import type { Runtime } from "./runtime.ts";
 import type { resumeRun, StartOptions, startRun } from "./start.ts";
 import type { WorkspaceManager } from "./workspace-manager.ts";
 import { agentNamed, projectAt } from "./workspace-plan.ts";
+
+/** Few runs make clones, so the code for that is loaded on first use. */
+const isolation = () => import("./isolated-clone.ts");
 
 /** The functions of start.ts. They are passed in because a run makes runs, and importing them would make a circle. */
 export interface RunOpener {
@@ -69,7 +71,8 @@ export class RunSpawner implements Spawner {
     await checkSettings(runtime, { ...spec, tools: own.tools });
     await checkModel(runtime, childSettings(settings, { model }), options.needsPrice);
     checkChildCredentials(runtime, settings, childSettings(settings, { model }));
-    const clone = isolated && await tree.clones.use(signal, () => isolate(runtime, spec, run, signal));
+    const clone = isolated &&
+      await tree.clones.use(signal, async () => (await isolation()).isolate(runtime, spec, run, signal));
     return {
       // Without a model of its own, the child follows its parent's, which a resume may change.
       spec: { ...spec, ...clone, model },
@@ -83,7 +86,7 @@ export class RunSpawner implements Spawner {
     const work = async (): Promise<Outcome> => {
       const run = await opening;
       const outcome = "turn" in run ? await run.turn(signal).finally(() => run.close()) : run;
-      if (child.spec.isolated) discardClone(this.context.runtime, outcome);
+      if (child.spec.isolated) (await isolation()).discardClone(this.context.runtime, outcome);
       return outcome;
     };
     const steer = async (text: string, call?: string): Promise<boolean> => {
@@ -115,7 +118,7 @@ export class RunSpawner implements Spawner {
       id,
       project,
       parent: { tree, inherited: { ...limits, deny: [...limits.deny, ...deny] } },
-      conclude: spec.isolated && ((outcome, run) => deliverIsolated(runtime, outcome, run)),
+      conclude: spec.isolated && (async (outcome, run) => (await isolation()).deliverIsolated(runtime, outcome, run)),
     };
     return stored
       ? await opener.resumeRun(runtime, id, {}, { ...options, limit: () => settings })
