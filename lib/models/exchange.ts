@@ -18,6 +18,10 @@ const MAX_OPENING_CHARS = 4096;
 
 /** Watches one request for stalls, and for what the SDK does not report. */
 export class Exchange implements StreamWatcher {
+  static readonly #bySignal = new WeakMap<AbortSignal, Exchange>();
+  /** The `fetch` that the SDK's client must use. Many requests share a client, so each is found by its signal. */
+  static readonly send: Fetch = (url, init) => Exchange.#bySignal.get(init.signal!)!.#send(url, init);
+
   sawDone = false;
   /** Whether the model has produced anything, after which the request was certainly not refused. */
   hasOutput = false;
@@ -35,19 +39,19 @@ export class Exchange implements StreamWatcher {
     private readonly listener: ReplyListener,
   ) {}
 
-  /** The `fetch` that the SDK's client must use. */
-  readonly send: Fetch = async (url, init) => {
+  async #send(url: string, init: RequestInit): Promise<Response> {
     this.#url = url;
     const response = await patientFetch(url, init);
     if (!response.ok || !response.body) return response;
     this.listener.onAccepted();
     return new Response(response.body.pipeThrough(this.#watchBytes()), response);
-  };
+  }
 
   /** Sends the request and reads its reply. Throws a `ModelError`, or the signal's reason. */
   async run(client: LanguageModelV4, options: LanguageModelV4CallOptions, signal: AbortSignal): Promise<Reply> {
     const { name, stallSeconds } = this.provider;
     const abortSignal = AbortSignal.any([signal, this.#ended.signal]);
+    Exchange.#bySignal.set(abortSignal, this);
     this.#stallTimer = setTimeout(() => {
       const hint = `Raise providers.${withoutCredentials(name)}.stallSeconds if it is only slow.`;
       this.#ended.abort(new ModelError("unavailable", `The model sent nothing for ${stallSeconds}s. ${hint}`));

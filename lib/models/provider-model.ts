@@ -1,3 +1,4 @@
+import type { LanguageModelV4 } from "@ai-sdk/provider";
 import type { ModelConfig } from "../config/config.ts";
 import type { Env } from "../core/host.ts";
 import { type Message, withoutReasoning } from "../core/message.ts";
@@ -58,6 +59,8 @@ export class ProviderModel implements Model {
   readonly maxWaitSeconds: number;
   readonly gate: Gate;
   #quirks: Quirks;
+  /** Making a client costs a third of a step, so it is kept for as long as the quirks stay the same. */
+  readonly #clients = new WeakMap<Quirks, Promise<LanguageModelV4>>();
   /** The parts of each reply whose reasoning the server could not verify. */
   readonly #unverified = new WeakSet<ReplyPart[]>();
   #window?: Promise<number | undefined>;
@@ -86,7 +89,10 @@ export class ProviderModel implements Model {
       const sent = { ...request, messages: this.#messagesToSend(request) };
       const dialect = dialectOf(provider, id, request, limit);
       const exchange = new Exchange(provider, env, listener);
-      const client = await connect(provider, id, { env, quirks, send: exchange.send });
+      const client = await this.#clients.getOrInsertComputed(
+        quirks,
+        () => connect(provider, id, { env, quirks, send: Exchange.send }),
+      );
       try {
         const reply = await exchange.run(
           client,
