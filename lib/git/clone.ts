@@ -1,5 +1,5 @@
 // Clones remotes, and makes the private clones in which agents work.
-import { appendFileSync, copyFileSync, existsSync, mkdirSync, renameSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { withoutCredentials } from "../core/secrets.ts";
 import { removeFolder } from "../system/files.ts";
@@ -72,10 +72,15 @@ export async function makeClone(source: Git, path: string, commit: string, branc
   const origin = settings.get("remote.origin.url");
   settings.delete("remote.origin.url");
   const config = [...settings].map(([key, value]) => `--config=${key}=${value}`);
-  await source.text([...CLONE, "--shared", "--no-checkout", "--template=", ...config, "--", source.dir, path]);
+  const template = await templateForShallow(source, `${path}.template`);
+  try {
+    const flags = ["--shared", "--no-checkout", `--template=${template ?? ""}`];
+    await source.text([...CLONE, ...flags, ...config, "--", source.dir, path]);
+  } finally {
+    if (template) await removeFolder(template);
+  }
 
   const clone = source.at(path).withConfig(credentials);
-  if (!existsSync(join(path, ".git/objects/info/alternates"))) await shareShallow(source, path);
   // Submodules with relative addresses, LFS and partial clones all fetch from the real remote.
   if (origin) await clone.text(["config", "remote.origin.url", isUrl(origin) ? origin : resolve(source.dir, origin)]);
   await clone.text(["checkout", "--quiet", "-B", branch, commit]);
@@ -98,11 +103,17 @@ async function readSettings(source: Git): Promise<{ copied: ConfigEntry[]; crede
   return { copied, credentials };
 }
 
-/** Git copies from a shallow source only what its branches reach, and the wanted commit may be newer than those. */
-async function shareShallow(source: Git, path: string): Promise<void> {
+/**
+ * Git shares no objects with a shallow source. It copies them, and only those that the source's branches reach, though
+ * the wanted commit may be newer. A clone that starts from this template shares them all, so nothing is copied.
+ */
+async function templateForShallow(source: Git, folder: string): Promise<string | undefined> {
   const gitDir = await gitDirOf(source);
-  appendFileSync(join(path, ".git/objects/info/alternates"), `${join(gitDir, "objects")}\n`);
-  if (existsSync(join(gitDir, "shallow"))) copyFileSync(join(gitDir, "shallow"), join(path, ".git/shallow"));
+  if (!existsSync(join(gitDir, "shallow"))) return undefined;
+  mkdirSync(join(folder, "objects/info"), { recursive: true });
+  writeFileSync(join(folder, "objects/info/alternates"), `${join(gitDir, "objects")}\n`);
+  copyFileSync(join(gitDir, "shallow"), join(folder, "shallow"));
+  return folder;
 }
 
 export async function gitDirOf(git: Git): Promise<string> {
