@@ -1,8 +1,7 @@
 // What `fleet sync` costs over quiet pull requests. It is here because it needs the tests' Gitea.
-import { median } from "../scripts/bench/lab.ts";
 import { Gitea } from "./support/gitea.ts";
 import { PullFleet } from "./support/pulls.ts";
-import { HELIX, World } from "./support/world.ts";
+import { World } from "./support/world.ts";
 
 const SIZES = [50, 200];
 const PASSES = 5;
@@ -20,22 +19,15 @@ async function measure(gitea, count) {
     await fleet.idle("sync");
 
     org.proxy.reset();
-    const [times, processorTimes] = [[], []];
+    const times = [];
     for (let pass = 0; pass < PASSES; pass++) {
-      const timed = ["-f", "%e %U %S", "-o", world.path("time"), HELIX, ...fleet.words("sync")];
-      const { code, err } = await world.spawn("/usr/bin/time", timed).done;
-      if (code !== 0) throw new Error(err);
-      const [elapsed, user, system] = world.read("time").split(" ").map(Number);
-      times.push(elapsed);
-      processorTimes.push(user + system);
+      const began = performance.now();
+      await fleet.idle("sync");
+      times.push(performance.now() - began);
     }
     const { requests, apiRequests } = org.proxy;
-    return {
-      time: median(times),
-      processor: median(processorTimes),
-      api: apiRequests.length / PASSES,
-      git: (requests.length - apiRequests.length) / PASSES,
-    };
+    const ms = times.sort((a, b) => a - b)[PASSES >> 1];
+    return { ms, api: apiRequests.length / PASSES, git: (requests.length - apiRequests.length) / PASSES };
   } finally {
     await world.close();
   }
@@ -45,13 +37,11 @@ export async function sync() {
   const gitea = await Gitea.start({ pageSize: 50 });
   try {
     const [few, many] = [await measure(gitea, SIZES[0]), await measure(gitea, SIZES[1])];
-    const growth = (key) =>
-      `${(many[key] / few[key]).toFixed(1)} times (${many[key].toFixed(2)} s, ${few[key].toFixed(2)} s)`;
+    const growth = `${(many.ms / few.ms).toFixed(1)} times (${many.ms.toFixed(0)} ms, ${few.ms.toFixed(0)} ms)`;
     return [
       ["Requests for each of 200 quiet pull requests", (many.api / SIZES[1]).toFixed(2), "3"],
       ["Requests by git in that pass", String(many.git), "0"],
-      ["helix's processor time in it, over that for 50", growth("processor"), "4 times"],
-      ["Its whole time, with Gitea's, over that for 50", growth("time"), ""],
+      ["Its time, over that for 50", growth, "4 times"],
     ];
   } finally {
     await gitea.stop();
