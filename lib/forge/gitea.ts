@@ -57,6 +57,7 @@ const review = z.object({
   submitted_at: z.string(),
 });
 const lineComment = z.object({
+  id: z.number(),
   path: z.string(),
   body: z.string(),
   position: z.number(),
@@ -205,7 +206,9 @@ export class Gitea extends GitHubStyleClient {
 
   async listLineComments(pull: forge.PullRequest, { id }: forge.Review): Promise<forge.LineComment[]> {
     const all = await this.http.get(pullPath(pull) + route`/reviews/${id}/comments`, z.array(lineComment));
-    return all.map(({ path, body, ...at }) => ({ path, line: at.position || at.original_position || undefined, body }));
+    // Gitea lists them in a different order each time.
+    return all.sort((a, b) => a.id - b.id)
+      .map(({ path, body, ...at }) => ({ path, line: at.position || at.original_position || undefined, body }));
   }
 
   async listComments(pull: forge.PullRequest): Promise<forge.Comment[]> {
