@@ -9,6 +9,8 @@ const test = forgeScenarios();
 const SEED = process.env.HELIX_TEST_SEED ?? "1";
 const NAMES = ["api", "cli", "web"];
 const STARTS = 24;
+/** How many starts end before their kill depends on timing, so there may be more starts. */
+const MIN_KILLS = 7;
 const LAST_PASSES = 20;
 const REQUEST = /REQUEST-\d+/g;
 
@@ -101,7 +103,7 @@ test(
     }
 
     let kills = 0;
-    for (let start = 0; start < STARTS; start++) {
+    for (let start = 0; start < STARTS || kills < MIN_KILLS; start++) {
       if (random.chance(0.2)) f.forget();
       for (let deeds = random.below(3); deeds > 0; deeds--) await people.act();
       const child = w.start(await nextCommand());
@@ -126,7 +128,6 @@ test(
       await eventually(() => inFlight === 0, "the forge to finish");
       await people.noteTips();
     }
-    expect(kills).toBeGreaterThan(STARTS / 4);
 
     await w.helix((await nextCommand()) === run ? run : f.words("resume"));
     const isSettled = ({ pr, revising }) => pr.stage === "waiting_for_checks" && !revising;
