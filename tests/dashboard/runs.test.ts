@@ -88,7 +88,8 @@ inBrowser("with eight live runs in eight tabs, Cancel works in each", async (w, 
     await api.post("/v1/runs", { task: "Talk", id: `r${n}` });
     tabs.push(await openTab(page.context(), api, `runs/r${n}`));
     // This text is in no log yet, so it can only have been streamed.
-    await tabs[n].sees("PARTIAL");
+    // Its last letters are held back whenever one of the server's random secrets starts with them.
+    await tabs[n].sees("PART");
   }
   for (const { button, sees } of tabs) {
     await button("Cancel").click();
