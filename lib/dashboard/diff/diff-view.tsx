@@ -30,8 +30,7 @@ export function DiffView({ patch, usual }: { patch: string; usual?: string }): V
     const parts = readPatch(patch);
     const files = parts.filter((part) => typeof part !== "string");
     const usualLines = usual ? changedLinesOf(readPatch(usual)) : undefined;
-    const ownLines = changedLinesOf(parts);
-    const lacking = [...usualLines ?? []].filter(([key]) => !ownLines.has(key)).map(([, line]) => line);
+    const lacking = usualLines ? linesNotIn(usualLines, changedLinesOf(parts)) : [];
     const isUnusual = (line: Line): boolean => Boolean(usualLines && isChanged(line) && !usualLines.has(keyOf(line)));
     let openLines = 0;
     const startsOpen = ({ lines }: FileDiff): boolean =>
@@ -56,6 +55,10 @@ export function LineCounts({ added, removed }: { added: number; removed: number 
       <span class="success">+{added}</span> <span class="danger">−{removed}</span>
     </span>
   );
+}
+
+function linesNotIn(lines: Map<string, Line>, others: Map<string, Line>): Line[] {
+  return [...lines].filter(([key]) => !others.has(key)).map(([, line]) => line);
 }
 
 /** An odd change may be odd only in what it leaves undone, which no line of its own can show. */
