@@ -143,5 +143,5 @@ export interface Forge {
   comment(pull: PullRequest, body: string): Promise<void>;
 }
 
-/** A comment that starts so asks helix for a change. */
+/** Matches a comment that starts with `/helix`, which asks for a change. */
 export const ASKS_HELIX = /^\s*\/helix(?![\w-])/i;

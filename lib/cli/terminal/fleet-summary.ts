@@ -20,6 +20,7 @@ const NAMES_SHOWN = 12;
 const LINES_AT_EACH_END = 5;
 const CAUSES_SHOWN = 25;
 const SCRIPT_LINES_SHOWN = 20;
+const REST_IN_REPORT = "… (--report FILE.md has the rest)";
 const HOW_TO_GO_ON = "A push to the branch, a /helix comment or helix fleet revise lets helix go on.";
 
 /** Finds a wrong path before the work, and not after it. */
@@ -127,9 +128,9 @@ function describeScript({ script, jobs }: Report): string[] {
   const unseen = count ? [`No model has looked at the ${plural(count, "job")} that the script changed.`] : [];
   if (!script) return unseen;
   const lines = sanitize(script).split("\n");
-  // Until it has been used, the user is here to read it.
+  // A script that has not been used yet is shown whole, since the user has stopped to read it.
   const isCut = count > 0 && lines.length > SCRIPT_LINES_SHOWN;
-  const shown = isCut ? [...lines.slice(0, SCRIPT_LINES_SHOWN), "… (--report FILE.md has the rest)"] : lines;
+  const shown = isCut ? [...lines.slice(0, SCRIPT_LINES_SHOWN), REST_IN_REPORT] : lines;
   return ["The learnt script:", ...shown.map((line) => `  ${line}`), "", ...unseen];
 }
 
@@ -137,7 +138,7 @@ function describeScript({ script, jobs }: Report): string[] {
 function excerpt(message: string): string[] {
   const lines = message.split("\n").filter((line) => line.trim());
   const hidden = lines.length - 2 * LINES_AT_EACH_END;
-  return hidden > 1 ? lines.toSpliced(LINES_AT_EACH_END, hidden, "… (--report FILE.md has the rest)") : lines;
+  return hidden > 1 ? lines.toSpliced(LINES_AT_EACH_END, hidden, REST_IN_REPORT) : lines;
 }
 
 function nextSteps({ fleet, status, jobs }: Report): string[][] {
