@@ -1,5 +1,5 @@
 import { expect } from "bun:test";
-import { byTask, call, calls, eventually, isRunning, scenario, script } from "./support/world.ts";
+import { byTask, call, calls, eventually, isRunning, jsonLines, scenario, script } from "./support/world.ts";
 
 const SETTINGS = ".claude/settings.json";
 const hook = (command, matcher?, more?) => ({ matcher, hooks: [{ type: "command", command, ...more }] });
@@ -7,7 +7,7 @@ const prints = (json) => `echo '${JSON.stringify(json)}'`;
 const bash = (command) => ["bash", { command }];
 const write = (path, content = "") => ["write_file", { path, content }];
 const keepInput = (w) => `cat /dev/stdin >> ${w.path("app/inputs")}`;
-const inputs = (w) => w.read("app/inputs").trim().split("\n").map((line) => JSON.parse(line));
+const inputs = (w) => jsonLines(w.read("app/inputs"));
 
 scenario("a project's hooks need consent and a shell, and the user's need neither", async (w) => {
   w.repo("app", { [SETTINGS]: { hooks: { SessionStart: [hook("echo PROJECT-$((1 + 1))")] } } });

@@ -28,9 +28,9 @@ inBrowser("a fleet that stopped at its budget is finished with a new total and a
 
 inBrowser("each of 30 clicks on Cancel is sent, while the fleet keeps changing", async (w, open) => {
   makeRepos(w, ["a", "b"]);
-  w.model(({ step }) => Bun.sleep(50).then(() => call("glob", { pattern: `${step}*` })));
+  const model = w.model(({ step }) => Bun.sleep(50).then(() => call("glob", { pattern: `${step}*` })));
   const fleet = w.start(fleetArgs(w, { maxSteps: 5000 }));
-  await eventually(() => w.exists("home/.helix/fleets/f/events.jsonl"));
+  await eventually(() => model.requests.length);
   const { page, requests, sees, button } = await open("fleets/f");
   await sees("2 running");
   await page.route("**/cancel", (route) => route.fulfill({ json: {} }));

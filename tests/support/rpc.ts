@@ -1,10 +1,10 @@
 // A bare JSON-RPC client for `helix mcp serve` and `helix acp`, so that tests can also send what no SDK would.
-import { eventually } from "./world.ts";
+import { eventually, jsonLines } from "./world.ts";
 
 export function startRpc(w, args, options) {
   const process = w.start(args, { cwd: ".", ...options });
   // Parsing every line also shows that nothing but the protocol reaches stdout.
-  const messages = () => process.out.split("\n").slice(0, -1).map((line) => JSON.parse(line));
+  const messages = () => jsonLines(process.out);
   const write = (message) => process.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
   let lastId = 0;
   const send = (method, params) => (write({ id: ++lastId, method, params }), lastId);

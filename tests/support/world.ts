@@ -39,6 +39,9 @@ export function seeded(seed) {
   return { below, pick: (items) => items[below(items.length)], chance: (share) => below(1000) < share * 1000 };
 }
 
+/** The values in JSON Lines text. A last line without its line break is still being written, so it is left out. */
+export const jsonLines = (text) => text.split("\n").slice(0, -1).map((line) => JSON.parse(line));
+
 export const link = (target) => (path) => fs.symlinkSync(target, path);
 
 export class World {
@@ -110,7 +113,7 @@ export class World {
 
   /** The stored events of a run. */
   log(run) {
-    return this.read(`home/.helix/runs/${run}/events.jsonl`).trim().split("\n").map((line) => JSON.parse(line));
+    return jsonLines(this.read(`home/.helix/runs/${run}/events.jsonl`));
   }
 
   /** Starts a program, with `out` and `err` growing as it writes. Without `input`, its stdin stays open and silent. */
