@@ -18,9 +18,14 @@ const MAX_OPENING_CHARS = 4096;
 
 /** Watches one request for stalls, and for what the SDK does not report. */
 export class Exchange implements StreamWatcher {
-  static readonly #bySignal = new WeakMap<AbortSignal, Exchange>();
+  /** The exchanges under way. `fetch` keeps a signal after its request, so a weak map would keep whole runs in memory. */
+  static readonly #bySignal = new Map<AbortSignal, Exchange>();
   /** The `fetch` that the SDK's client must use. Many requests share a client, so each is found by its signal. */
-  static readonly send: Fetch = (url, init) => Exchange.#bySignal.get(init.signal!)!.#send(url, init);
+  static readonly send: Fetch = (url, init) => {
+    const exchange = Exchange.#bySignal.get(init.signal!);
+    // An exchange can be stopped while the SDK still prepares its request.
+    return exchange ? exchange.#send(url, init) : Promise.reject(init.signal!.reason);
+  };
 
   sawDone = false;
   /** Whether the model has produced anything, after which the request was certainly not refused. */
@@ -67,6 +72,7 @@ export class Exchange implements StreamWatcher {
     } finally {
       clearTimeout(this.#stallTimer);
       this.#stallTimer = undefined;
+      Exchange.#bySignal.delete(abortSignal);
     }
   }
 
