@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { barrier, Lab, residentMb, type Row, times } from "./lab.ts";
 
 const WAVE = 500;
-const SETTLE_MS = 10_000;
+/** Bun collects garbage about 10 s after it falls idle, so a reading at that moment would be a matter of chance. */
+const SETTLE_MS = 15_000;
 
 export async function server(): Promise<Row[]> {
   using lab = new Lab(600);
