@@ -133,6 +133,7 @@ scenario("waiting out an outage keeps to canary and --limit", async (world) => {
 const SEED = Number(process.env.HELIX_TEST_SEED ?? 1);
 const JOBS = 50;
 const MAX_REPLY = 4000;
+const MAX_TOKENS = 70_000;
 
 /**
  * A provider that limits rates, breaks streams, and goes down until it is probed. Waiting can save every job, since no
@@ -140,19 +141,22 @@ const MAX_REPLY = 4000;
  */
 function unreliableProvider(seed) {
   const random = seeded(seed);
-  const provider = { outages: 0, faults: 0, billed: 0, dearest: 0 };
-  const outagesAt = new Set([5 + random.below(20), 50 + random.below(20)]);
+  const provider = { outages: 0, faults: 0, billed: 0 };
+  // By tokens billed: one well before the cap and one after it, since near the cap fewer than three jobs may still ask.
+  const outagesAt = new Set([1 + random.below(20_000), MAX_TOKENS + 5000 + random.below(10_000)]);
   const faulted = new Set();
   const repliedSinceOutage = new Set();
   const asked = new Set();
-  let [replies, probesToRefuse, isDown] = [0, 0, false];
+  let [probesToRefuse, isDown] = [0, false];
   provider.answer = (request) => {
     const [name, step] = [nameIn(request), `${nameIn(request)} ${request.step}`];
-    if (isProbe(request) && probesToRefuse-- <= 0) isDown = false;
+    if (isProbe(request)) {
+      if (probesToRefuse-- <= 0) isDown = false;
+      return isDown ? DOWN : "OK";
+    }
     if (isDown) return (faulted.add(step), asked.add(name), DOWN);
-    if (isProbe(request)) return "OK";
     // A job that meets a second outage with no reply since the first fails, as it should.
-    const due = [...outagesAt].find((at) => at <= replies);
+    const due = [...outagesAt].find((at) => at <= provider.billed);
     if (due && repliedSinceOutage.isSupersetOf(asked) && outagesAt.delete(due)) {
       [isDown, probesToRefuse] = [true, random.below(2)];
       provider.outages++;
@@ -168,8 +172,6 @@ function unreliableProvider(seed) {
     }
     const usage = [100 + random.below(400), random.pick([10, 200, MAX_REPLY])];
     provider.billed += usage[0] + usage[1];
-    provider.dearest = Math.max(provider.dearest, usage[0] + usage[1]);
-    replies++;
     repliedSinceOutage.add(name);
     return { ...request.step ? { text: "Done." } : call("bash", { command: "echo signed >> note" }), usage };
   };
@@ -185,11 +187,10 @@ scenario(
     world.model(provider.answer, { provider: { maxRetries: 1 }, entry: { maxOutputTokens: MAX_REPLY } });
     const spent = ({ usage }) => usage.inputTokens + usage.outputTokens;
 
-    const maxTokens = 70_000;
-    const capped = await runFleet(world, { maxTokens, concurrency: 8 }, { exit: 3 });
+    const capped = await runFleet(world, { maxTokens: MAX_TOKENS, concurrency: 8 }, { exit: 3 });
     expect(new Set(fatesInOrder(capped))).toEqual(new Set(["changed", "max_tokens"]));
-    expect(spent(capped)).toBeGreaterThanOrEqual(Math.max(maxTokens, provider.billed));
-    expect(spent(capped)).toBeLessThan(maxTokens + 500 + MAX_REPLY);
+    expect(spent(capped)).toBeGreaterThanOrEqual(Math.max(MAX_TOKENS, provider.billed));
+    expect(spent(capped)).toBeLessThan(MAX_TOKENS + 500 + MAX_REPLY);
 
     const report = await resume(world, ["--max-tokens", "9999999"]);
     expect(fatesInOrder(report)).toEqual(all("changed", JOBS));
