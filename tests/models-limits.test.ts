@@ -35,7 +35,7 @@ describe.concurrent("rate limits", () => {
     }));
     const run = w.start(["run", "PARENT"]);
     await eventually(() => run.err.includes("lab asked for a pause in all requests"));
-    expect(run.err).toContain("retrying in 10m 0s: lab answered 429: Slow down");
+    await eventually(() => run.err.includes("retrying in 10m 0s: lab answered 429: Slow down"));
   });
 
   scenario("429s use up no retries while other requests get replies, however slow", async (w) => {

@@ -34,7 +34,7 @@ for (const refusal of [DOWN, httpError(401, "THE CAUSE"), httpError(402, "THE CA
     await said(submitter, "Waiting for a healthy worker");
     const { waiting } = await cluster.report(cluster.command("status"));
     expect(waiting).toMatchObject({ reason: "worker", message: expect.stringContaining("THE CAUSE") });
-    expect(sick.err).toContain("Taking no job until the provider answers");
+    await said(sick, "Taking no job until the provider answers");
 
     cluster.worker("healthy");
     expect((await cluster.finish(submitter)).waiting).toBe(null);
@@ -50,7 +50,7 @@ scenario("a paused worker probes, and goes on when its key works again", async (
   await eventually(() => cluster.model.requests.some(isProbe));
   isRevoked = false;
   await cluster.finish(submitter);
-  expect(worker.err).toContain("The provider answers again");
+  await said(worker, "The provider answers again");
 });
 
 scenario("jobs that fail again after a probe's reply fail, and the worker goes on", async (world) => {

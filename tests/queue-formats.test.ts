@@ -37,7 +37,7 @@ scenario("a revision does not wait for a worker that has the conversation and ca
   await cluster.redis.call("SET", `helix:worker:${hostname()}:${world.read("workers/first/.helix/worker/1/id")}`, 1);
   const second = cluster.worker("second");
   await cluster.report(cluster.command("revise", "--all", "Look again"));
-  expect(second.err).toContain("f a: done");
+  await said(second, "f a: done");
 });
 
 scenario("changes go inline to the first release's submitter, and are read from its workers' disks", async (world) => {
