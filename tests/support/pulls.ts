@@ -118,7 +118,8 @@ export class PullFleet {
       if (!isStep(request)) return;
       child.kill("SIGKILL");
       await child.done;
-      return "reset";
+      // Git outlives helix by a moment, and would send its request again if the connection were dropped.
+      return { status: 502 };
     };
     const { code, err } = await child.done;
     this.org.proxy[when] = () => {};
