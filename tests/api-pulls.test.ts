@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, expect } from "bun:test";
 import { Gitea, NO_GITEA } from "./support/gitea.ts";
 import { refusal, serve } from "./support/server.ts";
-import { call, eventually, scenario } from "./support/world.ts";
+import { call, said, scenario } from "./support/world.ts";
 
 let gitea;
 beforeAll(async () => void (gitea = NO_GITEA ? undefined : await Gitea.start()), 120_000);
@@ -68,7 +68,7 @@ withRepos("opening and closing a pull request need --allow-pr", ["svc-a"], async
   expect(await org.pulls("svc-a")).toEqual([]);
   const { notes } = await opens.fleet("deliver", { pr: { labels: ["no-such-label"] } });
   expect(notes).toEqual([{ message: expect.stringContaining("no-such-label") }]);
-  await eventually(() => opens.process.err.includes("no-such-label"));
+  await said(opens.process, "no-such-label");
 
   await pushes.fleet("revise", { all: true, message: "More." });
   expect(await org.git("svc-a", "rev-list", "--count", "origin/main..origin/work")).toBe("2");

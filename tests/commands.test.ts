@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import { readRealFile, writeRealFile } from "../lib/system/real-files.ts";
 import { LANDLOCK, NO_LANDLOCK } from "./support/mcp.ts";
 import { bash, becomeOrdinaryUser, IS_ROOT, needs, NO_STRICT, spawnAsOrdinaryUser, STRICT } from "./support/strict.ts";
-import { call, calls, eventually, HELIX, KEY, link, never, scenario, script } from "./support/world.ts";
+import { call, calls, eventually, HELIX, KEY, link, never, said, scenario, script } from "./support/world.ts";
 
 const notLinux = process.platform !== "linux" && "needs Linux";
 
@@ -88,7 +88,7 @@ scenario("with no processes left, a command waits for one", async (w) => {
     expect((await spawnAsOrdinaryUser(w, ["prlimit", `--pid=${run.pid}`, `--nproc=${soft}:`]).done).code).toBe(0);
   const model = w.model(script(calls(bash("true")), () => limit(1).then(() => calls(bash("echo RAN"))), "done"));
   const run = w.start(["run", "go"]);
-  await eventually(() => run.err.includes("echo RAN"));
+  await said(run, "echo RAN");
   await Bun.sleep(500);
   await limit(usual);
   expect([(await run.done).code, model.requests.at(-1).last]).toEqual([0, "RAN"]);

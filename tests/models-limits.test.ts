@@ -2,7 +2,7 @@
 import { describe, expect, setSystemTime, test } from "bun:test";
 import { Retries } from "../lib/agent/retries.ts";
 import { ModelError } from "../lib/core/model.ts";
-import { byTask, call, calls, eventually, httpError, scenario } from "./support/world.ts";
+import { byTask, call, calls, eventually, httpError, said, scenario } from "./support/world.ts";
 
 const RUN = ["run", "PARENT", "--json", "--concurrency", "12"];
 const children = (count) => calls(...Array(count).fill(["spawn_agent", { task: "CHILD" }]));
@@ -34,8 +34,8 @@ describe.concurrent("rate limits", () => {
       OTHER: afterRefusal,
     }));
     const run = w.start(["run", "PARENT"]);
-    await eventually(() => run.err.includes("lab asked for a pause in all requests"));
-    await eventually(() => run.err.includes("retrying in 10m 0s: lab answered 429: Slow down"));
+    await said(run, "lab asked for a pause in all requests");
+    await said(run, "retrying in 10m 0s: lab answered 429: Slow down");
   });
 
   scenario("429s use up no retries while other requests get replies, however slow", async (w) => {

@@ -1,7 +1,7 @@
 // Workers whose provider goes down or refuses their key.
 import { expect } from "bun:test";
-import { jobOf, queueScenarios, said, stamp, startCluster, statuses, workerOf } from "./support/queue.ts";
-import { eventually, httpError } from "./support/world.ts";
+import { jobOf, queueScenarios, stamp, startCluster, statuses, workerOf } from "./support/queue.ts";
+import { eventually, httpError, said } from "./support/world.ts";
 
 const scenario = queueScenarios("unhealthy workers");
 const NAMES = [..."abcde"];

@@ -1,8 +1,8 @@
 // A fleet on one machine, whose provider goes down or refuses its key.
 import { expect } from "bun:test";
 import { fates, fleetArgs, makeRepos, nameIn, resume, runFleet, sign, statusOf } from "./support/fleet.ts";
-import { gate, kill, said } from "./support/queue.ts";
-import { call, eventually, fault, httpError, never, scenario, seeded } from "./support/world.ts";
+import { gate, kill } from "./support/queue.ts";
+import { call, eventually, fault, httpError, never, said, scenario, seeded } from "./support/world.ts";
 
 const NAMES = [..."abcdef"];
 const DOWN = httpError(503, "Overloaded");

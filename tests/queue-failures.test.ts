@@ -1,7 +1,7 @@
 // Workers, the submitter and Redis fail in turn.
 import { expect } from "bun:test";
-import { gate, jobOf, kill, queueScenarios, said, stamp, startCluster, statuses, workerOf } from "./support/queue.ts";
-import { call, eventually, never, script } from "./support/world.ts";
+import { gate, jobOf, kill, queueScenarios, stamp, startCluster, statuses, workerOf } from "./support/queue.ts";
+import { call, eventually, never, said, script } from "./support/world.ts";
 
 const scenario = queueScenarios("failures on a queue");
 const SHORT_LEASE = ["--lease", "1s"];

@@ -2,8 +2,8 @@
 import { expect } from "bun:test";
 import { Queue } from "bullmq";
 import { hostname } from "node:os";
-import { kill, queueScenarios, said, startCluster } from "./support/queue.ts";
-import { eventually } from "./support/world.ts";
+import { kill, queueScenarios, startCluster } from "./support/queue.ts";
+import { eventually, said } from "./support/world.ts";
 
 const scenario = queueScenarios("formats on a queue");
 

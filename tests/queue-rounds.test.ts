@@ -2,8 +2,8 @@
 import { expect } from "bun:test";
 import { execFileSync } from "node:child_process";
 import { commit } from "./support/fleet.ts";
-import { gate, jobOf, kill, queueScenarios, said, stamp, startCluster, statuses, workerOf } from "./support/queue.ts";
-import { call, eventually, never } from "./support/world.ts";
+import { gate, jobOf, kill, queueScenarios, stamp, startCluster, statuses, workerOf } from "./support/queue.ts";
+import { call, eventually, never, said } from "./support/world.ts";
 
 const scenario = queueScenarios("rounds on a queue");
 const SHORT_LEASE = ["--lease", "1s"];

@@ -7,14 +7,13 @@ import {
   kill,
   queueScenarios,
   rewriteJob,
-  said,
   stamp,
   startCluster,
   statuses,
   workerOf,
 } from "./support/queue.ts";
 import { freePort } from "./support/redis.ts";
-import { call, eventually, isRunning, never, script } from "./support/world.ts";
+import { call, eventually, isRunning, never, said, script } from "./support/world.ts";
 
 const scenario = queueScenarios("fleets on a queue");
 

@@ -1,7 +1,7 @@
 // A forge that is down, slow or refuses one repository costs only that job's step.
 import { expect } from "bun:test";
 import { each, forgeScenarios, STEPS } from "../support/pulls.ts";
-import { eventually, httpError } from "../support/world.ts";
+import { eventually, httpError, said } from "../support/world.ts";
 
 const test = forgeScenarios();
 const codes = (jobs) => each(jobs, ({ error }) => error?.code ?? null);
@@ -54,7 +54,7 @@ test("a forge that is down is exit 1, and a watch goes on once it is back", asyn
   await f.makeReady("api");
   org.proxy.before = () => ({ status: 503, body: { message: "MAINTENANCE" } });
   const watch = w.start(f.words("sync --merge --watch --every 1s"));
-  await eventually(() => watch.err.includes("MAINTENANCE"), "the forge's words");
+  await said(watch, "MAINTENANCE");
   org.proxy.reset();
   expect([(await watch.done).code, await f.states("api")]).toEqual([0, ["merged"]]);
 }, { on: ["GitHub"] });

@@ -1,7 +1,7 @@
 // Merging what is approved and green, once or in a watch.
 import { expect } from "bun:test";
 import { BRANCH, each, forgeScenarios, stages, STEPS, TIP } from "../support/pulls.ts";
-import { eventually } from "../support/world.ts";
+import { eventually, said } from "../support/world.ts";
 
 const test = forgeScenarios();
 const merged = (jobs) => Object.values(jobs).filter(({ pr }) => pr.state === "merged").map(({ name }) => name);
@@ -121,7 +121,7 @@ test(
     const watch = w.start(f.words("sync --merge --watch --every 1s"));
     await eventually(async () => (await Bun.sleep(200), await f.tip("api") !== api.commit), "a round");
     await f.makeReady("api");
-    await eventually(() => watch.err.includes("1 merged"), "the merge");
+    await said(watch, "1 merged");
     await f.idle("sync --watch", 2);
     await eventually(
       async () => (await w.start(f.words("reject --job web")).done).code === 0,
@@ -136,7 +136,7 @@ test(
 test("cancel ends a watch between its passes", async (f, _, w) => {
   await f.open(["api"]);
   const watch = w.start(f.words("sync --watch"));
-  await eventually(() => watch.err.includes("1 waiting for checks"), "a pass");
+  await said(watch, "1 waiting for checks");
   expect((await w.helix(f.words("cancel"))).json().cancelled).toBe(true);
   expect((await watch.done).code).toBe(1);
 }, { on: ["GitLab"] });

@@ -24,13 +24,6 @@ export function gate() {
   return { passed: promise, open: resolve };
 }
 
-/** Waits until a process has said this, as many times as given. */
-export function said(child, text, times = 1) {
-  return eventually(() => child.err.split(text).length > times).catch(() => {
-    throw new Error(`It never said "${text}":\n${child.err}`);
-  });
-}
-
 export async function kill(child, signal = "SIGKILL") {
   child.kill(signal);
   return await child.done;

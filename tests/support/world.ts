@@ -20,6 +20,13 @@ export async function eventually(look, what = String(look)) {
   throw new Error(`Gave up waiting for ${what}`);
 }
 
+/** Waits until a process has said this, as many times as given. */
+export function said(child, text, times = 1) {
+  return eventually(() => child.err.split(text).length > times).catch(() => {
+    throw new Error(`It never said "${text}":\n${child.err}`);
+  });
+}
+
 export function isRunning(pid) {
   const id = String(pid).trim();
   try {
