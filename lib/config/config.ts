@@ -43,6 +43,7 @@ const forge = z.lazy(() =>
 export const configSchema = strict({
   model: z.string().trim().min(1),
   effort: z.enum(EFFORTS),
+  maxCost: z.number().nonnegative(),
   providers: z.record(z.string(), provider),
   models: z.record(z.string(), model),
   forges: z.record(z.string(), forge),

@@ -22,6 +22,11 @@ export function eitherRestricts(outer: boolean | undefined, inner: boolean | und
   return outer || inner;
 }
 
+/** For a switch that allows something. A request that does not mention it gets what the outer side has. */
+export function bothGrant(outer: boolean | undefined, inner: boolean | undefined): boolean | undefined {
+  return outer && (inner ?? true);
+}
+
 /** For a limit. `fallback` is the limit that applies when the outer side names none. */
 export function lowest(fallback?: number): NarrowRule<number> {
   return (outer = fallback, inner) => outer === undefined ? inner : Math.min(outer, inner ?? Infinity);

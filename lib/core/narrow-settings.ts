@@ -12,7 +12,7 @@ export function narrowSettings(outer: RunSettings, inner: RunSettings): RunSetti
 /** Returns the settings under which a server goes on with stored work, which may have been started with wider ones. */
 export function narrowStored(outer: RunSettings, stored: RunSettings): RunSettings {
   // A stored run without a list of grants was given none, whereas a request without one takes the server's.
-  const explicit = mapRows((key, row) => stored[key] ?? (row.listsGrants ? [] : undefined));
+  const explicit = mapRows((key, row) => stored[key] ?? row.grantsNothing);
   // The stored model's name means nothing at any other address.
   return { ...narrowSettings(outer, explicit), baseUrl: stored.baseUrl };
 }

@@ -44,8 +44,13 @@ export class Secrets {
     return 0;
   }
 
+  /** Returns the secrets that the text holds. */
+  foundIn(text: string): string[] {
+    return this.#values.filter((secret) => text.includes(secret));
+  }
+
   occurIn(text: string): boolean {
-    return this.redact(text) !== text;
+    return this.foundIn(text).length > 0;
   }
 }
 

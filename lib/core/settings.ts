@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { commonHosts, HOST_RULE_HINT, parseHostRule } from "./host-rules.ts";
 import {
+  bothGrant,
   commonFolders,
   commonTools,
   eitherRestricts,
@@ -61,8 +62,8 @@ export interface Setting<Value> {
   inherit: "always" | "narrowed" | "ifPassed" | "never";
   /** Gives the value when a stored run is resumed with `given`. By default that replaces the stored one. */
   resume?: NarrowRule<NoInfer<Value>>;
-  /** Marks a list of things that are allowed. Stored work that has no such list was allowed none. */
-  listsGrants?: true;
+  /** For a setting that allows things: the value that allows none, which is what stored work without one was given. */
+  grantsNothing?: NoInfer<Value>;
 }
 
 /** Only checks a row's types against its schema. */
@@ -293,7 +294,7 @@ export const SETTINGS = {
     setBy: "operator",
     narrow: subset,
     inherit: "ifPassed",
-    listsGrants: true,
+    grantsNothing: [],
   }),
   sandbox: setting({
     schema: z.enum(SANDBOX_MODES),
@@ -322,7 +323,7 @@ export const SETTINGS = {
     setBy: "request",
     narrow: strictGrants(commonFolders),
     inherit: "always",
-    listsGrants: true,
+    grantsNothing: [],
   }),
   env: setting({
     schema: z.array(z.string().trim().regex(/^[A-Za-z_][\w.-]*$/, "Expected a variable's name, without a value"))
@@ -332,7 +333,7 @@ export const SETTINGS = {
     setBy: "request",
     narrow: strictGrants(subset),
     inherit: "always",
-    listsGrants: true,
+    grantsNothing: [],
   }),
   allowNet: setting({
     schema: z.array(z.string().trim().refine(parseHostRule, `Expected ${HOST_RULE_HINT}`))
@@ -347,7 +348,16 @@ export const SETTINGS = {
     setBy: "request",
     narrow: strictGrants(commonHosts),
     inherit: "always",
-    listsGrants: true,
+    grantsNothing: [],
+  }),
+  gitCredentials: setting({
+    schema: z.boolean().describe("Commands get your git credentials and signing settings"),
+    group: "boundary",
+    flag: { name: "git-credentials", help: "Give commands your git credentials and signing settings" },
+    setBy: "request",
+    narrow: bothGrant,
+    inherit: "always",
+    grantsNothing: false,
   }),
   noNetwork: setting({
     schema: z.boolean(),
@@ -355,6 +365,22 @@ export const SETTINGS = {
     flag: { name: "no-network", help: "Deny commands TCP" },
     setBy: "job",
     narrow: eitherRestricts,
+    inherit: "always",
+  }),
+  allowAsk: setting({
+    schema: z.boolean(),
+    group: "boundary",
+    flag: { name: "allow-ask", help: "Allow what permissions.ask would ask a person about" },
+    setBy: "operator",
+    narrow: outerOnly,
+    inherit: "always",
+  }),
+  noSnapshot: setting({
+    schema: z.boolean(),
+    group: "boundary",
+    flag: { name: "no-snapshot", help: "Keep no copy of your work, so that the run cannot be undone" },
+    setBy: "operator",
+    narrow: outerOnly,
     inherit: "always",
   }),
   keepBackground: setting({
@@ -378,6 +404,14 @@ export const SETTINGS = {
     schema: z.boolean(),
     group: "mcp",
     flag: { name: "hooks", help: "Run the hooks in the project's .claude settings, for this run only" },
+    setBy: "operator",
+    narrow: outerOnly,
+    inherit: "always",
+  }),
+  noHooks: setting({
+    schema: z.boolean(),
+    group: "mcp",
+    flag: { name: "no-hooks", help: "Go on without the hooks in the project's .claude settings" },
     setBy: "operator",
     narrow: outerOnly,
     inherit: "always",
