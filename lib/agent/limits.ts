@@ -34,12 +34,17 @@ export function tellLimits(agent: Agent): void {
   // No request will be made now, and the notice would be wrong after a resume.
   if (allowances.some(({ left }) => left <= 0)) return;
 
-  if (allowances.some(({ left, total }) => left <= total * NEAR)) {
-    const left = allowances.map(({ unit, left }) => FORMATS[unit](left)).join(", ");
+  if (allowances.some(isNear)) {
+    const told = allowances.filter((allowance) => !allowance.isDefault || isNear(allowance));
+    const left = told.map(({ unit, left }) => FORMATS[unit](left)).join(", ");
     agent.record("user.message", { text: `${NEAR_LIMIT}${left}. ${ADVICE}`, source: "limits" });
   } else if (!state.turn.steps && hasStaleNotice(agent)) {
     agent.record("user.message", { text: RENEWED, source: "resume" });
   }
+}
+
+function isNear({ left, total }: Allowance): boolean {
+  return left <= total * NEAR;
 }
 
 /** Tells whether the model's latest word on its limits is a notice from an earlier turn. */

@@ -11,7 +11,7 @@ import {
   type Tokens,
 } from "../core/model.ts";
 import type { Usage } from "../core/protocol/outcome.ts";
-import { BYTES_PER_TOKEN, estimateTokens } from "../core/tokens.ts";
+import { BYTES_PER_TOKEN, estimateTokens, mostInputTokens } from "../core/tokens.ts";
 import type { ToolDefinition } from "../core/tool.ts";
 import { NO_USAGE } from "../core/usage.ts";
 import type { Agent } from "./agent.ts";
@@ -65,17 +65,14 @@ export async function callModel<T>(agent: Agent, prompt: Prompt, store: StoreRep
 async function attempt<T>(agent: Agent, prompt: Prompt, store: StoreReply<T>): Promise<{ stored: T } | undefined> {
   const { size, onText, ...conversation } = prompt;
   const { model, budget, signal, state } = agent;
-  const estimate = (output: number): Tokens => ({ ...NO_TOKENS, input: size, output });
   const maxOutputTokens = budget.capped ? await model.outputLimit(size) : undefined;
-  const settle = await budget.reserve(
-    maxOutputTokens ? await mostUsage(model, estimate(maxOutputTokens)) : NO_USAGE,
-    signal,
-  );
+  const most = maxOutputTokens ? await mostUsage(model, prompt, maxOutputTokens) : NO_USAGE;
+  const settle = await budget.reserve(most, signal);
   const progress = new ReplyProgress(onText);
   let usage = NO_USAGE;
   /** Prices the server's count. What the server has not counted is estimated. */
   const usageWith = (estimatedOutput: number): Promise<Usage> => {
-    const tokens = progress.counted ?? estimate(0);
+    const tokens = progress.counted ?? { ...NO_TOKENS, input: size };
     return usageOf(model, { ...tokens, output: tokens.output || estimatedOutput });
   };
   try {
@@ -128,8 +125,9 @@ async function usageOf(model: Model, tokens: Tokens): Promise<Usage> {
   return { inputTokens: tokens.input, outputTokens: tokens.output, cachedTokens: tokens.cached, costUsd };
 }
 
-/** Prices these tokens at the most that they can cost. Input that is written to a cache costs more than other input. */
-async function mostUsage(model: Model, tokens: Tokens): Promise<Usage> {
+/** Returns the most that a request can use. Input that is written to a cache costs more than other input. */
+async function mostUsage(model: Model, prompt: Prompt, output: number): Promise<Usage> {
+  const tokens = { ...NO_TOKENS, input: Math.max(prompt.size, mostInputTokens(prompt)), output };
   const plain = await usageOf(model, tokens);
   const written = await usageOf(model, { ...tokens, cacheWritten: tokens.input });
   return (written.costUsd ?? 0) > (plain.costUsd ?? 0) ? written : plain;

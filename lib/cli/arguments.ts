@@ -17,7 +17,7 @@ export class Invocation {
   constructor(
     readonly launch: Launch,
     readonly terminal: Terminal,
-    name: string,
+    readonly name: string,
     { flags, operands = [] }: Command,
     args: string[],
   ) {
@@ -69,9 +69,11 @@ export class Invocation {
     return this.#read(flag, `a whole number of at least ${least}`, parse);
   }
 
-  amount(flag: string): number | undefined {
+  /** Reads a number of dollars, or the word `none`. */
+  amount(flag: string): number | "none" | undefined {
+    if (this.text(flag)?.trim().toLowerCase() === "none") return "none";
     const parse = (text: string): number | false => /^(\d+\.?\d*|\.\d+)(e-?\d)?$/.test(text) && Number(text);
-    return this.#read(flag, "an amount such as 2.50", parse);
+    return this.#read(flag, "an amount such as 2.50, or none", parse);
   }
 
   duration(flag: string, least = 1): number | undefined {

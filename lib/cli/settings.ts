@@ -39,10 +39,13 @@ const READERS: Record<FlagType, Reader> = {
 /** Returns the settings that the command line's flags give. */
 export function settingsFrom(invocation: Invocation): RunSettings {
   invocation.exclusive("project-context-file", "no-project-context");
-  return definedOnly(Object.fromEntries(SETTING_ROWS.map(([key, row]) => {
+  invocation.exclusive("hooks", "no-hooks");
+  const given: RunSettings = definedOnly(Object.fromEntries(SETTING_ROWS.map(([key, row]) => {
     const { name, type } = row.flag;
     return [key, invocation.has(name) && (type ? READERS[type](invocation, name, row) : true)];
   })));
+  // --no-hooks wins where both are set, so on a resume --hooks must take back a stored one.
+  return given.hooks ? { ...given, noHooks: false } : given;
 }
 
 /** The error leaves the value out, since `--env NAME=value` may hold a secret. */

@@ -1,8 +1,8 @@
 import { Notifier } from "../util/waiting.ts";
+import { type Caps, type DefaultBudget, defaultBudgetReached } from "./default-budget.ts";
 import { Stop } from "./errors.ts";
 import type { Usage } from "./protocol/outcome.ts";
-import type { Caps } from "./settings.ts";
-import { addUsage, formatCost, totalTokens } from "./usage.ts";
+import { addUsage, formatCost, NO_USAGE, type Spend, spendOf, totalTokens } from "./usage.ts";
 
 /** Replaces a reservation with what the request really used. */
 export type Settle = (used: Usage) => void | Promise<void>;
@@ -12,27 +12,35 @@ export interface Allowance {
   unit: "steps" | "usd" | "tokens" | "ms";
   left: number;
   total: number;
+  /** Set for the default budget, which the model hears of only when that is the limit which is near. */
+  isDefault?: boolean;
 }
 
 export interface Budget {
   /** Returns what remains of each cap, where that is known without waiting. */
   allowances?(): Allowance[];
-  /** Whether any cap applies. Without one, a request needs no estimate and no limit on its reply. */
+  /** Whether a cap applies, besides a default budget. Without one, a request needs no estimate and no limit on its reply. */
   readonly capped: boolean;
   /**
    * Reserves the most that a request can use, once the spend and the other reservations are below every cap.
-   * A cap is therefore passed by one request at most. Throws a `Stop` if the spend has reached a cap.
+   * A cap is therefore passed by one request at most. Throws a `Stop` if the spend has reached a cap
+   * or a default budget.
    */
   reserve(estimate: Usage, signal: AbortSignal): Promise<Settle>;
 }
 
-function isCapped(caps: Caps): boolean {
-  return caps.maxCost !== undefined || caps.maxTokens !== undefined;
+/** Returns the cap in US dollars, if there is one. */
+export function costCapOf({ maxCost }: Caps): number | undefined {
+  return maxCost === "none" ? undefined : maxCost;
+}
+
+export function isCapped(caps: Caps): boolean {
+  return costCapOf(caps) !== undefined || caps.maxTokens !== undefined;
 }
 
 /** Returns the `Stop` for the first cap that this spend has reached, if it has reached any. */
 export function capReached(caps: Caps, cost: number, tokens: number): Stop | undefined {
-  if (cost >= (caps.maxCost ?? Infinity)) {
+  if (cost >= (costCapOf(caps) ?? Infinity)) {
     return new Stop("limit", "max_cost", `Spent ${formatCost(cost)} of the $${caps.maxCost} that --max-cost allows.`);
   }
   if (tokens >= (caps.maxTokens ?? Infinity)) {
@@ -44,14 +52,22 @@ export function capReached(caps: Caps, cost: number, tokens: number): Stop | und
 export class BudgetMeter implements Budget {
   readonly #reserved = new Set<{ cost: number; tokens: number }>();
   readonly #settled = new Notifier();
-  /** The most that one request has used. Estimates can be too low, so no reservation counts for less than this. */
+  /** The most that one request has used. A server may count more than it was sent, so no reservation counts for less than this. */
   readonly #largest = { cost: 0, tokens: 0 };
 
-  /** The cost of the requests that had a price. One without makes the total unknown, which must not lift the cap. */
-  #knownCost: number;
+  #spend: Spend;
+  spent: Usage;
 
-  constructor(public spent: Usage, private readonly caps: Caps, private readonly parent?: Budget) {
-    this.#knownCost = spent.costUsd ?? 0;
+  /** `before` is what was spent earlier. Given run by run, one whose cost is unknown does not hide the others' cost. */
+  constructor(
+    before: Usage | Usage[],
+    private readonly caps: Caps,
+    private readonly parent?: Budget,
+    private readonly byDefault?: DefaultBudget,
+  ) {
+    const usages = [before].flat();
+    this.spent = usages.reduce(addUsage, NO_USAGE);
+    this.#spend = spendOf(usages);
   }
 
   get capped(): boolean {
@@ -59,10 +75,15 @@ export class BudgetMeter implements Budget {
   }
 
   allowances(): Allowance[] {
-    const { maxCost, maxTokens } = this.caps;
+    const { cost, tokens, unpricedTokens } = this.#spend;
     const own: Allowance[] = [];
-    if (maxCost) own.push({ unit: "usd", left: maxCost - this.#knownCost, total: maxCost });
-    if (maxTokens) own.push({ unit: "tokens", left: maxTokens - totalTokens(this.spent), total: maxTokens });
+    const add = (unit: Allowance["unit"], total: number | undefined, used: number, isDefault?: boolean): void => {
+      if (total) own.push({ unit, left: total - used, total, isDefault });
+    };
+    add("usd", costCapOf(this.caps), cost);
+    add("tokens", this.caps.maxTokens, tokens);
+    add("usd", this.byDefault?.usd, cost, true);
+    add("tokens", this.byDefault?.unpricedTokens, unpricedTokens, true);
     return [...own, ...this.parent?.allowances?.() ?? []];
   }
 
@@ -81,7 +102,7 @@ export class BudgetMeter implements Budget {
     });
     return (used) => {
       this.spent = addUsage(this.spent, used);
-      this.#knownCost = this.spent.costUsd ?? this.#knownCost + (used.costUsd ?? 0);
+      this.#spend = spendOf([used], this.#spend);
       this.#largest.cost = Math.max(this.#largest.cost, used.costUsd ?? 0);
       this.#largest.tokens = Math.max(this.#largest.tokens, totalTokens(used));
       release();
@@ -89,13 +110,12 @@ export class BudgetMeter implements Budget {
     };
   }
 
-  /** Returns true while the requests in flight might use up what is left. */
+  /** Returns true while the requests in flight might use up what is left of a cap. Throws if nothing is left. */
   #mustWait(): boolean {
-    if (!isCapped(this.caps)) return false;
-    let cost = this.spent.costUsd ?? this.#knownCost;
-    let tokens = totalTokens(this.spent);
-    const stop = capReached(this.caps, cost, tokens);
+    let { cost, tokens } = this.#spend;
+    const stop = capReached(this.caps, cost, tokens) ?? defaultBudgetReached(this.byDefault, this.#spend);
     if (stop) throw stop;
+    if (!isCapped(this.caps)) return false;
     for (const reservation of this.#reserved) {
       cost += Math.max(reservation.cost, this.#largest.cost);
       tokens += Math.max(reservation.tokens, this.#largest.tokens);
