@@ -1,10 +1,14 @@
 // What a tool is, and what it gets and returns. lib/agent/tool-calls.ts runs every call through one pipeline.
 import { attempt } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
+import type { Boundary } from "./boundary.ts";
+import type { Project } from "./project.ts";
 import type { StoredEvents } from "./protocol/events.ts";
+import type { ProjectListing } from "./protocol/manifest.ts";
+import type { Attachment } from "./protocol/message.ts";
 import type { Outcome } from "./protocol/outcome.ts";
+import type { Shell } from "./shell.ts";
 import type { RunState } from "./state.ts";
-import type { Workspace } from "./workspace.ts";
 
 export const MAX_RESULT_CHARS = 30_000;
 
@@ -58,7 +62,22 @@ export type ToolResult = Partial<Omit<StoredEvents["tool.finished"], "call" | "n
   switchTo?: string;
 };
 
-export interface ToolContext extends Workspace {
+/** The part of a workspace that tools use. */
+export interface ToolServices {
+  project: Project;
+  /** The deny rules in force. */
+  deny: string[];
+  boundary: Boundary;
+  shell: Shell;
+  /** Streams ripgrep's output, split at `separator`. Throws ripgrep's own message if it fails. */
+  ripgrep(args: string[], separator: string, signal: AbortSignal): AsyncIterable<string>;
+  /** Returns the nested and path-scoped rules that govern these paths. */
+  rulesFor(paths: string[]): Attachment[];
+  activateSkill(name: string, args: string): Promise<Attachment>;
+  listProjects(): ProjectListing[];
+}
+
+export interface ToolContext extends ToolServices {
   call: string;
   signal: AbortSignal;
   state: RunState;

@@ -1,5 +1,5 @@
+import type { Boundary } from "../core/boundary.ts";
 import type { Policy } from "../core/policy.ts";
-import type { Boundary } from "../core/workspace.ts";
 import { isInside, realPath, resolveTyped } from "../system/paths.ts";
 import { withStoredSpelling } from "../system/unicode-names.ts";
 import { DenyRules } from "./deny.ts";
@@ -51,6 +51,8 @@ export function createBoundary(sandbox: Sandbox, policy: Policy): Boundary {
       );
     },
     mayRead: (real) => !isSecret(real) && sandbox.mayRead(real) && !deny.ruleForPath("Read", real),
+    deniesEdits: deny.deniesEdits,
+    ruleAgainstEdit: (path) => deny.ruleForPath("Edit", path),
     checkCommand: (command, workdir = ".") => deny.checkCommand(command, absolute(workdir)),
   };
 }

@@ -25,6 +25,10 @@ export class DenyRules {
     }
   }
 
+  get deniesEdits(): boolean {
+    return this.#paths.some(({ kind }) => kind === "Edit");
+  }
+
   ruleForPath(kind: "Read" | "Edit", path: string): string | undefined {
     return this.#paths.find((entry) => entry.kind === kind && entry.matches(path))?.rule;
   }
@@ -47,7 +51,7 @@ export class DenyRules {
       }
     }
     if (!this.#paths.length) return;
-    if (hasUnseenPatch && this.#paths.some(({ kind }) => kind === "Edit")) {
+    if (hasUnseenPatch && this.deniesEdits) {
       throw new Error("Give apply_patch its patch as a heredoc, so that it can be checked against the deny rules.");
     }
     const places = [workdir];
