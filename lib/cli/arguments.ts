@@ -6,8 +6,14 @@ import { DURATION_HINT, parseDuration } from "../util/duration.ts";
 import { unknownAmong, unknownName } from "../util/suggest.ts";
 import { oneLine } from "../util/text.ts";
 import type { Flags } from "./flags.ts";
-import type { Command } from "./registry.ts";
 import type { Terminal } from "./terminal/streams.ts";
+
+/** What may follow a command's name. */
+export interface Syntax {
+  /** `NAME` is required and `[NAME]` is optional. */
+  operands?: string[];
+  flags: Flags;
+}
 
 /** A parsed command line. Each reader checks its value, and its error names the flag. */
 export class Invocation {
@@ -18,7 +24,7 @@ export class Invocation {
     readonly launch: Launch,
     readonly terminal: Terminal,
     readonly name: string,
-    { flags, operands = [] }: Command,
+    { flags, operands = [] }: Syntax,
     args: string[],
   ) {
     for (const token of parseArgs({ args, options: parserOptions(flags), strict: false, tokens: true }).tokens) {

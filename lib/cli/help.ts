@@ -1,4 +1,5 @@
-import { type Command, COMMANDS } from "./registry.ts";
+import type { Command } from "./command.ts";
+import { COMMANDS } from "./registry.ts";
 
 function aligned(rows: [string, string][]): string {
   const width = Math.max(...rows.map(([left]) => left.length));

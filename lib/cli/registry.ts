@@ -1,7 +1,6 @@
-import type { Invocation } from "./arguments.ts";
+import type { Command } from "./command.ts";
 import {
   ACP_FLAGS,
-  type Flags,
   FLEET_FLAGS,
   JOB_FLAG,
   JSON_FLAG,
@@ -18,19 +17,6 @@ import {
   settingFlags,
   WORKSPACE_FLAGS,
 } from "./flags.ts";
-
-/** Returns the exit code. */
-export type Handler = (invocation: Invocation) => number | Promise<number>;
-
-export interface Command {
-  summary: string;
-  /** `NAME` is required and `[NAME]` is optional. */
-  operands?: string[];
-  example: string;
-  flags: Flags;
-  /** Each command's code loads only when it is the one asked for. */
-  load(): Promise<Handler>;
-}
 
 /** Parsing, help and completions all come from this table. */
 export const COMMANDS: Record<string, Command> = {

@@ -1,8 +1,8 @@
 import { UsageError } from "../../core/errors.ts";
 import { unknownAmong } from "../../util/suggest.ts";
 import type { Invocation } from "../arguments.ts";
+import type { Command } from "../command.ts";
 import type { Flag } from "../flags.ts";
-import type { Command } from "../registry.ts";
 
 const SCRIPTS = new Map([["bash", bash], ["zsh", zsh], ["fish", fish]]);
 
