@@ -52,19 +52,19 @@ export const jsonLines = (text) => text.split("\n").slice(0, -1).map((line) => J
 export const link = (target) => (path) => fs.symlinkSync(target, path);
 
 export class World {
-  // Commands may write to /tmp, so a refused write can only be seen elsewhere.
-  dir = fs.realpathSync(fs.mkdtempSync("/var/tmp/helix-test-"));
-  env = {
-    PATH: process.env.PATH,
-    HOME: this.path("home"),
-    TMPDIR: this.path("tmp"),
-    LAB_KEY: KEY,
-    GIT_CONFIG_NOSYSTEM: "1",
-  };
   #cleanups = [];
   #models = [];
 
-  constructor() {
+  /** Commands may write to /tmp, so a refused write can only be seen elsewhere. */
+  constructor(dir = fs.mkdtempSync("/var/tmp/helix-test-")) {
+    this.dir = fs.realpathSync(dir);
+    this.env = {
+      PATH: process.env.PATH,
+      HOME: this.path("home"),
+      TMPDIR: this.path("tmp"),
+      LAB_KEY: KEY,
+      GIT_CONFIG_NOSYSTEM: "1",
+    };
     this.write({
       "home/.gitconfig": "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n",
     });

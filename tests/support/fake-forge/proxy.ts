@@ -18,10 +18,11 @@ export class ForgeProxy {
   observe = () => {};
   #server = createServer((incoming, outgoing) => this.#relay(incoming, outgoing).catch(() => outgoing.destroy()));
 
-  static async start(port) {
+  /** `port` is the forge's. The proxy's own is any free one, unless `ownPort` names it. */
+  static async start(port, ownPort = 0) {
     const proxy = new ForgeProxy();
     proxy.#server.keepAliveTimeout = 600_000;
-    await new Promise((ready) => proxy.#server.listen(0, "127.0.0.1", ready));
+    await new Promise((ready, fail) => proxy.#server.once("error", fail).listen(ownPort, "127.0.0.1", ready));
     return Object.assign(proxy, { port, url: `http://127.0.0.1:${proxy.#server.address().port}` });
   }
 

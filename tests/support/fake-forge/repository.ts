@@ -11,9 +11,21 @@ export class FakeRepository {
   protection = {};
 
   constructor(forge, path, { topics = [], labels = [], methods = ["squash", "merge", "rebase"], ...flags }) {
-    Object.assign(this, { forge, path, topics, labels, methods, ...flags, id: forge.nextId() });
+    Object.assign(this, { forge, path, topics, labels, methods, id: forge.nextId(), ...flags });
     this.dir = join(forge.dir, String(this.id));
     this.git("init", "--bare", "--template=", "--initial-branch=main");
+  }
+
+  /** Takes what `toJSON` gave. The git repository must be in the forge's folder already. */
+  static restore(forge, saved) {
+    const repo = new FakeRepository(forge, saved.path, saved);
+    repo.noticePush();
+    return repo;
+  }
+
+  toJSON() {
+    const { forge: _forge, dir: _dir, branches: _branches, ...saved } = this;
+    return saved;
   }
 
   /** Returns git's output, or undefined if it fails. */

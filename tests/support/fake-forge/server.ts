@@ -1,9 +1,10 @@
 // What the fakes of GitHub and GitLab share: tokens, routing, pages, a clock, and git over HTTP.
-import { mkdtempSync, rmSync } from "node:fs";
-import { posix } from "node:path";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join, posix } from "node:path";
 import { FakeOrganisation } from "./organisation.ts";
 import { USERS } from "./owner.ts";
 import { ForgeProxy } from "./proxy.ts";
+import { FakeRepository } from "./repository.ts";
 
 const GIT_PATH = /^\/(?<path>.+)\.git\/(?:info\/refs\?service=)?git-(?<service>upload-pack|receive-pack)$/;
 
@@ -26,10 +27,10 @@ export class FakeForge {
   #lastId = 100;
   #server;
 
-  static async start({ pageSize = 2 } = {}) {
+  static async start({ pageSize = 2, port } = {}) {
     const forge = new this();
     forge.#server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: (request) => forge.#answer(request) });
-    const proxy = await ForgeProxy.start(forge.#server.port);
+    const proxy = await ForgeProxy.start(forge.#server.port, port);
     return Object.assign(forge, { pageSize, proxy, directUrl: forge.#server.url.origin });
   }
 
@@ -45,6 +46,22 @@ export class FakeForge {
     this.proxy.reset();
     this.aheadMs = 0;
     return new FakeOrganisation(world, this, this.organisations.at(-1));
+  }
+
+  /** Writes the repositories, with their pull requests and checks, to a folder. */
+  save(folder) {
+    cpSync(this.dir, folder, { recursive: true });
+    const state = { time: this.now(), lastId: this.#lastId, repositories: [...this.repositories.values()] };
+    writeFileSync(join(folder, "state.json"), JSON.stringify(state));
+  }
+
+  /** Serves what `save` wrote. The clock goes on from a minute after that. */
+  restore(folder) {
+    cpSync(folder, this.dir, { recursive: true });
+    const { time, lastId, repositories } = JSON.parse(readFileSync(join(folder, "state.json"), "utf8"));
+    for (const saved of repositories) this.repositories.set(saved.path, FakeRepository.restore(this, saved));
+    this.#lastId = lastId;
+    this.aheadMs = time + 60_000 - Date.now();
   }
 
   nextId() {
