@@ -1,9 +1,12 @@
 // The interface between the loop and the runtime that drives it.
 import type { Budget } from "../core/budget.ts";
+import type { Change } from "../core/change.ts";
+import type { Check } from "../core/check.ts";
 import type { Stop } from "../core/errors.ts";
 import type { Model } from "../core/model.ts";
 import type { LiveEvents, StoredEvents } from "../core/protocol/events.ts";
 import type { Image } from "../core/protocol/message.ts";
+import type { Secrets } from "../core/secrets.ts";
 import type { RunSettings } from "../core/settings.ts";
 import type { RunState } from "../core/state.ts";
 import type { Deadline } from "../core/timeout.ts";
@@ -28,7 +31,12 @@ export interface Agent {
   readonly deadline?: Deadline;
   readonly children: Children;
   readonly workspace: Workspace;
+  readonly secrets: Secrets;
   readonly aroundVerify?: AroundVerify;
+  /** The checks that its answer is held to after those of every run. */
+  readonly checks: Check[];
+  /** Works out the change that its answer is judged by, if one is kept. */
+  change(): Promise<Change | undefined>;
   /** The images that the provider has refused in this turn. Later requests leave them out. */
   readonly refusedImages: Set<Image>;
   /** Stores the event, folds it into `state`, and then shows it. */

@@ -86,6 +86,14 @@ export class Git {
     checked(args, await this.#run(args, input, (stdout) => pipeline(stdout, createWriteStream(path))));
   }
 
+  /** Passes a command's output on as it comes. */
+  async stream(args: string[], take: (piece: Uint8Array) => void): Promise<void> {
+    const read = async (stdout: AsyncIterable<Uint8Array>): Promise<void> => {
+      for await (const piece of stdout) take(piece);
+    };
+    checked(args, await this.#run(args, undefined, read));
+  }
+
   /** Returns the items of a command that is given `-z`. */
   async paths(args: string[], input?: Input): Promise<string[]> {
     return (await this.bytes(args, input)).toString().split("\0").filter(Boolean);

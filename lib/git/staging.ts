@@ -1,10 +1,12 @@
 // Decides which files of a private clone are work, and turns them into a tree.
 import { createHash } from "node:crypto";
-import { existsSync, lstatSync } from "node:fs";
+import { existsSync, lstatSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../core/errors.ts";
 import { readRegularFile } from "../system/files.ts";
+import { killOnAbort, startProcess } from "../system/process.ts";
 import { attempt } from "../util/errors.ts";
+import { diffTrees, type Entry, SUBMODULE_MODE } from "./diff-trees.ts";
 import type { Git } from "./git.ts";
 import { isPublishedSubmodule, submodulesOf } from "./submodules.ts";
 
@@ -27,16 +29,37 @@ export interface Staged {
   leftOut: string[];
 }
 
-interface Entry {
-  oldMode: string;
-  newMode: string;
-  oldId: string;
-  newId: string;
-  path: string;
-}
-
 /** Stages the clone's working tree, whether or not it has been committed there. */
 export async function stageWork(clone: Git, start: string, options: StageOptions = {}): Promise<Staged> {
+  const { written = new Set() } = options;
+  const { tree, entries, leftovers, personal } = await stage(clone, start, options);
+  await refuseNestedWork(clone, entries, leftovers);
+
+  // A leftover that the user's own list ignores is no surprise to them.
+  const named = [...leftovers].filter((path) => (!personal.has(path) || path.endsWith("/")) && isPresent(clone, path));
+  const leftOut = [...named, ...personal.difference(written).difference(leftovers)].sort();
+  return { tree, paths: entries.map(({ path }) => path), leftOut };
+}
+
+/** Returns the tree that `stageWork` would give. It stages in a copy of the index, since an agent may go on working. */
+export async function previewTree(clone: Git, start: string, options: StageOptions = {}): Promise<string> {
+  const index = join(clone.options.env.TMPDIR ?? "/tmp", `index-${crypto.randomUUID()}`);
+  try {
+    // The copy is made in the sandbox, since the agent could have put a link where the index was. If there is no
+    // index, git starts an empty one, as it would for `stageWork`.
+    const copy = await startProcess(clone.host, ["cp", "-p", ".git/index", index], clone.options);
+    await killOnAbort(copy, clone.signal, copy.exited);
+    return (await stage(clone.withEnv({ GIT_INDEX_FILE: index }), start, options)).tree;
+  } finally {
+    rmSync(index, { force: true });
+  }
+}
+
+async function stage(
+  clone: Git,
+  start: string,
+  options: StageOptions,
+): Promise<{ tree: string; entries: Entry[]; leftovers: Set<string>; personal: Set<string> }> {
   const { written = new Set() } = options;
   const leftovers = new Set(options.leftovers).difference(written);
   // Git lists a nested repository as a folder, and cannot add one that has no commit.
@@ -54,12 +77,7 @@ export async function stageWork(clone: Git, start: string, options: StageOptions
     await clone.text(["update-index", "-z", "--index-info"], lines.join(""));
     ({ tree, entries } = await writeTree(clone, start));
   }
-  await refuseNestedWork(clone, entries, leftovers);
-
-  // A leftover that the user's own list ignores is no surprise to them.
-  const named = [...leftovers].filter((path) => (!personal.has(path) || path.endsWith("/")) && isPresent(clone, path));
-  const leftOut = [...named, ...personal.difference(written).difference(leftovers)].sort();
-  return { tree, paths: entries.map(({ path }) => path), leftOut };
+  return { tree, entries, leftovers, personal };
 }
 
 /** Lists the files that git does not track and the repository does not ignore, those in submodules too. */
@@ -93,10 +111,7 @@ async function updateIndex(clone: Git, flag: string, paths: string[]): Promise<v
 
 async function writeTree(clone: Git, start: string): Promise<{ tree: string; entries: Entry[] }> {
   const tree = await clone.text(["write-tree"]);
-  const listing = await clone.text(["diff-tree", "-r", "-z", "--ignore-submodules=none", start, tree]);
-  const entries = [...listing.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0/g)]
-    .map(([, oldMode, newMode, oldId, newId, path]) => ({ oldMode, newMode, oldId, newId, path }) as Entry);
-  return { tree, entries };
+  return { tree, entries: await diffTrees(clone, start, tree) };
 }
 
 /**
@@ -126,7 +141,7 @@ async function refuseNestedWork(clone: Git, entries: Entry[], leftovers: Set<str
     throw new Failure("nested_repository", message);
   };
   for (const { newMode, path } of entries) {
-    const isNested = newMode === "160000" && existsSync(join(clone.dir, path, ".git"));
+    const isNested = newMode === SUBMODULE_MODE && existsSync(join(clone.dir, path, ".git"));
     if (isNested && !await isPublishedSubmodule(clone, path)) refuse(path);
   }
   for (const [path, submodule] of await submodulesOf(clone)) {

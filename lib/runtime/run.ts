@@ -6,6 +6,8 @@ import { ConcurrencySlot } from "../agent/concurrency-slot.ts";
 import { runLoop } from "../agent/loop.ts";
 import { abandonCalls } from "../agent/tool-calls.ts";
 import { type Budget, BudgetMeter } from "../core/budget.ts";
+import type { Change } from "../core/change.ts";
+import type { Check } from "../core/check.ts";
 import { asStop, UsageError } from "../core/errors.ts";
 import { FORMAT } from "../core/format.ts";
 import type { McpServer, Project } from "../core/project.ts";
@@ -33,6 +35,10 @@ export interface RunOptions {
   /** The end of a timeout that began before the run's own: a fleet job's, or a parent's. The model is told of it. */
   deadline?: Deadline;
   aroundVerify?: AroundVerify;
+  /** Works out the change in a private clone, at each answer that is judged by it. */
+  change?: () => Promise<Change>;
+  /** Further checks of each answer, which come after `verify`. */
+  checks?: Check[];
   /** MCP servers that the client brings. They may hold its secrets, so they are not stored. */
   mcpServers?: McpServer[];
   /** Set for a sub-agent. */
@@ -209,7 +215,10 @@ export class Run {
       budget,
       deadline,
       model: runtime.models.open(spec),
+      secrets: runtime.secrets,
       aroundVerify: options.aroundVerify,
+      checks: options.checks ?? [],
+      change: async () => await options.change?.(),
       refusedImages: new Set(),
       get workspace() {
         return workspaces.current;

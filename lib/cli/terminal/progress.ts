@@ -1,7 +1,7 @@
 import { diffLines } from "diff";
 import { builtInTool } from "../../../tools/mod.ts";
 import { replyText } from "../../core/message.ts";
-import type { RunEvent } from "../../core/protocol/events.ts";
+import type { MessageSource, RunEvent } from "../../core/protocol/events.ts";
 import type { Outcome } from "../../core/protocol/outcome.ts";
 import { type Declaration, declarationOf } from "../../core/tool.ts";
 import { formatDuration } from "../../util/duration.ts";
@@ -13,6 +13,8 @@ import { sanitize, type Stream } from "./streams.ts";
 
 const MAX_DIFF_LINES = 40;
 const MAX_DIFF_CHARS = 20_000;
+/** The other messages to the model say that something is wrong, which the user should see too. */
+const UNSHOWN_SOURCES: MessageSource[] = ["user", "queue", "agents", "resume", "hook"];
 
 /** Shows a run's steps on stderr as they happen: plain lines in a pipe; diffs and a live tree of agents on a terminal. */
 export class Progress {
@@ -76,9 +78,7 @@ export class Progress {
       case "verify.started":
         return [`${stream.paint("cyan", ">")} verify ${cell(data.command, 160)}`];
       case "user.message":
-        return ["verify", "schema", "cut", "repeat", "limits", "stop"].includes(data.source)
-          ? [stream.paint("yellow", `  ${cell(data.text, 300)}`)]
-          : [];
+        return UNSHOWN_SOURCES.includes(data.source) ? [] : [stream.paint("yellow", `  ${cell(data.text, 300)}`)];
       case "project.switched":
         return [`Now in ${cell(data.workdir, 300)}`];
       case "history.compacted": {

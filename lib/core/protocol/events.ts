@@ -17,6 +17,10 @@ const messageSource = z.enum([
   "resume",
   "hook",
   "stop",
+  "secret",
+  "denied",
+  "merge",
+  "ignored",
 ])
   .describe("Who wrote it. All but user and queue are helix's own");
 const attachments = z.array(attachmentSchema).optional();
