@@ -24,6 +24,7 @@ const STATUSES = {
   forbidden: 403,
   not_found: 404,
   conflict: 409,
+  hooks_undecided: 409,
   too_large: 413,
   busy: 429,
 };

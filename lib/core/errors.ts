@@ -5,7 +5,7 @@ import { messageOf } from "../util/errors.ts";
 export class UsageError extends Error {
   constructor(
     message: string,
-    readonly code: "bad_input" | "not_found" | "conflict" | "forbidden" | "busy" = "bad_input",
+    readonly code: "bad_input" | "not_found" | "conflict" | "forbidden" | "busy" | "hooks_undecided" = "bad_input",
   ) {
     super(message);
   }

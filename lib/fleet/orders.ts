@@ -1,4 +1,5 @@
 // Writes the orders that workers carry out, from a fleet's plan and its jobs' state.
+import { costCapOf } from "../core/budget.ts";
 import { withoutCredentials } from "../core/secrets.ts";
 import type { FleetContext } from "./context.ts";
 import { stepsOf } from "./plan/plan.ts";
@@ -8,9 +9,10 @@ import type { JobOrder, OrderHead } from "./work/order.ts";
 
 export function orderHead({ log, plan, usesForge }: FleetContext): Omit<OrderHead, "slug" | "attempt" | "serial"> {
   // The fleet's one budget enforces these two.
-  const { maxCost, maxTokens: _, ...settings } = plan.settings;
+  const { maxCost: _cost, maxTokens: _tokens, ...settings } = plan.settings;
   const { uid, files } = plan;
-  return { fleet: log.id, uid, needsPrice: maxCost !== undefined, usesForge: usesForge || undefined, files, settings };
+  const needsPrice = costCapOf(plan.settings) !== undefined;
+  return { fleet: log.id, uid, needsPrice, usesForge: usesForge || undefined, files, settings };
 }
 
 export function jobOrder(context: FleetContext, job: JobPlan, { git, remote, depth }: Source): JobOrder {

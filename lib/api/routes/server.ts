@@ -1,5 +1,6 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import { z } from "zod";
+import { costCapOf } from "../../core/budget.ts";
 import { DEFAULTS } from "../../core/settings.ts";
 import { type ServerInfo, serverSchema } from "../../service/server-info.ts";
 import type { Service } from "../../service/service.ts";
@@ -28,7 +29,8 @@ export function serverRoutes(app: OpenAPIHono, service: Service): void {
 }
 
 function describeServer({ scope: { base, folders, permissions }, limits }: Service): ServerInfo {
-  const { concurrency, maxSteps, maxCost, maxTokens, timeoutMs, readOnly = false, tools } = { ...DEFAULTS, ...base };
+  const { concurrency, maxSteps, maxTokens, timeoutMs, readOnly = false, tools } = { ...DEFAULTS, ...base };
+  const maxCost = costCapOf(base);
   return {
     version,
     folders,

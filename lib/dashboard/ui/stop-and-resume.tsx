@@ -3,7 +3,8 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Usage } from "../../core/protocol/outcome.ts";
 import type { ServerInfo } from "../../service/server-info.ts";
-import type { Caps } from "../../core/settings.ts";
+import { costCapOf } from "../../core/budget.ts";
+import type { Caps } from "../../core/default-budget.ts";
 import { formatCost, totalTokens } from "../../core/usage.ts";
 import { DURATION_HINT, parseDuration } from "../../util/duration.ts";
 import { messageOf } from "../../util/errors.ts";
@@ -77,7 +78,7 @@ export function limitFields(server: ServerInfo | undefined, caps: Caps, usage: U
   const [cost, tokens] = [usage.costUsd ?? 0, totalTokens(usage)];
   const isSpent = (used: number, ...most: (number | undefined)[]): boolean =>
     most.some((cap) => used >= (cap ?? Infinity));
-  const budgetIsSpent = isSpent(cost, caps.maxCost, limits?.maxCost);
+  const budgetIsSpent = isSpent(cost, costCapOf(caps), limits?.maxCost);
   const fields: (Field | false)[] = [
     {
       ...budgetField(server, cost),

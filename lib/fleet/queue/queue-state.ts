@@ -1,10 +1,10 @@
 // What a fleet's submitter and workers share in Redis, beside BullMQ's own keys: the budget, progress and results.
 // It can be lost at any time, and is then made again from the fleet's log and the workers' disks.
 import type { Redis } from "ioredis";
-import { capReached } from "../../core/budget.ts";
+import { capReached, costCapOf } from "../../core/budget.ts";
+import type { Caps } from "../../core/default-budget.ts";
 import type { Stop } from "../../core/errors.ts";
 import type { Usage } from "../../core/protocol/outcome.ts";
-import type { Caps } from "../../core/settings.ts";
 import { totalTokens } from "../../core/usage.ts";
 import type { BundledFile } from "../plan/files.ts";
 import type { JobResult } from "../work/order.ts";
@@ -56,8 +56,8 @@ export class QueueState {
   }
 
   /** Makes the state if it is not there. */
-  async create({ maxCost, maxTokens }: Caps): Promise<void> {
-    const caps = { maxCost: maxCost ?? "", maxTokens: maxTokens ?? "" };
+  async create(given: Caps): Promise<void> {
+    const caps = { maxCost: costCapOf(given) ?? "", maxTokens: given.maxTokens ?? "" };
     await this.redis.hset(this.#state, { ...caps, format: FORMAT, refusal: "" });
   }
 
