@@ -1,5 +1,6 @@
 // A job's private clone, with the sandbox in which its commands and helix's own git run there.
 import { dirname, join } from "node:path";
+import { checkChange } from "../../agent/check-answer.ts";
 import type { Budget } from "../../core/budget.ts";
 import { Failure } from "../../core/errors.ts";
 import type { JobSettings, Place } from "../../core/protocol/spec.ts";
@@ -10,7 +11,9 @@ import { makeClone } from "../../git/clone.ts";
 import { Git } from "../../git/git.ts";
 import { beginMerge } from "../../git/merge.ts";
 import { checkOutSubmodules } from "../../git/submodules.ts";
+import { type Base, changeToTree } from "../../git/tree-change.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { createBoundary } from "../../sandbox/boundary.ts";
 import { Sandbox } from "../../sandbox/sandbox.ts";
 import { SandboxedShell } from "../../sandbox/shell.ts";
 import { readState } from "../../store/runs.ts";
@@ -111,6 +114,16 @@ export class JobClone implements Disposable {
     return verify ? await this.leftovers.watch(() => this.run("verify", verify)) : undefined;
   }
 
+  /** Holds the tree that is about to leave to the checks of a change. A script, or `verify`, wrote after any answer. */
+  checkTree(tree: string): Promise<Failure | undefined> {
+    const { policy } = this.#sandbox;
+    return checkChange({
+      change: () => changeToTree(this.git, baseOf(this.order), tree),
+      boundary: createBoundary(this.#sandbox, policy),
+      secrets: policy.secrets,
+    });
+  }
+
   [Symbol.dispose](): void {
     this.#sandbox.close();
   }
@@ -118,6 +131,10 @@ export class JobClone implements Disposable {
 
 export function startOf(order: JobOrder): string {
   return order.round?.start ?? order.base;
+}
+
+export function baseOf(order: JobOrder): Base {
+  return { start: startOf(order), merge: order.round?.merge };
 }
 
 /** Identifies a script with its files, so that a resume with other ones starts from a clean clone. */

@@ -125,7 +125,10 @@ async function stage({ git, order, leftovers }: JobClone, work?: AgentWork): Pro
   return { ...staged, leftOut: [...work?.ignored ?? [], ...staged.leftOut] };
 }
 
-async function finish({ git, order, folder }: JobClone, { tree, paths, leftOut }: Staged): Promise<LocalResult> {
+async function finish(clone: JobClone, { tree, paths, leftOut }: Staged): Promise<LocalResult> {
+  const { git, order, folder } = clone;
+  const failure = paths.length ? await clone.checkTree(tree) : undefined;
+  if (failure) throw failure;
   const merge = order.round?.merge;
   const known = merge ? [startOf(order), merge] : [startOf(order)];
   const hasChanges = paths.length > 0 || merge;

@@ -9,7 +9,7 @@ import { resumeRun, startRun } from "../../runtime/start.ts";
 import { readState, treeTotals } from "../../store/runs.ts";
 import type { JobEnvironment } from "./job-clone.ts";
 
-export interface Turn extends Pick<RunOptions, "needsPrice" | "aroundVerify"> {
+export interface Turn extends Pick<RunOptions, "needsPrice" | "aroundVerify" | "change" | "checks"> {
   id: string;
   spec: RunSpec;
   /** The task of a new run, or what a stored one is told. Without it, a stored run goes on where it stopped. */
