@@ -24,8 +24,8 @@ export const bash = defineTool({
     if (folder && !isDirectory(folder)) throw new Error(`The workdir ${workdir} is not a directory, so nothing ran.`);
     const seconds = timeout_seconds ?? DEFAULT_TIMEOUT_SECONDS;
     const result = background
-      ? await shell.background(command, timeout_seconds && seconds * 1000, signal, folder)
-      : await shell.run(command, seconds * 1000, signal, folder);
+      ? await shell.background(command, timeout_seconds && seconds * 1000, signal, { workdir: folder })
+      : await shell.run(command, seconds * 1000, signal, { workdir: folder });
 
     if ("pid" in result) {
       const { pid, file, output } = result;

@@ -2,12 +2,14 @@ import { loadConfig, openHost } from "../config/load.ts";
 import type { Env, Launch } from "../core/host.ts";
 import { Runtime } from "../runtime/runtime.ts";
 import type { Invocation } from "./arguments.ts";
+import { starterOf } from "./starter.ts";
 
 /** Bun's `fetch` silently queues above this many open requests, and reads another limit only when the process starts. */
 const FETCH_LIMIT = 256;
 const FETCH_LIMIT_VARIABLE = "BUN_CONFIG_MAX_HTTP_REQUESTS";
 
-export function openRuntime({ launch }: Invocation, secrets?: string[]): Runtime {
+export function openRuntime(invocation: Invocation, secrets?: string[]): Runtime {
+  const { launch } = invocation;
   const host = openHost(launch);
   const config = loadConfig(host);
   const providers = Object.values(config.providers ?? {});
@@ -15,7 +17,7 @@ export function openRuntime({ launch }: Invocation, secrets?: string[]): Runtime
   if (wanted >= FETCH_LIMIT && !host.env[FETCH_LIMIT_VARIABLE]) {
     restart(launch, { [FETCH_LIMIT_VARIABLE]: String(Math.min(wanted + FETCH_LIMIT, 65_535)) });
   }
-  return new Runtime(host, config, secrets);
+  return new Runtime(host, config, secrets, starterOf(invocation));
 }
 
 /** Replaces this process with the same command and more variables. Call it before anything is read or written. */

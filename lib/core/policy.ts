@@ -54,10 +54,14 @@ export interface Policy {
   keepBackground: boolean;
   tools: ToolLimit[];
   deny: string[];
+  /** Those of `deny` that come from `permissions.ask`. Their refusal names the flag that allows them. */
+  ask: string[];
+  /** The `tools` of this agent and those above it, where they have patterns. A call must fit every list. */
+  allow: string[][];
 }
 
 /** What a sub-agent takes from its parent, and may not exceed. */
-export interface InheritedLimits {
+export interface InheritedLimits extends Pick<Policy, "ask" | "allow"> {
   depth: number;
   tools: Tool[];
   servers: McpServer[];
@@ -100,6 +104,8 @@ export function resolvePolicy(
     keepBackground: false,
     tools: [{ only: settings.tools, readOnly: settings.readOnly, ceiling: inherited?.tools }],
     deny: [],
+    ask: inherited?.ask ?? [],
+    allow: inherited?.allow ?? [],
   };
   return restrictPolicy(policy, [machine.deny, settings.deny, inherited?.deny].flatMap((rules) => rules ?? []));
 }

@@ -1,12 +1,20 @@
-/** Runs an agent's commands. lib/sandbox/ implements it. `workdir` replaces the working directory for one command. */
+/** What one command has that others do not. */
+export interface CommandOptions {
+  /** Replaces the working directory. */
+  workdir?: string;
+  /** More variables. Their names must be valid in a shell. */
+  variables?: Record<string, string>;
+}
+
+/** Runs an agent's commands. lib/sandbox/ implements it. */
 export interface Shell {
-  run(command: string, timeoutMs: number, signal: AbortSignal, workdir?: string): Promise<CommandResult>;
+  run(command: string, timeoutMs: number, signal: AbortSignal, options?: CommandOptions): Promise<CommandResult>;
   /** Starts a command and waits a second for its first output. Returns its result if it has ended by then. */
   background(
     command: string,
     timeoutMs: number | undefined,
     signal: AbortSignal,
-    workdir?: string,
+    options?: CommandOptions,
   ): Promise<BackgroundCommand | CommandResult>;
   /** Returns what the model has yet to be told, such as the end of a background command. */
   takeNotices(): string[];
@@ -43,4 +51,13 @@ export function describeCommand(result: CommandResult): string {
 export function describeEnding({ code, timedOut }: Pick<CommandResult, "code" | "timedOut">): string {
   if (timedOut) return "[timed out]";
   return code ? `[exit code ${code}]` : "";
+}
+
+/**
+ * Returns a command that first exports these variables. They are set inside the shell and not in its environment, so
+ * that one such as `LD_PRELOAD` or `PATH` cannot act on the launcher, which starts outside the sandbox.
+ */
+export function withVariables(command: string, variables: Record<string, string> = {}): string {
+  const assignments = Object.entries(variables).map(([name, value]) => `${name}='${value.replaceAll("'", "'\\''")}'`);
+  return assignments.length ? `export ${assignments.join(" ")}; ${command}` : command;
 }

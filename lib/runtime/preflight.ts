@@ -1,4 +1,5 @@
 // Checks a run's settings, model and project before it starts, so that a mistake is exit 2 and costs nothing.
+import { costCapOf } from "../core/budget.ts";
 import { UsageError } from "../core/errors.ts";
 import { compileSchema } from "../core/json-schema.ts";
 import { NO_TOKENS } from "../core/model.ts";
@@ -46,7 +47,7 @@ export async function checkSettings(runtime: Runtime, settings: RunSettings): Pr
 /** Throws if the model is unknown, or a cost cap needs its price. `needsPrice` is for a parent's or a fleet's cap. */
 export async function checkModel(runtime: Runtime, settings: RunSettings, needsPrice = false): Promise<void> {
   const model = runtime.models.open(settings);
-  if ((needsPrice || settings.maxCost !== undefined) && await model.cost(NO_TOKENS) === null) {
+  if ((needsPrice || costCapOf(settings) !== undefined) && await model.cost(NO_TOKENS) === null) {
     throw new UsageError(
       `--max-cost needs the price of ${model.name}. Set models["${model.name}"].price in config.json, or use --max-tokens.`,
     );

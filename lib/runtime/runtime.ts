@@ -4,6 +4,7 @@ import type { Env, Host } from "../core/host.ts";
 import { type InheritedLimits, NEVER_PROMPT, type Policy, resolvePolicy } from "../core/policy.ts";
 import type { JobSettings, Place } from "../core/protocol/spec.ts";
 import { Secrets } from "../core/secrets.ts";
+import { PLAIN_COMMAND, type Starter } from "../core/starter.ts";
 import { Git } from "../git/git.ts";
 import { McpPool } from "../mcp/pool.ts";
 import { Models } from "../models/models.ts";
@@ -32,6 +33,7 @@ export class Runtime {
     readonly host: Host,
     readonly config: Config,
     private readonly given: string[] = [],
+    readonly starter: Starter = PLAIN_COMMAND,
     private readonly parent?: Runtime,
   ) {
     this.models = parent?.models ?? new Models(config, host.env);
@@ -44,7 +46,7 @@ export class Runtime {
 
   /** Returns a runtime that shares all with this one, but whose commands do not get these values either. */
   withSecrets(secrets: string[]): Runtime {
-    return new Runtime(this.host, this.config, [...this.given, ...secrets], this);
+    return new Runtime(this.host, this.config, [...this.given, ...secrets], this.starter, this);
   }
 
   /** Takes note of headers and variables whose names say that they are secret. */

@@ -50,6 +50,8 @@ export class WorkspaceManager {
       tools,
       servers: this.#plan.servers.filter((server) => tools.some((tool) => tool.origin === server.identity)),
       deny: this.#plan.policy.deny,
+      ask: this.#plan.policy.ask,
+      allow: this.#plan.policy.allow,
       roots: [...this.outer.inherited?.roots ?? [], project.place.root],
       outputDir: this.outputDir,
     };

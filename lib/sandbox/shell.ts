@@ -1,6 +1,13 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type BackgroundCommand, type CommandResult, describeEnding, type Shell } from "../core/shell.ts";
+import {
+  type BackgroundCommand,
+  type CommandOptions,
+  type CommandResult,
+  describeEnding,
+  type Shell,
+  withVariables,
+} from "../core/shell.ts";
 import { launcherOf } from "../system/launcher.ts";
 import { killOnAbort, type Process, type ProcessOptions, shellArgv, startProcess } from "../system/process.ts";
 import { MAX_TIMER_MS } from "../util/duration.ts";
@@ -46,9 +53,15 @@ export class SandboxedShell implements Shell {
     return this.#running.values().some((child) => !this.#spent.has(child));
   }
 
-  async run(command: string, timeoutMs: number, signal: AbortSignal, workdir?: string): Promise<CommandResult> {
+  async run(
+    command: string,
+    timeoutMs: number,
+    signal: AbortSignal,
+    { workdir, variables }: CommandOptions = {},
+  ): Promise<CommandResult> {
     const output = new Output(this.#newFile());
-    const { child, ended } = await this.#start(command, output, timeoutMs, { mode: "command", signal, cwd: workdir });
+    const script = withVariables(command, variables);
+    const { child, ended } = await this.#start(script, output, timeoutMs, { mode: "command", signal, cwd: workdir });
     const ending = await killOnAbort(child, signal, ended);
     signal.throwIfAborted();
     output.end(this.#refusedHosts().join("\n"));
@@ -59,11 +72,12 @@ export class SandboxedShell implements Shell {
     command: string,
     timeoutMs: number | undefined,
     signal: AbortSignal,
-    workdir?: string,
+    { workdir, variables }: CommandOptions = {},
   ): Promise<BackgroundCommand | CommandResult> {
     const file = this.#newFile();
     const output = new Output(file, true);
-    const started = await this.#start(command, output, timeoutMs, { mode: "background", signal, cwd: workdir });
+    const script = withVariables(command, variables);
+    const started = await this.#start(script, output, timeoutMs, { mode: "background", signal, cwd: workdir });
     const firstMoment = started.pid.then(() => Bun.sleep(FIRST_OUTPUT_MS));
     const quick = await killOnAbort(started.child, signal, Promise.race([started.ended, firstMoment]));
     signal.throwIfAborted();
