@@ -1,7 +1,7 @@
 // This folder finds helix's home and reads the `config.json` in it. This file is the schema of `config.json`.
 import * as z from "zod";
 import { hookGroupSchema } from "../core/hooks.ts";
-import { strict } from "../core/schema.ts";
+import { costCap, strict } from "../core/schema.ts";
 import { CONTEXT_STYLES, EFFORTS } from "../core/settings.ts";
 
 const price = z.number().nonnegative();
@@ -43,7 +43,7 @@ const forge = z.lazy(() =>
 export const configSchema = strict({
   model: z.string().trim().min(1),
   effort: z.enum(EFFORTS),
-  maxCost: z.number().nonnegative(),
+  maxCost: costCap,
   providers: z.record(z.string(), provider),
   models: z.record(z.string(), model),
   forges: z.record(z.string(), forge),

@@ -32,6 +32,12 @@ export function lowest(fallback?: number): NarrowRule<number> {
   return (outer = fallback, inner) => outer === undefined ? inner : Math.min(outer, inner ?? Infinity);
 }
 
+/** For a cost cap, where `none` is the highest. */
+export const lowestCost: NarrowRule<number | "none"> = (outer, inner) => {
+  if (typeof outer !== "number") return inner ?? outer;
+  return typeof inner === "number" ? Math.min(outer, inner) : outer;
+};
+
 /** For a list of prohibitions. */
 export function union(outer: string[] = [], inner: string[] = []): string[] {
   return [...new Set([...outer, ...inner])];

@@ -43,3 +43,8 @@ export function validated<Schema extends z.ZodType>(schema: Schema, value: unkno
   if (!result.success) throw new UsageError(`${source}: ${explainIssues(result.error.issues)}`);
   return result.data;
 }
+
+export const costCap = z.union(
+  [z.number().nonnegative(), z.literal("none")],
+  'Expected an amount such as 2.5, or "none"',
+);

@@ -8,13 +8,14 @@ import {
   eitherRestricts,
   innerChoice,
   lowest,
+  lowestCost,
   type NarrowRule,
   outerOnly,
   strictGrants,
   subset,
   union,
 } from "./narrow-rules.ts";
-import { duration, nonBlank } from "./schema.ts";
+import { costCap, duration, nonBlank } from "./schema.ts";
 
 export const EFFORTS = ["low", "medium", "high"] as const;
 export const CONTEXT_STYLES = ["helix", "mewbo", "werbos"] as const;
@@ -188,11 +189,16 @@ export const SETTINGS = {
 
   // A sub-agent needs no copy of the next three: it spends from its parent's budget, and stops when its parent does.
   maxCost: setting({
-    schema: z.number().nonnegative().describe("In USD"),
+    schema: costCap.describe('In USD. "none" lifts the default budget'),
     group: "limits",
-    flag: { name: "max-cost", type: "amount", value: "USD", help: "Stop at this spend, sub-agents included" },
+    flag: {
+      name: "max-cost",
+      type: "amount",
+      value: "USD",
+      help: "Stop at this spend, sub-agents included (20; 100 for a fleet); none lifts it",
+    },
     setBy: "request",
-    narrow: lowest(),
+    narrow: lowestCost,
     inherit: "never",
   }),
   maxTokens: setting({
@@ -430,8 +436,6 @@ export type SettingKey = keyof typeof SETTINGS;
 
 /** What a user can choose about a run, apart from its task and place. */
 export type RunSettings = { [Key in SettingKey]?: z.output<typeof SETTINGS[Key]["schema"]> };
-
-export type Caps = Pick<RunSettings, "maxCost" | "maxTokens">;
 
 /** The table as a list, for code that treats every setting alike. */
 export const SETTING_ROWS = Object.entries(SETTINGS) as [SettingKey, Setting<unknown>][];

@@ -54,8 +54,12 @@ const MEANINGS = {
   verify: choice(some("true", "make")),
   outputSchema: choice(some({}, { type: "object" })),
   ...Object.fromEntries(
-    ["maxCost", "maxTokens", "timeoutMs", ...Object.keys(DEFAULTS)].map((key) => [key, limit(key)]),
+    ["maxTokens", "timeoutMs", ...Object.keys(DEFAULTS)].map((key) => [key, limit(key)]),
   ),
+  maxCost: {
+    values: some(1, 5, "none"),
+    within: (result, outer) => typeof outer !== "number" || typeof result === "number" && result <= outer,
+  },
   noContext: restriction,
   readOnly: restriction,
   noNetwork: restriction,
