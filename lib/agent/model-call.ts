@@ -72,8 +72,8 @@ async function attempt<T>(agent: Agent, prompt: Prompt, store: StoreReply<T>): P
   let usage = NO_USAGE;
   /** Prices the server's count. What the server has not counted is estimated. */
   const usageWith = (estimatedOutput: number): Promise<Usage> => {
-    const tokens = progress.counted ?? { ...NO_TOKENS, input: size };
-    return usageOf(model, { ...tokens, output: tokens.output || estimatedOutput });
+    const tokens = progress.counted ?? NO_TOKENS;
+    return usageOf(model, { ...tokens, input: tokens.input || size, output: tokens.output || estimatedOutput });
   };
   try {
     const request = { ...conversation, effort: agent.settings.effort, cacheKey: state.run, maxOutputTokens };

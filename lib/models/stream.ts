@@ -1,5 +1,5 @@
 import type { LanguageModelV4StreamPart, LanguageModelV4Usage } from "@ai-sdk/provider";
-import type { Reply, ReplyListener, Tokens } from "../core/model.ts";
+import { NO_TOKENS, type Reply, type ReplyListener, type Tokens } from "../core/model.ts";
 import type { ReplyPart } from "../core/protocol/message.ts";
 import { messageOf } from "../util/errors.ts";
 import { ChatExtras } from "./chat-extras.ts";
@@ -80,13 +80,14 @@ export async function readReply(
 
 function toTokens({ inputTokens, outputTokens }: LanguageModelV4Usage): Tokens | undefined {
   // Some servers report 0 or -1 for what they do not count.
-  if (!inputTokens.total || inputTokens.total < 0) return undefined;
+  const output = Math.max(0, outputTokens.total ?? 0);
+  if (!inputTokens.total || inputTokens.total < 0) return output ? { ...NO_TOKENS, output } : undefined;
   const cached = inputTokens.cacheRead ?? 0;
   const cacheWritten = inputTokens.cacheWrite ?? 0;
   return {
     // Some gateways leave cached tokens out of the total.
     input: inputTokens.total + (inputTokens.total < cached + cacheWritten ? cached + cacheWritten : 0),
-    output: Math.max(0, outputTokens.total ?? 0),
+    output,
     cached,
     cacheWritten,
   };
