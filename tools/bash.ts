@@ -19,13 +19,14 @@ export const bash = defineTool({
       background: z.boolean().optional().describe("Do not wait; for servers and watchers"),
     }),
   declare: ({ command, workdir }) => ({ command, workdir }),
-  async run({ command, workdir, timeout_seconds, background }, { shell, boundary, signal }) {
+  async run({ command, workdir, timeout_seconds, background }, { shell, boundary, project, signal }) {
     const folder = workdir ? boundary.forReading(workdir) : undefined;
     if (folder && !isDirectory(folder)) throw new Error(`The workdir ${workdir} is not a directory, so nothing ran.`);
     const seconds = timeout_seconds ?? DEFAULT_TIMEOUT_SECONDS;
+    const options = { workdir: folder, variables: boundary.allowedVariables(project.env) };
     const result = background
-      ? await shell.background(command, timeout_seconds && seconds * 1000, signal, { workdir: folder })
-      : await shell.run(command, seconds * 1000, signal, { workdir: folder });
+      ? await shell.background(command, timeout_seconds && seconds * 1000, signal, options)
+      : await shell.run(command, seconds * 1000, signal, options);
 
     if ("pid" in result) {
       const { pid, file, output } = result;

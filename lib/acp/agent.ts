@@ -14,6 +14,7 @@ const SESSIONS_A_PAGE = 100;
 const ERROR_CODES: Record<string, number> = {
   bad_input: RPC_ERRORS.invalidParams,
   forbidden: RPC_ERRORS.invalidParams,
+  hooks_undecided: RPC_ERRORS.invalidParams,
   not_found: RequestError.resourceNotFound().code,
 };
 

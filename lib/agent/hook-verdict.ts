@@ -5,6 +5,11 @@ import { isJsonObject } from "../util/objects.ts";
 import { clip, oneLine, splitWords } from "../util/text.ts";
 
 const BLOCKING_EXIT_CODE = 2;
+/** A shell exits with these when it cannot run a program, and when it cannot find one. */
+const CANNOT_START_CODES = [126, 127];
+/** A program that a signal ends is reported as this, plus the signal's number. */
+const SIGNAL_BASE = 128;
+const MAX_SIGNAL = 64;
 const MAX_TEXT_CHARS = 10_000;
 const NO_REASON = "It gave no reason.";
 
@@ -20,22 +25,38 @@ export interface Verdict {
 }
 
 /** Names a hook in a warning. Of the user's own it gives only the program, since the arguments may hold a secret. */
-export function describeHook({ event, command, source, projectDir }: Hook): string {
+function describeHook({ event, command, source, projectDir }: Hook): string {
   const shown = projectDir ? command : splitWords(command).find((word) => !word.includes("=")) ?? "";
   return `${event} hook \`${oneLine(shown, 80)}\` of ${source}`;
 }
 
+/** The verdict of a hook that never came to a decision. The user's own guard then blocks, since it was meant to. */
+export function verdictOfUnfinished(hook: Hook, how: string, detail = ""): Verdict {
+  const isOwnGuard = hook.event === "PreToolUse" && !hook.projectDir;
+  return failure({ ...hook, onFailure: hook.onFailure ?? (isOwnGuard ? "block" : "continue") }, how, detail);
+}
+
+function failure(hook: Hook, how: string, detail = ""): Verdict {
+  const failed = `The ${describeHook(hook)} ${how}`;
+  if (hook.onFailure !== "block") return { warning: `${failed}, and blocked nothing. ${detail}`.trim() };
+  const message = `${failed}, which counts as a block. ${detail}`.trim();
+  return { block: message, warning: message };
+}
+
 export function verdictOf(hook: Hook, { code, stdout, stderr }: HookExit): Verdict {
-  const failed = (how: string): Verdict => ({ warning: `The ${describeHook(hook)} ${how}`.trim() });
-  if (code === undefined) return failed(`was stopped after ${hook.timeoutSeconds}s, and blocked nothing.`);
+  if (code === undefined) return verdictOfUnfinished(hook, `was stopped after ${hook.timeoutSeconds}s`);
   if (code === BLOCKING_EXIT_CODE) return { block: textOf(stderr) ?? textOf(stdout) ?? NO_REASON };
-  if (code) return failed(`exited with ${code}, and blocked nothing. ${oneLine(Bun.stripANSI(stderr), 300)}`);
+  if (code) {
+    const wasKilled = code > SIGNAL_BASE && code <= SIGNAL_BASE + MAX_SIGNAL;
+    const verdict = wasKilled || CANNOT_START_CODES.includes(code) ? verdictOfUnfinished : failure;
+    return verdict(hook, `exited with ${code}`, oneLine(Bun.stripANSI(stderr), 300));
+  }
 
   const json = attempt(() => JSON.parse(stdout.trim()));
   if (isJsonObject(json)) return verdictOfJson(hook, json);
   // A guard whose decision is lost among other output must not fail in silence.
   if (/"(permissionDecision|decision|continue)"\s*:/.test(stdout)) {
-    return failed("printed a decision that is not valid JSON on its own, and blocked nothing.");
+    return failure(hook, "printed a decision that is not valid JSON on its own");
   }
   return hook.event === "SessionStart" || hook.event === "UserPromptSubmit" ? { context: textOf(stdout) } : {};
 }

@@ -6,6 +6,7 @@ import type { RunState } from "../core/state.ts";
 import { historyTokens } from "../core/tokens.ts";
 import type { Agent } from "./agent.ts";
 import { compactAfterOverflow, compactIfNear, requestTokens } from "./compact.ts";
+import { stopIfUndecided } from "./hooks.ts";
 import { noteRefusedImages, withoutRefusedImages } from "./images.ts";
 import { callModel, fixedTokens } from "./model-call.ts";
 
@@ -16,6 +17,7 @@ const PROMPT_WAS_CUT = "The server counted far fewer input tokens than were sent
 /** Makes one model call and stores the reply. The history is compacted first if it needs to be. */
 export async function step(agent: Agent): Promise<void> {
   const { state, workspace } = agent;
+  stopIfUndecided(workspace);
   const tools = workspace.offered(state);
   const fixed = fixedTokens(workspace.system, tools);
   await compactIfNear(agent, fixed);

@@ -12,4 +12,8 @@ export interface Boundary {
   /** Returns the deny rule that refuses an edit of this absolute path, if there is one. Links are not followed. */
   ruleAgainstEdit(path: string): string | undefined;
   checkCommand(command: string, workdir?: string): Promise<void>;
+  /** Tells whether a call fits the pattern of a hook's `if`, or might. */
+  mayFit(pattern: string, call: { command?: string; reads?: string; writes?: string }): Promise<boolean>;
+  /** Returns those of a project's variables that this agent's commands may have. */
+  allowedVariables(variables: Record<string, string>): Record<string, string>;
 }

@@ -61,6 +61,8 @@ export interface ContextOptions {
   disabled?: boolean;
   /** Whether the project is trusted for this run, whatever the trust store says. */
   trust?: boolean;
+  /** Whether the rules of `permissions.ask` are allowed. */
+  allowAsk?: boolean;
   /** Under the strict sandbox, a project that is in no repository may not link out of itself either. */
   strict?: boolean;
 }
@@ -83,6 +85,13 @@ export interface Project {
   subtreeMcpFiles: string[];
   /** The folders below the working directory that hold a `.claude`. */
   subtreeClaudeFolders: string[];
+  /** Its deny rules, and with them those of `ask`. */
   deny: string[];
+  /** The rules of `permissions.ask` that are denied, since nobody can be asked. */
+  ask: string[];
+  /** Whether its settings list any `PreToolUse` hook. */
+  hasGuards: boolean;
+  /** Variables for the agent's `bash` tool, and for nothing else. */
+  env: Record<string, string>;
   problems: Problem[];
 }

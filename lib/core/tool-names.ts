@@ -136,9 +136,13 @@ export function toolPatterns(names: string[]): string[] {
   return names.flatMap((name) => parseRule(name)?.tools ?? name);
 }
 
-/** Returns the tools that deny rules take away whole. A rule on `Edit` covers writing too, as in Claude Code. */
+/** Returns the tools that deny rules take away whole. */
 export function deniedTools(rules: string[]): string[] {
-  const tools = rules.filter(takesWholeTool).flatMap((rule) => parseRule(rule)?.tools ?? []);
+  return toolsCoveredBy(rules.filter(takesWholeTool).flatMap((rule) => parseRule(rule)?.tools ?? []));
+}
+
+/** A rule on `Edit` covers writing too, as in Claude Code. */
+export function toolsCoveredBy(tools: string[]): string[] {
   return tools.includes("edit_file") ? [...tools, "write_file"] : tools;
 }
 

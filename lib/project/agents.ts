@@ -2,7 +2,7 @@
 import { basename, join } from "node:path";
 import { BUNDLED_AGENTS } from "../../bundle/mod.ts";
 import type { AgentDefinition } from "../core/protocol/manifest.ts";
-import { isKnownToClaudeCode, namesATool, parseRule, toolPatterns } from "../core/tool-names.ts";
+import { isKnownToClaudeCode, isNamed, namesATool, parseRule, toolPatterns } from "../core/tool-names.ts";
 import { bundlePath } from "../system/unpack.ts";
 import { oneLine } from "../util/text.ts";
 import { foldersUpToGitRoot } from "./startup-instructions.ts";
@@ -46,6 +46,7 @@ function parseAgent(path: string, fields: FrontMatter, bundled: boolean): AgentD
     path,
     prompt: body,
     tools: tools && !tools.includes("*") ? toolPatterns(tools) : undefined,
+    commands: tools && commandsIn(tools),
     withoutTools: withoutTools && toolPatterns(withoutTools),
     readOnly: text("permissionMode")?.toLowerCase() === "plan" || undefined,
     // Claude Code's "inherit", "opus" and the like name no provider, so they mean the run's own model.
@@ -61,10 +62,24 @@ function toolsIn({ list }: FrontMatter, key: string): string[] | undefined {
   );
 }
 
+/** Returns the patterns of entries such as `Bash(git diff:*)`, unless there are none or another grants all of bash. */
+function commandsIn(tools: string[]): string[] | undefined {
+  const patterns = tools.filter(grantsBash).map((entry) => parseRule(entry)?.pattern ?? "*");
+  if (!patterns.length || patterns.includes("*")) return undefined;
+  // People also list several in one entry: "Bash(git diff:*, git log:*)".
+  return patterns.flatMap((pattern) => pattern.split(/(?<=:\*)\s*,\s*/));
+}
+
+function grantsBash(entry: string): boolean {
+  return isNamed("bash", toolPatterns([entry]));
+}
+
 /** Describes what the definition asks for and will not get. */
 function warningsFor(fields: FrontMatter): string[] {
   const granted = toolsIn(fields, "tools") ?? [];
-  const limited = granted.filter((entry) => parseRule(entry)?.pattern?.replace("*", "") && namesATool(entry));
+  const limited = granted.filter((entry) =>
+    parseRule(entry)?.pattern?.replace("*", "") && namesATool(entry) && !grantsBash(entry)
+  );
   const unknown = [...granted, ...toolsIn(fields, "disallowedTools") ?? []]
     .filter((entry) => !namesATool(entry) && !isKnownToClaudeCode(entry));
   return [

@@ -1,5 +1,6 @@
 // Reads Claude Code's settings files. A restriction in them either holds, or gets a warning that names it.
 import { join } from "node:path";
+import type { Project } from "../core/project.ts";
 import type { Place } from "../core/protocol/spec.ts";
 import { isKnownToClaudeCode, namesATool, parseRule, RULE_TARGETS } from "../core/tool-names.ts";
 import { readDocument } from "../system/files.ts";
@@ -15,6 +16,7 @@ import { foldersUpToGitRoot } from "./startup-instructions.ts";
 export interface ClaudeSettings {
   permissions?: { deny?: unknown; ask?: unknown; defaultMode?: unknown };
   sandbox?: { enabled?: unknown };
+  env?: unknown;
   hooks?: unknown;
   disableAllHooks?: unknown;
 }
@@ -40,19 +42,55 @@ export function readSettings(reader: ContextReader, path: string): ClaudeSetting
   }
 }
 
-/** Returns the project's deny rules, and reports the restrictions that will not hold. */
-export function loadDenyRules(reader: ContextReader): string[] {
-  return settingsFiles(reader.place).flatMap(({ path }) => {
+/** Returns the project's rules and variables, and reports the restrictions that will not hold. */
+export function loadSettings(reader: ContextReader): Pick<Project, "deny" | "ask" | "hasGuards" | "env"> {
+  const files = settingsFiles(reader.place).map(({ path, folder }) => {
     const settings = readSettings(reader, path);
     for (const warning of unappliedSettings(settings)) reader.report(`${path}: ${warning}`, false);
-    return listOf(settings.permissions?.deny).flatMap((rule) => {
-      if (typeof rule !== "string" || !parseRule(rule)) {
-        reader.report(`Skipped the deny rule ${JSON.stringify(rule)} of ${path}: it is invalid.`, true);
-        return [];
-      }
-      if (!canHold(rule)) reader.report(`${path}: the deny rule ${rule} matches nothing that helix has.`, false);
-      return rule.trim();
-    });
+    const deny = rulesIn(reader, path, "deny", settings);
+    const ask = reader.options.allowAsk ? [] : rulesIn(reader, path, "ask", settings);
+    const held = ask.filter(namesATool);
+    if (held.length) {
+      const denied = `permissions.ask denies ${summarise(held)}, since nobody can be asked.`;
+      reader.report(`${path}: ${denied} --allow-ask allows that.`, false);
+    }
+    const hasGuards = isJsonObject(settings.hooks) && "PreToolUse" in settings.hooks;
+    return { folder, deny, ask, hasGuards, env: variablesIn(reader, path, settings) };
+  });
+  const denied = files.flatMap((file) => file.deny);
+  const ask = files.flatMap((file) => file.ask).filter((rule) => !denied.includes(rule));
+  // A deeper folder's variables win. The sort is stable, so a local file still overrides the shared one.
+  const variables = files.toSorted((a, b) => a.folder.length - b.folder.length).flatMap((file) => file.env);
+  return {
+    deny: [...denied, ...ask],
+    ask,
+    hasGuards: files.some((file) => file.hasGuards),
+    env: Object.fromEntries(variables),
+  };
+}
+
+function rulesIn(reader: ContextReader, path: string, kind: "deny" | "ask", { permissions }: ClaudeSettings): string[] {
+  return listOf(permissions?.[kind]).flatMap((rule) => {
+    if (typeof rule !== "string" || !parseRule(rule)) {
+      reader.report(`Skipped the ${kind} rule ${JSON.stringify(rule)} of ${path}: it is invalid.`, true);
+      return [];
+    }
+    if (!canHold(rule)) reader.report(`${path}: the ${kind} rule ${rule} matches nothing that helix has.`, false);
+    return rule.trim();
+  });
+}
+
+/** A report leaves the value out, since it may be a secret. */
+function variablesIn(reader: ContextReader, path: string, { env }: ClaudeSettings): [string, string][] {
+  if (!isJsonObject(env)) {
+    if (env) reader.report(`Skipped the env of ${path}: it is not an object of names and values.`, true);
+    return [];
+  }
+  return Object.entries(env).flatMap(([name, value]) => {
+    const isText = typeof value !== "object" && !String(value).includes("\0");
+    if (isText && /^[A-Za-z_]\w*$/.test(name)) return [[name, String(value)]];
+    reader.report(`Skipped the variable ${JSON.stringify(name)} of ${path}: its name or its value is invalid.`, true);
+    return [];
   });
 }
 
@@ -73,10 +111,7 @@ export function reportPersonalSettings(reader: ContextReader, configured: { deny
 }
 
 function unappliedSettings({ permissions, sandbox }: ClaudeSettings): string[] {
-  const ask = listOf(permissions?.ask).map(String);
   return [
-    ask.length &&
-    `permissions.ask is not applied, since nobody is asked: ${summarise(ask)}. To refuse these, deny them.`,
     permissions?.defaultMode === "plan" && 'permissions.defaultMode "plan" is not applied. Use --read-only.',
     sandbox?.enabled === true && "its sandbox settings are not applied. See --sandbox strict.",
   ].flatMap((warning) => warning || []);

@@ -1,35 +1,37 @@
 // Decides which hooks run in a place: the user's always, and the project's only with consent.
 import { join } from "node:path";
-import { type Hook, type ParsedHook, parseHooks, unknownToolsIn } from "../core/hooks.ts";
+import { type Hook, HOOK_EVENTS, type HookEvent, type ParsedHook, parseHooks, unknownToolsIn } from "../core/hooks.ts";
 import type { Host } from "../core/host.ts";
 import type { Project } from "../core/project.ts";
 import type { HookRow } from "../core/protocol/manifest.ts";
+import type { RunSpec } from "../core/protocol/spec.ts";
 import { inSource } from "../system/place.ts";
 import { type ClaudeSettings, readSettings, settingsFiles } from "./claude-settings.ts";
 import { ContextReader } from "./context-reader.ts";
 import { trustedBy } from "./trust.ts";
+import { type Chooser, undecidedMessage } from "./undecided-hooks.ts";
 
 const DISABLED = "disableAllHooks is set";
+const TURNED_OFF = "--no-hooks was given";
+
+type FoundHook = ParsedHook & Pick<Hook, "projectDir" | "undecided" | "unsupported">;
 
 /** Settings files as they were when first read, by their path in the source checkout. */
 export type SettingsCache = Map<string, ClaudeSettings>;
 
-export interface HookSources {
+export interface HookSources extends Chooser {
+  spec: Pick<RunSpec, "hooks" | "noHooks" | "fleet">;
   /** The `hooks` of the user's `config.json`. */
   configured: unknown;
-  /** Whether `--hooks` was given. */
-  allowed: boolean;
-  /** Whether the top-level agent may run commands. */
-  hasShell: boolean;
   /** It is kept for a turn, so that an agent which rewrites a settings file changes no hook, even for its sub-agents. */
   cache: SettingsCache;
 }
 
-/** Returns the hooks that run, the user's first, and a row for every hook. Those that do not run are reported. */
+/** Returns the hooks that apply, the user's first, and a row for every hook. Those that do not run are reported. */
 export function loadHooks(reader: ContextReader, sources: HookSources): { hooks: Hook[]; rows: HookRow[] } {
-  const own = parseHooks(sources.configured, join(reader.host.home, "config.json"));
-  const all: (ParsedHook & Pick<Hook, "projectDir">)[] = [...own, ...projectHooks(reader, sources)];
-  const skipped = all.filter(({ reason }) => reason && reason !== DISABLED);
+  const own = parseHooks(sources.configured, join(reader.host.home, "config.json")).map(withUnsupported);
+  const all: FoundHook[] = [...own, ...projectHooks(reader, sources)];
+  const skipped = all.filter(({ reason }) => reason && reason !== DISABLED && reason !== TURNED_OFF);
   for (const group of Map.groupBy(skipped, ({ source, reason }) => source + reason).values()) {
     const events = [...new Set(group.map(({ event }) => event))].join(", ");
     reader.report(`Skipped the ${events} hooks of ${group[0]!.source}: ${group[0]!.reason}.`, false);
@@ -39,9 +41,25 @@ export function loadHooks(reader: ContextReader, sources: HookSources): { hooks:
     if (unknown) reader.report(`${hook.source}: no tool matches ${unknown} in a ${hook.event} hook's matcher.`, false);
   }
   return {
-    hooks: all.flatMap(({ command, status, ...hook }) => status === "enabled" ? { ...hook, command: command! } : []),
-    rows: all.map(({ timeoutSeconds: _seconds, projectDir: _folder, ...row }) => row),
+    hooks: all.filter(({ status, undecided, unsupported }) => status === "enabled" || undecided || unsupported)
+      .map(({ command = "", ...hook }) => ({ ...hook, command })),
+    rows: all.map(({ event, matcher, type, command, source, status, reason }) => ({
+      event,
+      matcher,
+      type,
+      command,
+      source,
+      status,
+      reason,
+    })),
   };
+}
+
+/** A hook that must block when it cannot start does so too if helix is unable to run it at all. */
+function withUnsupported(hook: ParsedHook): FoundHook {
+  const mustBlock = hook.onFailure === "block" && hook.type !== "command" &&
+    HOOK_EVENTS.includes(hook.event as HookEvent);
+  return mustBlock ? { ...hook, unsupported: hook.reason } : hook;
 }
 
 /** Reads the settings of folders where a sub-agent may later work. Their faults are reported if one does. */
@@ -52,30 +70,33 @@ export function cacheSubtreeSettings(host: Host, project: Project, cache: Settin
   }
 }
 
-function projectHooks(
-  reader: ContextReader,
-  { allowed, hasShell, cache }: HookSources,
-): (ParsedHook & Partial<Hook>)[] {
+function projectHooks(reader: ContextReader, sources: HookSources): FoundHook[] {
+  const { spec, hasShell, cache } = sources;
   const { host, place } = reader;
   const files = settingsFiles(place).map(({ path, folder }) => ({
     path,
     folder,
     settings: cache.getOrInsertComputed(inSource(place, path), () => readSettings(reader, path)),
   }));
-  const whyNot = (folder: string): string | undefined => {
+  return files.flatMap(({ path, folder, settings }) => {
     // The local file comes after the shared one, and overrides it.
     const switches = files.filter((file) => file.folder === folder).map((file) => file.settings.disableAllHooks);
-    if (switches.findLast((value) => value !== undefined) === true) return DISABLED;
+    const isDisabled = switches.findLast((value) => value !== undefined) === true;
     const source = inSource(place, folder);
-    if (!allowed && !trustedBy(host, source, "hooks")) {
-      return `they are not trusted. Pass --hooks, or run: helix trust --hooks ${source}`;
-    }
-    return hasShell ? undefined : "this run has no bash tool, so it runs none of the project's commands";
-  };
-  return files.flatMap(({ path, folder, settings }) =>
-    parseHooks(settings.hooks, path).map((hook) => {
-      const reason = hook.reason ?? whyNot(folder);
-      return { ...hook, projectDir: folder, status: reason ? "skipped" as const : hook.status, reason };
-    })
-  );
+    return parseHooks(settings.hooks, path).map(withUnsupported).map((parsed): FoundHook => {
+      const hook = { ...parsed, projectDir: folder };
+      const skipped = (reason: string): FoundHook => ({ ...hook, status: "skipped", reason, unsupported: undefined });
+      if (isDisabled) return skipped(DISABLED);
+      if (spec.noHooks) return skipped(TURNED_OFF);
+      if (hook.reason && !hook.unsupported) return hook;
+      if (!spec.hooks && !trustedBy(host, source, "hooks")) {
+        const isGuard = hook.event === "PreToolUse";
+        return {
+          ...skipped(`they are not trusted. Pass --hooks, or run: helix trust --hooks ${source}`),
+          undecided: isGuard ? undecidedMessage(source, inSource(place, path), sources) : undefined,
+        };
+      }
+      return hasShell ? hook : skipped("this run has no bash tool, so it runs none of the project's commands");
+    });
+  });
 }

@@ -7,7 +7,7 @@ import type { Place } from "../core/protocol/spec.ts";
 import { loadAgents } from "./agents.ts";
 import { loadStartupInstructions } from "./startup-instructions.ts";
 import { InstructionCollector } from "./instruction-collector.ts";
-import { loadDenyRules } from "./claude-settings.ts";
+import { loadSettings } from "./claude-settings.ts";
 import { frontMatter } from "./front-matter.ts";
 import { memoryPath } from "./memory.ts";
 import { ContextReader } from "./context-reader.ts";
@@ -39,7 +39,7 @@ export async function loadProject(host: Host, place: Place, options: ContextOpti
     memory: reader.readOwn(memoryPath(host, place)) ?? "",
     subtreeMcpFiles: holding(".mcp.json").reverse().map((folder) => join(folder, ".mcp.json")),
     subtreeClaudeFolders: holding(".claude"),
-    deny: loadDenyRules(reader),
+    ...loadSettings(reader),
     problems: reader.problems,
   };
 }

@@ -68,13 +68,14 @@ export function styleOf({ host, config }: Runtime, settings: RunSettings): Conte
 }
 
 export function projectAt(runtime: Runtime, place: Place, settings: RunSettings): Promise<Project> {
-  const { contextFile: file, noContext: disabled, trust } = settings;
+  const { contextFile: file, noContext: disabled, trust, allowAsk } = settings;
   return loadProject(runtime.host, place, {
     style: styleOf(runtime, settings),
     maxFileBytes: runtime.config.context?.maxFileBytes,
     file,
     disabled,
     trust,
+    allowAsk,
     strict: settings.sandbox === "strict",
   });
 }
@@ -89,15 +90,8 @@ export function agentNamed(project: Project, name = "orchestrator"): AgentDefini
 export function planWorkspace(runtime: Runtime, input: PlanInput): WorkspacePlan {
   const { spec, origin, project, inherited, git } = input;
   const agent = agentNamed(origin, spec.agent);
-  const atMaxDepth = (inherited?.depth ?? 0) >= (spec.maxDepth ?? DEFAULTS.maxDepth);
-  const policy = restrictPolicy(
-    basePolicy(runtime, input),
-    [...origin.deny, ...project.deny],
-    [
-      { only: agent.tools, without: agent.withoutTools, readOnly: agent.readOnly },
-      { without: [...atMaxDepth ? DELEGATION_TOOLS : [], ...spec.auto ? [] : SWITCH_TOOLS] },
-    ],
-  );
+  const policy = agentPolicy(runtime, input, agent);
+  runtime.learnSecrets(project.env);
   const builtIns = limitTools(BUILT_IN_TOOLS, ...policy.tools);
   const projects = builtIns.some((tool) => tool.choosesFrom === "agents") ? projectsOpenTo(runtime.host, spec) : [];
   const system = systemPrompt(project, { ...spec, agent, policy, builtIns, projects, git });
@@ -149,15 +143,31 @@ export function planWorkspace(runtime: Runtime, input: PlanInput): WorkspacePlan
   };
 }
 
+/** Adds the projects' rules and the agent's own limits to the run's policy. */
+function agentPolicy(runtime: Runtime, input: PlanInput, agent: AgentDefinition): Policy {
+  const { spec, origin, project, inherited } = input;
+  const atMaxDepth = (inherited?.depth ?? 0) >= (spec.maxDepth ?? DEFAULTS.maxDepth);
+  const base = basePolicy(runtime, input);
+  const restricted = restrictPolicy(base, [...origin.deny, ...project.deny], [
+    { only: agent.tools, without: agent.withoutTools, readOnly: agent.readOnly },
+    { without: [...atMaxDepth ? DELEGATION_TOOLS : [], ...spec.auto ? [] : SWITCH_TOOLS] },
+  ]);
+  return {
+    ...restricted,
+    ask: [...base.ask, ...[...origin.ask, ...project.ask].filter((rule) => !base.deny.includes(rule))],
+    allow: agent.commands ? [...base.allow, agent.commands] : base.allow,
+  };
+}
+
 function hooksAt(
-  { host, config }: Runtime,
+  { host, config, starter }: Runtime,
   { project, spec, inherited, tree }: PlanInput,
   { deny }: Policy,
   hasShell: boolean,
 ): { hooks: Hook[]; rows: HookRow[]; problems: Problem[] } {
   const reader = new ContextReader(host, project.place, project.options);
   const cache = tree?.settingsFiles ?? new Map();
-  const loaded = loadHooks(reader, { configured: config.hooks, allowed: spec.hooks ?? false, hasShell, cache });
+  const loaded = loadHooks(reader, { configured: config.hooks, spec, role: starter.role, hasShell, cache });
   if (tree) cacheSubtreeSettings(host, project, cache);
   if (!inherited) reportPersonalSettings(reader, { deny, hasHooks: config.hooks !== undefined });
   return { ...loaded, problems: reader.problems };

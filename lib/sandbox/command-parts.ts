@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { parse } from "unbash";
+import { commandPattern, fitsPattern } from "./command-pattern.ts";
 import { BEGIN_PATCH, patchedPaths } from "./patch-format.ts";
 
 export interface CommandParts {
@@ -12,6 +13,8 @@ export interface CommandParts {
   folders: string[];
   /** Whether it applies a patch that comes from elsewhere, so that `writes` lacks the patch's files. */
   hasUnseenPatch?: boolean;
+  /** Whether it does not parse, or has a program whose name is known only when it runs. */
+  hasUnseenProgram?: boolean;
 }
 
 const WRAPPERS = /^(sudo|env|command|builtin|exec|nohup|nice|time|timeout|xargs|setsid|stdbuf|doas|ionice|npx|bunx)$/;
@@ -20,10 +23,12 @@ const READERS = /^(cat|tac|nl|head|tail|less|more|sort|uniq|cut|diff|source|\.|b
 /** For these, the first operand is a pattern or a program, and the rest are files. */
 const FILTERS = /^([ef]?grep|rg|sed|awk|jq)$/;
 const WRITERS = /^(tee|rm|rmdir|unlink|mv|touch|truncate|mkdir)$/;
+const EXPANSION = /[$`]/;
 const GIT_OPTIONS_WITH_VALUE = /^(-[cC]|--git-dir|--work-tree|--namespace)$/;
 
 interface Node {
   type?: string;
+  errors?: unknown[];
   name?: { value?: string };
   suffix?: { type?: string; value?: string }[];
   operator?: string;
@@ -37,6 +42,7 @@ export function partsOf(script: string): CommandParts {
   const addScript = (text: string): void => {
     // The parser builds its nodes on demand, and serialising the tree visits them all.
     JSON.stringify(parse(text), (_, node: Node | null) => {
+      if (node?.errors?.length) parts.hasUnseenProgram = true;
       if (node?.type === "Command" && node.name?.value) {
         const words = (node.suffix ?? []).filter((word) => word.type === "Word").map((word) => word.value ?? "");
         addCommand(node.name.value, words);
@@ -52,6 +58,7 @@ export function partsOf(script: string): CommandParts {
     const line = [path, ...args].join(" ");
     if (seen.has(line)) return;
     seen.add(line);
+    if (EXPANSION.test(path)) parts.hasUnseenProgram = true;
     parts.commands.push(line, [program, ...args].join(" "));
     const operands = args.filter((arg) => arg && !arg.startsWith("-"));
     if (READERS.test(program)) parts.reads.push(...operands);
@@ -76,6 +83,15 @@ export function partsOf(script: string): CommandParts {
   };
   addScript(script);
   return parts;
+}
+
+/** Tells whether a script runs a command that fits the pattern, or might. These are Claude Code's rules for a hook's `if`. */
+export function mayRun(script: string, written: string): boolean {
+  const pattern = commandPattern(written);
+  const { commands, hasUnseenProgram } = partsOf(script);
+  const namesArguments = /\s\S/.test(pattern.replace(/ \*$/, ""));
+  if (hasUnseenProgram || namesArguments && EXPANSION.test(script)) return true;
+  return [...commands, script.trim()].some((command) => fitsPattern(pattern, command));
 }
 
 /** Returns the commands that this one may run for its caller, as `sudo` and `find -exec` do. */

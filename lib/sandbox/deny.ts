@@ -1,24 +1,30 @@
-import ignore from "ignore";
-import { basename, dirname, join, relative } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { parseRule, RULE_TARGETS } from "../core/tool-names.ts";
 import { listFolder } from "../system/files.ts";
-import { isDirectory, isInside, realPath, resolveTyped } from "../system/paths.ts";
+import { isDirectory, realPath, resolveTyped } from "../system/paths.ts";
 import { attempt } from "../util/errors.ts";
-import { matchesWildcard } from "../util/text.ts";
+import { commandPattern, fitsPattern } from "./command-pattern.ts";
+import { pathMatcher } from "./path-pattern.ts";
 
 /** Applies the deny rules that have a pattern. A rule that names a whole tool removes that tool instead. */
 export class DenyRules {
   readonly #commands: { rule: string; pattern: string }[] = [];
   readonly #paths: { rule: string; kind: "Read" | "Edit"; matches(path: string): boolean }[] = [];
 
-  /** Relative patterns apply below each of `bases`. */
-  constructor(rules: string[], bases: string[], private readonly userHome: string) {
-    for (const rule of rules) {
+  /** Relative patterns apply below each of `bases`. `ask` are those of the rules that `--allow-ask` lifts. */
+  constructor(
+    rules: string[],
+    bases: string[],
+    private readonly userHome: string,
+    private readonly ask: string[] = [],
+  ) {
+    // A call that breaks both kinds is refused by the rule that no flag lifts.
+    for (const rule of rules.toSorted((a, b) => Number(ask.includes(a)) - Number(ask.includes(b)))) {
       const { tools, pattern } = parseRule(rule) ?? {};
       if (!pattern || !tools) continue;
       const kind = RULE_TARGETS.get(tools[0]!);
       if (kind === "command") {
-        this.#commands.push({ rule, pattern: pattern.replace(/:\*$/, " *").replace(/\s+/g, " ") });
+        this.#commands.push({ rule, pattern: commandPattern(pattern) });
       } else if (kind === "Read" || kind === "Edit") {
         this.#paths.push({ rule, kind, matches: pathMatcher(pattern, bases, userHome) });
       }
@@ -35,7 +41,7 @@ export class DenyRules {
 
   checkPath(kind: "Read" | "Edit", path: string): void {
     const rule = this.ruleForPath(kind, path);
-    if (rule) throw refusal(rule);
+    if (rule) throw this.#refusal(rule);
   }
 
   async checkCommand(command: string, workdir: string): Promise<void> {
@@ -45,10 +51,7 @@ export class DenyRules {
     for (const { rule, pattern } of this.#commands) {
       // A rule such as "curl * | sh" is about the whole line.
       const parts = /[|&;>]/.test(pattern) ? [...commands, command.trim().replace(/\s+/g, " ")] : commands;
-      // "git push *" also covers a bare "git push".
-      if (parts.some((part) => matchesWildcard(pattern, part) || matchesWildcard(pattern, `${part} `))) {
-        throw refusal(rule);
-      }
+      if (parts.some((part) => fitsPattern(pattern, part))) throw this.#refusal(rule);
     }
     if (!this.#paths.length) return;
     if (hasUnseenPatch && this.deniesEdits) {
@@ -60,6 +63,13 @@ export class DenyRules {
       for (const word of reads) for (const path of this.#meanings(word, place)) this.checkPath("Read", path);
       for (const word of writes) for (const path of this.#meanings(word, place)) this.checkPath("Edit", path);
     }
+  }
+
+  #refusal(rule: string): Error {
+    const why = this.ask.includes(rule)
+      ? `${rule} in permissions.ask, since nobody can be asked. The user can allow it with --allow-ask`
+      : `the deny rule ${rule}`;
+    return new Error(`Refused by ${why}. Do not work around it; if the task needs it, say so.`);
   }
 
   #locate(word: string, place: string): string {
@@ -83,27 +93,4 @@ export class DenyRules {
       ...isDirectory(named) ? [join(named, "*")] : [],
     ]);
   }
-}
-
-function refusal(rule: string): Error {
-  return new Error(`Refused by the deny rule ${rule}. Do not work around it; if the task needs it, say so.`);
-}
-
-/** Returns a test for a pattern as .gitignore has them. `~/` starts at the home folder, and `//` at the file system's root. */
-function pathMatcher(pattern: string, bases: string[], userHome: string): (path: string) => boolean {
-  if (pattern.startsWith("../")) {
-    return pathMatcher(pattern.replace(/^\.\.\/(?!\.\.\/)/, "./").replace(/^\.\.\//, ""), bases.map(dirname), userHome);
-  }
-  const from = basesOf(pattern, bases, userHome);
-  // Claude Code reads "secrets/**" as that folder at any depth, where git would anchor it.
-  const anyDepth = /^(?![~.]\/)[^/]+\/\*\*$/.test(pattern);
-  const matcher = ignore({ ignorecase: false }).add(anyDepth ? `**/${pattern}` : pattern.replace(/^[~./]\//, "/"));
-  return (path) => from.some((base) => path !== base && isInside(path, base) && matcher.ignores(relative(base, path)));
-}
-
-function basesOf(pattern: string, bases: string[], userHome: string): string[] {
-  if (pattern.startsWith("~/")) return [userHome];
-  if (pattern.startsWith("//")) return ["/"];
-  // People write one leading slash both for the project's root and for the file system's.
-  return pattern.startsWith("/") ? [...bases, "/"] : bases;
 }

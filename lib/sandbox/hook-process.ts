@@ -19,10 +19,15 @@ export async function runHook(
 ): Promise<HookExit> {
   const { place, env, sandbox: mode } = sandbox.policy;
   const options = hook.projectDir || mode === "strict" ? sandbox.processOptions() : { cwd: place.workdir, env };
-  const child = await startProcess(sandbox.host, shellArgv(hook.command, options.env), {
+  const projectDir = hook.projectDir ?? place.root;
+  // No shell expands the placeholder in a program's arguments.
+  const argv = hook.args
+    ? [hook.command, ...hook.args].map((word) => word.replaceAll("${CLAUDE_PROJECT_DIR}", () => projectDir))
+    : shellArgv(hook.command, options.env);
+  const child = await startProcess(sandbox.host, argv, {
     ...options,
     signal,
-    env: { ...options.env, PWD: place.workdir, CLAUDE_PROJECT_DIR: hook.projectDir ?? place.root },
+    env: { ...options.env, PWD: place.workdir, CLAUDE_PROJECT_DIR: projectDir },
     stdin: Buffer.from(`${JSON.stringify(input)}\n`),
   });
   const limit = AbortSignal.any([signal, AbortSignal.timeout(Math.min(hook.timeoutSeconds * 1000, MAX_TIMER_MS))]);

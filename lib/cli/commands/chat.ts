@@ -7,6 +7,7 @@ import type { Outcome } from "../../core/protocol/outcome.ts";
 import type { RunSpec } from "../../core/protocol/spec.ts";
 import { NO_USAGE } from "../../core/usage.ts";
 import { remember } from "../../project/memory.ts";
+import { checkHooks } from "../../runtime/check-hooks.ts";
 import { checkModel, withModel } from "../../runtime/preflight.ts";
 import { preview } from "../../runtime/preview.ts";
 import type { Run } from "../../runtime/run.ts";
@@ -108,8 +109,10 @@ class Conversation {
   async load(): Promise<void> {
     const { runtime, spec } = this;
     this.#context = await preview(runtime, spec, this.ended);
-    await checkModel(runtime, withModel(runtime, spec, this.#context.project));
-    this.#run?.workspaces.reload(this.#context.project);
+    const { project } = this.#context;
+    await checkModel(runtime, withModel(runtime, spec, project));
+    checkHooks(runtime, { spec, origin: project, project });
+    this.#run?.workspaces.reload(project);
     this.invocation.terminal.err.line(projectContextLine(this.#context.manifest.projectChars));
   }
 

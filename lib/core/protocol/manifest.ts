@@ -50,6 +50,7 @@ export const agentDefinitionSchema = z.object({
   path: z.string(),
   prompt: z.string(),
   tools: z.array(z.string()).optional(),
+  commands: z.array(z.string()).optional().describe("If present, each command must fit one of these patterns"),
   withoutTools: z.array(z.string()).optional(),
   readOnly: z.boolean().optional(),
   model: z.string().optional(),
