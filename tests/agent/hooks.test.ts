@@ -153,7 +153,7 @@ scenario("hooks stay as they were read for the whole turn, for every sub-agent i
 
 scenario("helix context lists every hook, and one that is invalid costs no other", async (w) => {
   const hooks = {
-    PreToolUse: [hook("a", "Bash"), hook("b", "("), { command: "c" }, hook("d", "Bash", { if: "Bash(rm *)" })],
+    PreToolUse: [hook("a", "Bash"), hook("b", "("), { command: "c" }, hook("d", "Bash", { async: true })],
     Notification: [hook("e")],
     PostToolUse: [hook("f", "Write|edit|WebFetch", { timeout: "5" })],
   };

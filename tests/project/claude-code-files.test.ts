@@ -54,7 +54,7 @@ scenario("an agent's tools and plan mode are read as Claude Code reads them", as
 
 scenario("a restriction that does not hold gets a warning with its file and rule", async (w) => {
   const cases = [
-    [agent("a", "tools: Read, Bash(git diff:*)"), /a\.md.*Bash\(git diff:\*\)/],
+    [agent("a", "tools: Bash(git diff:*), Edit(docs/*)"), /a\.md: the limits in Edit\(docs\/\*\) are/],
     [agent("b", "disallowedTools: Wirte"), /b\.md.*Wirte/],
     [agent("c", "maxTurns: 3\nhooks:\n  Stop:\n    - hooks: []"), /c\.md.*hooks or maxTurns/],
     [skill("d", "x", "hooks:\n  Stop: []"), /SKILL\.md.*hooks/],
