@@ -3,7 +3,7 @@ import { afterEach, expect, test } from "bun:test";
 import { Forges } from "../../lib/forge/forges.ts";
 import { TIMING } from "../../lib/forge/http.ts";
 import { Pace, pauseOf } from "../../lib/forge/pace.ts";
-import { freePort } from "../support/redis.ts";
+import { freePort } from "../support/ports.ts";
 import { useShortWaits } from "./contract.ts";
 
 const TOKEN = "secret-0123456789";

@@ -2,13 +2,14 @@
 import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { freePort } from "../support/ports.ts";
 import { makeGguf } from "./make-gguf.ts";
 
 /** The folder that install.sh printed. */
 export const installed = process.env.HELIX_TEST_SERVERS;
 
-export function startLlamaCpp(steps, contextWindow) {
-  const { home, port } = prepare(steps);
+export async function startLlamaCpp(steps, contextWindow) {
+  const { home, port } = await prepare(steps);
   const command = [
     join(installed, "llama/bin/llama-server"),
     ...["--model", "scripted.gguf", "--alias", "scripted", "--ctx-size", `${contextWindow}`],
@@ -19,7 +20,7 @@ export function startLlamaCpp(steps, contextWindow) {
 }
 
 export async function startOllama(steps, contextWindow) {
-  const { home, port } = prepare(steps);
+  const { home, port } = await prepare(steps);
   const ollama = join(installed, "ollama/bin/ollama");
   const env = {
     HOME: home,
@@ -35,13 +36,10 @@ export async function startOllama(steps, contextWindow) {
   throw new Error(`ollama create failed: ${created.stderr}`);
 }
 
-function prepare(steps) {
+async function prepare(steps) {
   const home = mkdtempSync(join(tmpdir(), "helix-server-"));
   writeFileSync(join(home, "scripted.gguf"), makeGguf(steps));
-  const listener = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
-  const { port } = listener;
-  listener.stop(true);
-  return { home, port };
+  return { home, port: await freePort() };
 }
 
 async function serve(command, env, port) {

@@ -3,11 +3,13 @@ import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { FORMAT } from "../../lib/core/format.ts";
-import { FIXTURE_ROOT, fixtureScript, inFixture } from "../support/stored.ts";
+import { lock } from "../support/ports.ts";
+import { FIXTURE_ROOT, fixtureScript, inFixture, LOCK_PORT } from "../support/stored.ts";
 import { call, scenario } from "../support/world.ts";
 
 for (let format = 1; format <= FORMAT; format++) {
   scenario(`what a release stored in format ${format} opens whole, and resumes`, async (w) => {
+    w.defer(await lock(LOCK_PORT));
     const erase = () => rmSync(FIXTURE_ROOT, { recursive: true, force: true });
     erase();
     w.defer(erase);

@@ -1,19 +1,10 @@
 // A real redis-server on loopback, for one test.
 import { Redis } from "ioredis";
 import { mkdirSync } from "node:fs";
-import { createServer } from "node:net";
+import { freePort } from "./ports.ts";
 import { eventually } from "./world.ts";
 
 export const NO_REDIS = Bun.which("redis-server") ? undefined : "redis-server is not on PATH";
-
-/** A loopback port that was just opened and closed. */
-export async function freePort() {
-  const server = createServer();
-  await new Promise((ready) => server.listen(0, "127.0.0.1", ready));
-  const { port } = server.address();
-  await new Promise((closed) => server.close(closed));
-  return port;
-}
 
 /** It saves nothing unless `args` or a SAVE command say so. */
 export async function startRedis(world, { args = [], password } = {}) {

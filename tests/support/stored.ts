@@ -4,6 +4,9 @@ import { byTask, call, calls, never } from "./world.ts";
 /** Logs, trust and memory hold real paths, so a fixture is made and opened at the same one. */
 export const FIXTURE_ROOT = "/var/tmp/helix-fixture";
 
+/** Held while the folder is in use, so that two runs of the tests take turns. */
+export const LOCK_PORT = 24_816;
+
 export const inFixture = { cwd: `${FIXTURE_ROOT}/app`, env: { HELIX_HOME: `${FIXTURE_ROOT}/state` } };
 
 /** Before the crash, the slow child and the second repository get no answer. */

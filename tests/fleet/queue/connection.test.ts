@@ -1,8 +1,9 @@
 // Addresses, passwords and TLS.
 import { expect } from "bun:test";
 import { execFileSync } from "node:child_process";
+import { freePort } from "../../support/ports.ts";
 import { keyOf, kill, queueScenarios, startCluster } from "../../support/queue.ts";
-import { freePort, startRedis } from "../../support/redis.ts";
+import { startRedis } from "../../support/redis.ts";
 import { call, eventually, said, scenario as withoutRedis, script } from "../../support/world.ts";
 
 const scenario = queueScenarios("connections to a queue");

@@ -12,7 +12,7 @@ import {
   statuses,
   workerOf,
 } from "../../support/queue.ts";
-import { freePort } from "../../support/redis.ts";
+import { freePort } from "../../support/ports.ts";
 import { call, eventually, isRunning, never, said, script } from "../../support/world.ts";
 
 const scenario = queueScenarios("fleets on a queue");
