@@ -1,22 +1,19 @@
-// The fleet routes that reach a forge, against a real Gitea.
-import { afterAll, beforeAll, expect } from "bun:test";
-import { Gitea, NO_GITEA } from "../support/gitea.ts";
+// The fleet routes that reach a forge.
+import { expect } from "bun:test";
+import { forgeScenarios } from "../support/pulls.ts";
 import { refusal, serve } from "../support/server.ts";
-import { call, said, scenario } from "../support/world.ts";
+import { call, said } from "../support/world.ts";
 
-let gitea;
-beforeAll(async () => void (gitea = NO_GITEA ? undefined : await Gitea.start()), 120_000);
-afterAll(() => gitea?.stop());
+const test = forgeScenarios();
 
 /** A test with an organisation that has these repositories, and a way to start servers that may name them. */
 function withRepos(name, repos, body) {
-  scenario(name, async (w) => {
-    const org = await gitea.organisation(w);
+  test(name, async (_, org, w) => {
     for (const repo of repos) await org.createRepo(repo);
     const eachRound = ({ step }) => step % 2 ? "Done." : call("write_file", { path: `step-${step}`, content: "" });
     const model = w.model(eachRound, { config: org.config });
     await body({ org, model, start: (...flags) => serve(w, ["--allow-repo", org.url("svc-*"), ...flags]) });
-  }, { skip: NO_GITEA, seconds: 180 });
+  }, { on: ["Gitea", "GitHub"] });
 }
 
 const stages = ({ jobs }) => jobs.map(({ pr }) => pr.stage);
@@ -66,9 +63,9 @@ withRepos("opening and closing a pull request need --allow-pr", ["svc-a"], async
   const [pushes, opens] = await Promise.all([start("--allow-push"), start("--allow-pr")]);
   await pushes.fleet("run", { task: "Add a file.", repos: [org.url("svc-*")], push: true });
   expect(await org.pulls("svc-a")).toEqual([]);
-  const { notes } = await opens.fleet("deliver", { pr: { labels: ["no-such-label"] } });
-  expect(notes).toEqual([{ message: expect.stringContaining("no-such-label") }]);
-  await said(opens.process, "no-such-label");
+  const { notes } = await opens.fleet("deliver", { pr: { reviewers: ["no-such-user"] } });
+  expect(notes).toEqual([{ message: expect.stringContaining("no-such-user") }]);
+  await said(opens.process, "no-such-user");
 
   await pushes.fleet("revise", { all: true, message: "More." });
   expect(await org.git("svc-a", "rev-list", "--count", "origin/main..origin/work")).toBe("2");

@@ -81,6 +81,7 @@ describe.skipIf(process.platform !== "linux").each(ARCHIVES)("%s", (archive) => 
       inFixedWorld((w, org) => {
         execFileSync("tar", ["-xzf", join(FIXTURES, archive), "--no-same-owner", "-C", w.dir]);
         org.server.restore(w.path("forge"));
+        org.server.judgesLate = false;
         return body(new Stored(w, org), w, org).then(() => expect(org.server.violations).toEqual([]));
       }), 180_000);
 

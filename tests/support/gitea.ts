@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Owner, USERS } from "./fake-forge/owner.ts";
 import { ForgeProxy } from "./fake-forge/proxy.ts";
-import { freePort } from "./redis.ts";
+import { freePort } from "./ports.ts";
 import { eventually } from "./world.ts";
 
 const GITEA = process.env.HELIX_TEST_GITEA || Bun.which("gitea");
@@ -173,6 +173,10 @@ class GiteaOrganisation extends Owner {
   /** alice opens a pull request. Returns its number. */
   async openPull(repo, branch) {
     return (await this.call("POST", repo, "/pulls", { head: branch, base: "main", title: "By hand" })).number;
+  }
+
+  async changeBase(repo, number, base) {
+    await this.call("PATCH", repo, `/pulls/${number}`, { base });
   }
 
   async closePull(repo, number) {

@@ -2,6 +2,8 @@
 import { join } from "node:path";
 import { eventually } from "./world.ts";
 
+export { LANDLOCK, NO_LANDLOCK } from "./landlock.ts";
+
 export const BUN = process.execPath;
 export const ON_LOOPBACK = ["--preload", join(import.meta.dir, "mcp-loopback.ts")];
 
@@ -24,9 +26,3 @@ export async function startEverything(world, transport, port = "0") {
   [, port] = await eventually(() => /bound to 127\.0\.0\.1:(\d+)/.exec(child.err));
   return { child, port, url: `http://127.0.0.1:${port}/${transport === "sse" ? "sse" : "mcp"}` };
 }
-
-const launcher = join(import.meta.dir, `../../lib/system/launcher/linux-${process.arch}.bin`);
-
-/** The kernel's Landlock version, or 0. */
-export const LANDLOCK = process.platform === "linux" ? Bun.spawnSync([launcher]).exitCode : 0;
-export const NO_LANDLOCK = !LANDLOCK && "needs Landlock";

@@ -10,18 +10,35 @@ import { call, scenario } from "./world.ts";
 export const BRANCH = "work";
 export const TIP = `origin/${BRANCH}`;
 
-const SERVERS = { Gitea, GitHub: FakeGitHub, GitLab: FakeGitLab };
+/** The quickest first. */
+const SERVERS = { GitHub: FakeGitHub, GitLab: FakeGitLab, Gitea };
 
-/** Returns a function that declares a test for each forge in `on`. The tests of one file share their servers. */
+/** A case runs on the quickest forge that it suits. HELIX_TEST_FORGES asks for "all", or for some: "Gitea,GitLab". */
+function forgesFor(suitable) {
+  const kinds = Object.keys(SERVERS).filter((kind) => suitable.includes(kind));
+  const wanted = process.env.HELIX_TEST_FORGES;
+  if (!wanted) return kinds.slice(0, 1);
+  if (wanted === "all") return kinds;
+  const names = wanted.split(",");
+  const unknown = names.find((name) => !Object.hasOwn(SERVERS, name));
+  if (unknown !== undefined) throw new Error(`HELIX_TEST_FORGES names "${unknown}", which is no forge.`);
+  return kinds.filter((kind) => names.includes(kind));
+}
+
+/**
+ * Returns a function that declares a case, which suits the forges in `on`. The tests of one file share their servers.
+ * A fake knows of conflicts at once, so that helix need not wait, unless the case asks that it `judgesLate`.
+ */
 export function forgeScenarios() {
   const started = new Map();
   afterAll(() => Promise.all([...started.values()].map(async (server) => (await server).stop())));
-  return (name, body, { on = Object.keys(SERVERS), skip, seconds = 180 } = {}) => {
-    for (const kind of on) {
+  return (name, body, { on = Object.keys(SERVERS), judgesLate = false, skip, seconds = 180 } = {}) => {
+    for (const kind of forgesFor(on)) {
       scenario(`${kind}: ${name}`, async (world) => {
         if (!started.has(kind)) started.set(kind, SERVERS[kind].start());
         const server = await started.get(kind);
         const org = await server.organisation(world);
+        server.judgesLate = judgesLate;
         await body(new PullFleet(world, org), org, world);
         expect(server.violations?.splice(0) ?? []).toEqual([]);
       }, { seconds, skip: kind === "Gitea" && NO_GITEA || skip });

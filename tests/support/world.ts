@@ -4,6 +4,7 @@ import { execFileSync, spawn } from "node:child_process";
 import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { startModel } from "./fake-model.ts";
+import { NO_LANDLOCK } from "./landlock.ts";
 
 export * from "./fake-model.ts";
 
@@ -64,6 +65,9 @@ export class World {
       TMPDIR: this.path("tmp"),
       LAB_KEY: KEY,
       GIT_CONFIG_NOSYSTEM: "1",
+      HELIX_LAUNCHER: process.env.HELIX_LAUNCHER,
+      // Where commands cannot be confined, the default refuses to run them.
+      HELIX_SANDBOX: NO_LANDLOCK ? "auto" : undefined,
     };
     this.write({
       "home/.gitconfig": "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n",

@@ -63,7 +63,7 @@ test(
     const { groups } = (await w.helix(f.words("diff --group"))).json();
     expect(groups).toMatchObject([{ jobs: ["merged", "open"], diff: expect.stringContaining("+stamped") }]);
   },
-  { on: ["Gitea"] },
+  { on: ["Gitea", "GitHub"] },
 );
 
 test(
@@ -164,4 +164,4 @@ test("in the strict sandbox a round's agent reaches neither the user's files nor
   const tries = [`cat ${w.path("home/private")}`, `git ls-remote ${org.url("api.git")}`];
   const command = `{ ${tries.map((line) => `${line} 2>/dev/null || echo refused`).join("; ")}; } > stamp`;
   expect(await mendAndMerge(f, org, command)).toBe("refused\nrefused");
-}, { on: ["Gitea"], skip: NO_STRICT });
+}, { on: ["Gitea", "GitHub"], skip: NO_STRICT });

@@ -133,6 +133,7 @@ test(
     });
     expect((await org.git("mono", "ls-tree", "-r", "--name-only", "origin/main")).match(/stamp/g)).toHaveLength(3);
   },
+  { judgesLate: true },
 );
 
 test("a kill just after the forge has made the pull request leads to no second one", async (f, org) => {

@@ -54,7 +54,7 @@ test("a conflict is seen in the first pass, though the forge looks for it only o
   await org.push("api", "main", { stamp: "theirs\n" });
   f.agent(RESOLVE);
   expect((await f.do("sync")).api.rounds).toBe(2);
-}, { on: FAKES });
+}, { on: FAKES, judgesLate: true });
 
 test("conflict markers are never pushed, and a heading's underline is not taken for one", async (f) => {
   const headings = "Heading\n=======\n".repeat(4);
@@ -95,12 +95,12 @@ test("a conflict is still seen after a push has spoiled the round that resolved 
 test("the base that is merged in is the one that the pull request has now", async (f, org) => {
   await f.open(["api"]);
   const base = await org.push("api", "release", { stamp: "theirs\n" });
-  await org.call("PATCH", "api", "/pulls/1", { base: "release" });
+  await org.changeBase("api", 1, "release");
   await f.settle("api", { mergeable: false });
   f.agent(RESOLVE);
   await f.do("sync");
   expect(await org.git("api", "rev-parse", `${TIP}^2`)).toBe(base);
-}, { on: ["Gitea"] });
+}, { on: ["Gitea", "GitHub"] });
 
 test(
   "each failure gets one round until maxRounds, and a person's request or push lets the job go on",

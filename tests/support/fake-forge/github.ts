@@ -20,6 +20,7 @@ function checkLength(body) {
 export class FakeGitHub extends FakeForge {
   api = "github";
   root = "/api/v3/";
+  pullRefs = "refs/pull";
   updateIntervalMs = 0;
   /** robot's token is `classic`, `fine-grained` or an `app`'s. */
   tokenKind = "classic";

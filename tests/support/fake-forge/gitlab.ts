@@ -17,6 +17,7 @@ export class FakeGitLab extends FakeForge {
   api = "gitlab";
   root = "/api/v4/";
   /** A note moves `updated_at` only if that is a minute old. */
+  pullRefs = "refs/merge-requests";
   updateIntervalMs = 60_000;
 
   pullUrl(repo, pull) {

@@ -9,20 +9,26 @@ export const NO_OPENAPI = FILE ? undefined : "HELIX_TEST_GITHUB_OPENAPI is not s
 const COMMON_REFUSALS = [401, 403, 404];
 const validators = new Map();
 let description;
+let templates;
 
 function resolve(node) {
   return node?.$ref ? resolve(node.$ref.split("/").slice(1).reduce((parent, key) => parent[key], description)) : node;
 }
 
-/** Finds the operation for a request to `/api/v3/…`. A `ref` may hold slashes. */
+/** Lists each path of the description with a pattern for it, the deepest first. A `ref` may hold slashes. */
+function readTemplates() {
+  description = JSON.parse(readFileSync(FILE, "utf8"));
+  return Object.keys(description.paths).sort((a, b) => b.split("/").length - a.split("/").length).map((template) => ({
+    template,
+    pattern: new RegExp(`^${template.replace(/\{ref\}$/, ".+").replace(/\{.+?\}/g, "[^/]+")}$`),
+  }));
+}
+
+/** Finds the operation for a request to `/api/v3/…`. */
 function findOperation({ method, path }) {
-  description ??= JSON.parse(readFileSync(FILE, "utf8"));
+  templates ??= readTemplates();
   const route = path.replace("/api/v3", "").split("?")[0];
-  const matches = (template) =>
-    new RegExp(`^${template.replace(/\{ref\}$/, ".+").replace(/\{.+?\}/g, "[^/]+")}$`).test(route);
-  const [template] = Object.keys(description.paths).filter(matches).sort((a, b) =>
-    b.split("/").length - a.split("/").length
-  );
+  const template = templates.find(({ pattern }) => pattern.test(route))?.template;
   return description.paths[template]?.[method.toLowerCase()];
 }
 

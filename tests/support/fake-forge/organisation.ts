@@ -43,6 +43,11 @@ export class FakeOrganisation extends Owner {
     return this.repo(name).open({ author: "alice", branch, baseBranch: "main", title: "By hand", body: null }).number;
   }
 
+  changeBase(name, number, baseBranch) {
+    const [repo, pull] = this.#find(name, number);
+    repo.update(pull, { baseBranch });
+  }
+
   closePull(name, number) {
     const [repo, pull] = this.#find(name, number);
     repo.update(pull, { state: "closed" });

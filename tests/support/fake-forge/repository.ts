@@ -74,6 +74,8 @@ export class FakeRepository {
   }
 
   update(pull, fields) {
+    // This keeps a pull request's commits within reach after its branch has gone.
+    if (fields.head) this.git("update-ref", `${this.forge.pullRefs}/${pull.number}/head`, fields.head);
     return Object.assign(pull, fields, { updatedAt: this.forge.now() });
   }
 
@@ -102,21 +104,24 @@ export class FakeRepository {
     return [...new Map(runs.map((check) => [`${check.suite} ${check.name}`, check])).values()];
   }
 
-  /** Returns what is known of merging the pull request, which is nothing from a push until the next `judge`. */
+  /** Returns what is known of merging the pull request. If it is judged late, that is nothing from a push to `judge`. */
   judgement(pull) {
-    const { judged } = pull;
-    return judged?.head === pull.head && judged.base === this.branches.get(pull.baseBranch) ? judged : undefined;
+    return this.forge.judgesLate ? this.#lastJudgement(pull) : this.judge(pull);
   }
 
   /** Tries the merge. `tree` is undefined for a conflict. */
   judge(pull) {
     const [head, base] = [pull.head, this.branches.get(pull.baseBranch)];
-    return pull.judged = this.judgement(pull) ?? {
+    return pull.judged = this.#lastJudgement(pull) ?? {
       head,
       base,
       tree: this.git("merge-tree", "--write-tree", base, head),
       isBehind: this.git("merge-base", base, head) !== base,
     };
+  }
+
+  #lastJudgement({ judged, head, baseBranch }) {
+    return judged?.head === head && judged.base === this.branches.get(baseBranch) ? judged : undefined;
   }
 
   /** A rebase is made as one commit, like a squash. */

@@ -13,7 +13,7 @@ export function refuse(status, message, more) {
   throw Response.json({ message, ...more }, { status });
 }
 
-/** A subclass has `api`, `root`, `updateIntervalMs`, `routes`, `pullUrl` and `authenticate`. */
+/** A subclass has `api`, `root`, `updateIntervalMs`, `routes`, `pullUrl`, `pullRefs` and `authenticate`. */
 export class FakeForge {
   dir = mkdtempSync("/var/tmp/helix-test-forge-");
   env = { PATH: process.env.PATH, HOME: this.dir, GIT_CONFIG_NOSYSTEM: "1" };
@@ -24,7 +24,10 @@ export class FakeForge {
   violations = [];
   /** How far this forge's clock is ahead. */
   aheadMs = 0;
+  /** Like the real forges, it looks for conflicts only after it has been asked. Each time, that makes helix wait. */
+  judgesLate = true;
   #lastId = 100;
+  #patterns = new Map();
   #server;
 
   static async start({ pageSize = 2, port } = {}) {
@@ -40,11 +43,12 @@ export class FakeForge {
     rmSync(this.dir, { recursive: true, force: true });
   }
 
-  /** Makes a new organisation, resets the proxy and the clock, and puts robot's token in the world's FORGE_TOKEN. */
+  /** Makes a new organisation, resets the proxy, the clock and `judgesLate`, and puts robot's token in the world's FORGE_TOKEN. */
   organisation(world) {
     this.organisations.push(`acme${this.organisations.length + 1}`);
     this.proxy.reset();
     this.aheadMs = 0;
+    this.judgesLate = true;
     return new FakeOrganisation(world, this, this.organisations.at(-1));
   }
 
@@ -110,8 +114,7 @@ export class FakeForge {
     const login = this.authenticate(request.headers);
     for (const [route, handle] of Object.entries(this.routes)) {
       const [method, path] = route.split(" ");
-      const pattern = new URLPattern({ pathname: posix.join(this.root, path) });
-      const match = method === request.method && pattern.exec(request.url);
+      const match = method === request.method && this.#patternFor(path).exec(request.url);
       if (!match) continue;
       const params = Object.entries(match.pathname.groups).map(([name, value]) => [name, decodeURIComponent(value)]);
       const answer = handle({ ...call, ...Object.fromEntries(params), login });
@@ -119,6 +122,10 @@ export class FakeForge {
     }
     this.violations.push(`There is no route for ${request.method} ${call.url.pathname}`);
     refuse(404, "Not Found");
+  }
+
+  #patternFor(path) {
+    return this.#patterns.getOrInsertComputed(path, () => new URLPattern({ pathname: posix.join(this.root, path) }));
   }
 
   /** Speaks git's smart HTTP protocol. */

@@ -6,10 +6,7 @@ import { join } from "node:path";
 import { scenario } from "../support/world.ts";
 
 const ROOT = join(import.meta.dir, "../..");
-const options = {
-  seconds: 900,
-  skip: !process.env.HELIX_TEST_RELEASE && "it builds helix afresh; set HELIX_TEST_RELEASE=1",
-};
+const options = { seconds: 900 };
 
 /** npm keeps the user's own settings and cache, which say where packages come from. */
 async function npm(w, args, cwd) {

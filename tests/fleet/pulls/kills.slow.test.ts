@@ -164,5 +164,5 @@ test(
     }
     expect(open, f.err).toEqual([]);
   },
-  { seconds: 600 },
+  { judgesLate: true, seconds: 600 },
 );
