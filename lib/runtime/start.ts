@@ -7,6 +7,7 @@ import type { RunSettings } from "../core/settings.ts";
 import { newId } from "../store/folders.ts";
 import { RunLog } from "../store/run-log.ts";
 import { borrowedObjects, realDirectory } from "../system/place.ts";
+import { checkHooks } from "./check-hooks.ts";
 import { checkModel, checkProject, checkSettings, withModel } from "./preflight.ts";
 import { Run, type RunOptions } from "./run.ts";
 import type { Runtime } from "./runtime.ts";
@@ -34,6 +35,7 @@ export async function startRun(
   const spec = withGitObjects(withModel(runtime, request, project));
   checkProject(runtime, project, spec);
   await check(runtime, spec, options);
+  checkHooks(runtime, { ...options.parent, spec, origin: project, project, clientServers: options.mcpServers });
   const log = RunLog.create(runtime, options.id ?? newId(), task, spec);
   options.listener?.(log.last);
   return new Run({ runtime, opener: { startRun, resumeRun }, log, spec, project, options });
@@ -65,6 +67,10 @@ export async function resumeRun(
     const project = options.project ?? await projectAt(runtime, spec.place, spec);
     checkProject(runtime, project, { ...spec, skill: changes.skill });
     await check(runtime, spec, options);
+    // A run that has switched projects is checked there, before its next step.
+    if (log.state.place.workdir === project.place.workdir) {
+      checkHooks(runtime, { ...options.parent, spec, origin: project, project, clientServers: options.mcpServers });
+    }
     return new Run({ runtime, opener: { startRun, resumeRun }, log, spec, specToStore, project, options });
   } catch (error) {
     log.close();
