@@ -53,6 +53,7 @@ test.each([
 
 test.each([
   ["anthropic", "claude-fable-5-2", 100_000, 0.84],
+  ["anthropic", "claude-mythos-5-1", 100_000, 1.05],
   ["openrouter", "anthropic/claude-fable-5.2", 100_000, 0.84],
   ["openai", "gpt-6.2-sol", 100_000, 0.21],
   ["openai", "gpt-6.2-sol", 300_000, 1.215],
