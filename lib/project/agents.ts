@@ -58,7 +58,7 @@ function parseAgent(path: string, fields: FrontMatter, bundled: boolean): AgentD
 /** Returns the entries of a list of tools as they are written, such as `Read` and `Bash(git diff:*)`. */
 function toolsIn({ list }: FrontMatter, key: string): string[] | undefined {
   return list(key)?.flatMap((item) =>
-    /^all( tools)?$/i.test(item) ? "*" : item.match(/[^\s(]+(?: ?\([^)]*\)?)?/g) ?? []
+    /^all( tools)?$/i.test(item) ? "*" : item.match(/[^\s(]+(?: ?\((?:[^()]|\([^()]*\)?)*\)?)?/g) ?? []
   );
 }
 

@@ -43,11 +43,12 @@ export function loadHooks(reader: ContextReader, sources: HookSources): { hooks:
   return {
     hooks: all.filter(({ status, undecided, unsupported }) => status === "enabled" || undecided || unsupported)
       .map(({ command = "", ...hook }) => ({ ...hook, command })),
-    rows: all.map(({ event, matcher, type, command, source, status, reason }) => ({
+    rows: all.map(({ event, matcher, type, command, args, source, status, reason }) => ({
       event,
       matcher,
       type,
-      command,
+      // Whoever decides on trust must see all that would run.
+      command: args ? [command, ...args].join(" ") : command,
       source,
       status,
       reason,

@@ -78,12 +78,13 @@ scenario("a hook with args gets each as it is written, with no shell", async (w)
   w.repo("app", { [SETTINGS]: { hooks }, "say it.sh": 'printf "[%s]" "$@"' });
   const { body } = await w.play([], ["--hooks"]);
   expect(JSON.stringify(body)).toContain("[a  b][$HOME; `x`][]\\n[second]");
+  expect((await w.helix(["context", "--json"])).json().hooks[1].command).toEndWith("say it.sh second");
 });
 
 scenario("an agent's Bash(...) tools hold for it and for all below it", async (w) => {
   w.repo("app", {
     ...agent("lead", "Agent, Bash(echo:*), Bash(git log:*, pwd)"),
-    ...agent("aide", "Bash(touch:*), Bash(echo *)"),
+    ...agent("aide", "Bash(touch:*), Bash(echo *), Bash(a (b) * c)"),
   });
   const tries = calls(bash("echo FITS"), bash("pwd"), bash("touch made"), bash("touch made", { background: true }));
   const spawns = calls(["spawn_agent", { task: "WORKER" }], ["spawn_agent", { task: "AIDE", agent: "aide" }]);
