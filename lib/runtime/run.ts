@@ -5,9 +5,10 @@ import { Children, isUnfinished } from "../agent/children.ts";
 import { ConcurrencySlot } from "../agent/concurrency-slot.ts";
 import { runLoop } from "../agent/loop.ts";
 import { abandonCalls } from "../agent/tool-calls.ts";
-import { type Budget, BudgetMeter } from "../core/budget.ts";
+import { type Budget, BudgetMeter, costCapOf } from "../core/budget.ts";
 import type { Change } from "../core/change.ts";
 import type { Check } from "../core/check.ts";
+import { runDefaultBudget } from "../core/default-budget.ts";
 import { asStop, UsageError } from "../core/errors.ts";
 import { FORMAT } from "../core/format.ts";
 import type { McpServer, Project } from "../core/project.ts";
@@ -78,11 +79,15 @@ export class Run {
 
   constructor(private readonly parts: RunParts) {
     const { runtime, log, spec, project, options } = parts;
-    const { usage, agents } = treeTotals(runtime.host, log.state);
-    if (spec.maxCost !== undefined && usage.costUsd === null) {
+    const { usage, usages, agents } = treeTotals(runtime.host, log.state);
+    if (costCapOf(spec) !== undefined && usage.costUsd === null) {
       throw new UsageError("--max-cost cannot apply: the cost of this run so far is unknown. Use --max-tokens.");
     }
-    this.#meter = new BudgetMeter(usage, spec, options.budget);
+    // A sub-agent spends from the top-level run's default budget.
+    const byDefault = options.parent
+      ? undefined
+      : runDefaultBudget(runtime.starter, { ...spec, id: log.id }, runtime.config.maxCost);
+    this.#meter = new BudgetMeter(usages, spec, options.budget, byDefault);
     this.#tree = options.parent?.tree ?? new AgentTree(log.id, spec, agents);
     const shared = { tree: this.#tree, inherited: options.parent?.inherited, clientServers: options.mcpServers };
     this.workspaces = new WorkspaceManager(runtime, log, spec, project, shared);
@@ -244,7 +249,7 @@ export class Run {
       spill: (text) => log.spill(text, workspaces.outputDir),
       moveTo: (project) => workspaces.moveTo(project, agent),
     };
-    const needsPrice = options.needsPrice || spec.maxCost !== undefined;
+    const needsPrice = options.needsPrice || costCapOf(spec) !== undefined;
     const childOptions = { listener: options.listener, budget, needsPrice, deadline };
     const spawner = new RunSpawner({ runtime, opener, parent: agent, workspaces, tree, options: childOptions });
     const children = this.#children = new Children(agent, spawner, slot);

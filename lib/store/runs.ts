@@ -21,15 +21,16 @@ export function readState(host: Host, run: string): RunState | undefined {
   return readLog(host, RUN_LOG, run);
 }
 
-/** Returns what a run and all below it have used, and how many sub-agents they are. Each log counts only its own. */
-export function treeTotals(host: Host, state: RunState | undefined): { usage: Usage; agents: number } {
-  const totals = { usage: state?.usage ?? NO_USAGE, agents: 0 };
-  for (const child of state?.children.keys() ?? []) {
-    const below = treeTotals(host, readState(host, child));
-    totals.usage = addUsage(totals.usage, below.usage);
-    totals.agents += 1 + below.agents;
-  }
-  return totals;
+/** Returns what a run and all below it have used, in all and run by run, and how many sub-agents they are. */
+export function treeTotals(host: Host, state: RunState | undefined): { usage: Usage; usages: Usage[]; agents: number } {
+  const usages = treeUsages(host, state);
+  return { usage: usages.reduce(addUsage), usages, agents: usages.length - 1 };
+}
+
+/** Each log counts only its own usage. */
+function treeUsages(host: Host, state: RunState | undefined): Usage[] {
+  const children = [...state?.children.keys() ?? []];
+  return [state?.usage ?? NO_USAGE, ...children.flatMap((child) => treeUsages(host, readState(host, child)))];
 }
 
 export function viewRun(host: Host, run: string): RunView {
