@@ -4,7 +4,8 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { serve } from "./server.ts";
 import { scenario } from "./world.ts";
 
-const CHROMIUM = Bun.which("chromium");
+/** The headless shell is the same engine without the browser around it, so it costs less to start and to open a tab. */
+const CHROMIUM = Bun.which("chromium-headless-shell") ?? Bun.which("chromium");
 
 export const PHONE = { viewport: { width: 375, height: 700 }, isMobile: true, hasTouch: true };
 export const HOSTILE = `<img src=x onerror="document.title='owned'"><script>document.title='owned'</script>`;
