@@ -5,6 +5,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { column, fates, nameIn } from "../support/fleet.ts";
 import { each, STEPS } from "../support/pulls.ts";
+import { serve } from "../support/server.ts";
 import { inFixedWorld } from "../support/stored-fleets.ts";
 import { call } from "../support/world.ts";
 
@@ -94,6 +95,15 @@ describe.skipIf(process.platform !== "linux").each(ARCHIVES)("%s", (archive) => 
       expect((await w.helix(["fleet", "diff", id])).out, id).toBe(w.read(`said/${id}.diff`));
     }
     expect([s.asked, org.proxy.requests]).toEqual([[], []]);
+  });
+
+  stored("the API gives each fleet's report, and events that fit its document", async (s, w) => {
+    const api = await serve(w);
+    for (const id of FLEETS) {
+      expect(await api.get(`/v1/fleets/${id}`), id).toMatchObject(s.said(id));
+      const types = (await api.events(`/v1/fleets/${id}/events`)).map(({ type }) => type);
+      expect([types[0], types.includes("job.updated")], id).toEqual(["fleet.started", true]);
+    }
   });
 
   stored("clean keeps all the work that is unfinished", async (s, w) => {

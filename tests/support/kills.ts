@@ -1,3 +1,5 @@
+import { statusOf } from "./fleet.ts";
+
 const LOG = "home/.helix/fleets/f/events.jsonl";
 
 /**
@@ -11,13 +13,13 @@ export async function runWithKills(world, random, args) {
     // The moment is counted in stored events, so that the kills are spread over the work on a machine of any speed.
     // A resume stores some before it gets anywhere, so each try is allowed more than the last.
     const stored = events().length;
-    const goal = stored + 4 + 2 * kills + random.below(24);
+    const goal = stored + 4 + kills + random.below(12);
     const fleet = world.start(stored > before ? ["fleet", "resume", "f"] : args);
     while (fleet.exitCode === null && events().length < goal) await Bun.sleep(2);
     await Bun.sleep(random.below(40));
     fleet.kill("SIGKILL");
     const { code } = await fleet.done;
-    if (code !== null || events().at(-1).includes("fleet.finished")) return kills;
+    if (code !== null || (await statusOf(world)).status !== "interrupted") return kills;
   }
 }
 

@@ -1,7 +1,6 @@
 // helix is killed at random moments, and often loses its machine too, while people work on its pull requests.
 // HELIX_TEST_SEED picks other moments.
 import { expect } from "bun:test";
-import { answeredIn } from "../../../lib/fleet/pulls/memory.ts";
 import { BRANCH, forgeScenarios, TIP } from "../../support/pulls.ts";
 import { call, eventually, seeded } from "../../support/world.ts";
 
@@ -13,6 +12,9 @@ const STARTS = 24;
 const MIN_KILLS = 7;
 const LAST_PASSES = 20;
 const REQUEST = /REQUEST-\d+/g;
+
+/** The requests that a comment of helix's answers, by the hidden record at its start. */
+const answeredIn = (comment) => JSON.parse(atob(/^<!-- helix:(\S+) -->/.exec(comment)[1])).answers;
 
 /** An agent that resolves conflicts, and writes a file for each request. It runs its command again if that was cut off. */
 function agent({ body: { messages }, last }) {

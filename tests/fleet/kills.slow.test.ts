@@ -1,6 +1,7 @@
 import { expect } from "bun:test";
 import { column, fates, fleetArgs, makeRepos, statusOf } from "../support/fleet.ts";
 import { FLEET_SEEDS, runWithKills } from "../support/kills.ts";
+import { serve } from "../support/server.ts";
 import { call, scenario, seeded } from "../support/world.ts";
 
 const NAMES = ["a", "b", "c", "d", "e", "f"];
@@ -54,7 +55,8 @@ for (const seed of FLEET_SEEDS) {
     const first = await statusOf(w);
     expect(column(first, "by")).toEqual({ a: "agent", b: "agent", c: "script", d: "script", e: "agent", f: "script" });
     expect(first.script).toBe(learnt);
-    expect(w.read("home/.helix/fleets/f/events.jsonl").match(/"learning.finished"/g)).toHaveLength(1);
+    const events = await (await serve(w)).events("/v1/fleets/f/events");
+    expect(events.filter(({ type }) => type === "learning.finished")).toHaveLength(1);
 
     const pushed = ["a", "b", "c"];
     await w.helix(["fleet", "deliver", "f", ...pushed.flatMap((name) => ["--job", name])]);
