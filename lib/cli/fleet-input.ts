@@ -4,7 +4,7 @@ import { UsageError } from "../core/errors.ts";
 import type { FleetInput } from "../fleet/commands/run.ts";
 import { readBundle } from "../fleet/plan/files.ts";
 import type { NamedRepo, PullOptions } from "../fleet/protocol/plan.ts";
-import { parseRepoList } from "../fleet/repo-list.ts";
+import { parseRepoList } from "../fleet/plan/repo-list.ts";
 import { isRepository } from "../git/clone.ts";
 import { statOf } from "../system/paths.ts";
 import { definedOnly } from "../util/objects.ts";

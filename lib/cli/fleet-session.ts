@@ -1,6 +1,6 @@
 // Runs one command on a fleet for the command line: its progress on stderr, then its report and its exit code.
 import { exitCodeOf } from "../core/outcome.ts";
-import type { CommandOutcome, FleetCommand } from "../fleet/fleet.ts";
+import type { CommandOutcome, FleetCommand } from "../fleet/commands/open.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { FleetService } from "../service/fleets.ts";
 import type { Invocation } from "./arguments.ts";

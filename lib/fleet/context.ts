@@ -5,11 +5,11 @@ import type { FleetEvent } from "./protocol/events.ts";
 import type { JobStop } from "./protocol/job.ts";
 import type { FleetPlan } from "./protocol/plan.ts";
 import type { Waiting } from "./protocol/report.ts";
-import type { ForgeAccess } from "./pulls/access.ts";
-import type { Remotes } from "./remotes.ts";
-import type { Sources } from "./sources.ts";
-import type { FleetState } from "./state.ts";
-import type { WorkerSupply } from "./worker-supply.ts";
+import type { ForgeAccess } from "./repos/forges.ts";
+import type { Remotes } from "./repos/remotes.ts";
+import type { Sources } from "./repos/sources.ts";
+import type { FleetState } from "./job/fleet.ts";
+import type { WorkerSupply } from "./workers.ts";
 
 /** Follows a command. Only the events are stored. */
 export interface FleetWatcher {

@@ -4,11 +4,11 @@ import type { Host } from "../core/host.ts";
 import { EventLog, type LogFormat, type LogOwner, readLog, readWithStatus } from "../store/event-log.ts";
 import { notFound } from "../store/folders.ts";
 import { listFolder } from "../system/files.ts";
-import { changesOf } from "./job-changes.ts";
+import { changesOf } from "./job/apply.ts";
 import type { FleetEvent, FleetEvents, JobEvent, JobEvents } from "./protocol/events.ts";
 import type { JobState } from "./protocol/job.ts";
 import type { FleetPlan } from "./protocol/plan.ts";
-import { applyToFleet, type FleetState, initialFleet } from "./state.ts";
+import { applyToFleet, type FleetState, initialFleet } from "./job/fleet.ts";
 
 const FLEET_LOG: LogFormat<FleetEvent, FleetState> = {
   kind: "fleet",

@@ -6,9 +6,9 @@ import { formatDuration, MAX_TIMER_MS } from "../util/duration.ts";
 import { attempt } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { announceWait, type FleetContext } from "./context.ts";
-import { isOutageError } from "./next-action.ts";
+import { isOutageError } from "./job/decide.ts";
 import type { JobPlan } from "./protocol/plan.ts";
-import { FailureStreaks, isProviderError, modelOf, repliesOf, waitForProvider } from "./provider-health.ts";
+import { FailureStreaks, isProviderError, modelOf, repliesOf, waitForProvider } from "./work/provider-health.ts";
 
 const EXPIRY_CHECK_MS = 100;
 

@@ -4,14 +4,14 @@ import { asStop, Failure, type Stop } from "../core/errors.ts";
 import { totalTokens } from "../core/usage.ts";
 import { moveBranch } from "../git/commits.ts";
 import type { FleetContext } from "./context.ts";
-import { type Action, type Goal, isBudgetError, isTemporary, nextAction, wantsRetry } from "./next-action.ts";
+import { type Action, type Goal, isBudgetError, isTemporary, nextAction, wantsRetry } from "./job/decide.ts";
 import { stepsOf } from "./plan/plan.ts";
 import type { JobStop } from "./protocol/job.ts";
 import type { JobPlan } from "./protocol/plan.ts";
-import { Publisher } from "./publisher.ts";
-import { PullRequests } from "./pulls/pull-requests.ts";
-import { Rounds } from "./rounds.ts";
-import { fleetUsage } from "./state.ts";
+import { Publisher } from "./actions/publish.ts";
+import { PullRequests } from "./pulls/job-pull.ts";
+import { Rounds } from "./actions/work.ts";
+import { fleetUsage } from "./job/fleet.ts";
 import type { JobResult } from "./work/order.ts";
 
 /** The codes of failures in delivery, whatever their cause, by action. A forge's errors keep their own. */

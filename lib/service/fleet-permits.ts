@@ -2,7 +2,7 @@
 import { UsageError } from "../core/errors.ts";
 import type { JobState } from "../fleet/protocol/job.ts";
 import type { FleetPlan } from "../fleet/protocol/plan.ts";
-import { hasWorkLeft } from "../fleet/rollout.ts";
+import { hasWorkLeft } from "../fleet/admit.ts";
 import type { Scope } from "./scope.ts";
 
 /** The stored jobs that a command may touch. */

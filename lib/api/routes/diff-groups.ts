@@ -1,5 +1,5 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
-import { DiffGrouper } from "../../fleet/diff-groups.ts";
+import { DiffGrouper } from "../../fleet/report/diff-groups.ts";
 import { readFleet } from "../../fleet/log.ts";
 import { diffGroupSchema } from "../../fleet/protocol/diff-group.ts";
 import type { Service } from "../../service/service.ts";

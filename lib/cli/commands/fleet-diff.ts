@@ -1,5 +1,5 @@
-import { DiffGrouper } from "../../fleet/diff-groups.ts";
-import { diffOf } from "../../fleet/diff.ts";
+import { DiffGrouper } from "../../fleet/report/diff-groups.ts";
+import { diffOf } from "../../fleet/report/diff.ts";
 import { readFleet } from "../../fleet/log.ts";
 import { jobsNamed } from "../../fleet/plan/plan.ts";
 import { plural } from "../../util/text.ts";

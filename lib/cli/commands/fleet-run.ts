@@ -7,10 +7,10 @@ import { type FleetFile, optionsOf, readFleetFile } from "../../fleet/plan/file.
 import { readBundle } from "../../fleet/plan/files.ts";
 import { planFleet } from "../../fleet/plan/plan.ts";
 import type { FleetPlan } from "../../fleet/protocol/plan.ts";
-import { ForgeAccess } from "../../fleet/pulls/access.ts";
-import { reportOf } from "../../fleet/report.ts";
-import { initialFleet } from "../../fleet/state.ts";
-import { checkJobSettings } from "../../fleet/worker-supply.ts";
+import { ForgeAccess } from "../../fleet/repos/forges.ts";
+import { reportOf } from "../../fleet/report/report.ts";
+import { initialFleet } from "../../fleet/job/fleet.ts";
+import { checkJobSettings } from "../../fleet/workers.ts";
 import { isRepository, isUrl } from "../../git/clone.ts";
 import { folderOf, newId } from "../../store/folders.ts";
 import { resolveTyped } from "../../system/paths.ts";

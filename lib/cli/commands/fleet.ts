@@ -1,7 +1,7 @@
 import { openHost } from "../../config/load.ts";
 import type { Cleaned } from "../../fleet/protocol/cleaned.ts";
 import { readFleet } from "../../fleet/log.ts";
-import { describeCounts, listFleets, reportOf } from "../../fleet/report.ts";
+import { describeCounts, listFleets, reportOf } from "../../fleet/report/report.ts";
 import { messageOf } from "../../util/errors.ts";
 import { plural } from "../../util/text.ts";
 import type { Invocation } from "../arguments.ts";

@@ -1,7 +1,7 @@
 import { asStop, UsageError } from "../../core/errors.ts";
 import { exitCodeOf } from "../../core/outcome.ts";
 import { serveQueue } from "../../fleet/queue/worker.ts";
-import { checkJobSettings } from "../../fleet/worker-supply.ts";
+import { checkJobSettings } from "../../fleet/workers.ts";
 import { checkModel, withModel } from "../../runtime/preflight.ts";
 import type { Invocation } from "../arguments.ts";
 import { cancellation } from "../cancellation.ts";

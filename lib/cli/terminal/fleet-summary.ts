@@ -2,12 +2,12 @@
 import { accessSync, constants } from "node:fs";
 import { dirname } from "node:path";
 import { UsageError } from "../../core/errors.ts";
-import { type FailureGroup, failureGroups } from "../../fleet/failures.ts";
-import { toMarkdown } from "../../fleet/markdown.ts";
+import { type FailureGroup, failureGroups } from "../../fleet/report/failures.ts";
+import { toMarkdown } from "../../fleet/report/markdown.ts";
 import type { Report } from "../../fleet/protocol/report.ts";
-import { STAGE_NAMES } from "../../fleet/pulls/stages.ts";
-import { answersOf, countJobs, describeCounts, describePulls } from "../../fleet/report.ts";
-import { isFinished } from "../../fleet/state.ts";
+import { STAGE_NAMES } from "../../fleet/report/stages.ts";
+import { answersOf, countJobs, describeCounts, describePulls } from "../../fleet/report/report.ts";
+import { isFinished } from "../../fleet/job/fleet.ts";
 import { writeFile } from "../../system/files.ts";
 import { ancestors, isDirectory } from "../../system/paths.ts";
 import { errnoOf } from "../../util/errors.ts";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { failureGroups } from "../../fleet/failures.ts";
+import { failureGroups } from "../../fleet/report/failures.ts";
 import type { Report } from "../../fleet/protocol/report.ts";
 import { plural } from "../../util/text.ts";
 import { Output, ShowMore } from "../ui/page.tsx";

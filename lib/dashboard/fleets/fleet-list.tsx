@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { FleetSummary } from "../../fleet/protocol/report.ts";
-import { parseRepoList } from "../../fleet/repo-list.ts";
+import { parseRepoList } from "../../fleet/plan/repo-list.ts";
 import { post } from "../data/client.ts";
 import { useResource, useServer } from "../data/resource.ts";
 import { go, href, useRoute } from "../router.ts";

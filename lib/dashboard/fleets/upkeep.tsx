@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Cleaned } from "../../fleet/protocol/cleaned.ts";
 import type { Report } from "../../fleet/protocol/report.ts";
-import { parseRepoList } from "../../fleet/repo-list.ts";
+import { parseRepoList } from "../../fleet/plan/repo-list.ts";
 import { plural } from "../../util/text.ts";
 import { post, remove } from "../data/client.ts";
 import { useServer } from "../data/resource.ts";

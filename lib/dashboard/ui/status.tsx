@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { PullStage } from "../../fleet/protocol/report.ts";
-import { STAGE_NAMES } from "../../fleet/pulls/stages.ts";
+import { STAGE_NAMES } from "../../fleet/report/stages.ts";
 import { Icon, type IconName } from "./icon.tsx";
 
 export type Tone = "success" | "danger" | "warning" | "active" | "review" | "merged" | "neutral" | "waiting";

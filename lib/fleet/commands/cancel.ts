@@ -4,8 +4,8 @@ import { cancelled, requestCancel } from "../../store/cancel.ts";
 import { folderOf } from "../../store/folders.ts";
 import { isLocked } from "../../store/lock.ts";
 import { FleetLog, readFleet } from "../log.ts";
-import { isFinished } from "../state.ts";
-import { connectQueue } from "../worker-supply.ts";
+import { isFinished } from "../job/fleet.ts";
+import { connectQueue } from "../workers.ts";
 import { watchFolder } from "./watch.ts";
 
 /** Waits until the fleet has stopped. Returns false if it was not running. */

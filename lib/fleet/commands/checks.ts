@@ -8,7 +8,7 @@ import type { FleetServices } from "../context.ts";
 import { jobsNamed } from "../plan/plan.ts";
 import type { JobState } from "../protocol/job.ts";
 import type { FleetPlan, JobPlan } from "../protocol/plan.ts";
-import type { FleetState } from "../state.ts";
+import type { FleetState } from "../job/fleet.ts";
 
 /** Returns the jobs that were named or, if none was, those that `byDefault` picks. */
 export function chooseJobs(

@@ -9,12 +9,12 @@ import { isInside } from "../../system/paths.ts";
 import { FleetLog, readFleet } from "../log.ts";
 import type { Cleaned } from "../protocol/cleaned.ts";
 import type { JobState } from "../protocol/job.ts";
-import { repliesOf } from "../provider-health.ts";
-import { clonesFolder, sourcePath } from "../sources.ts";
-import { type FleetState, isFinished } from "../state.ts";
+import { repliesOf } from "../work/provider-health.ts";
+import { clonesFolder, sourcePath } from "../repos/sources.ts";
+import { type FleetState, isFinished } from "../job/fleet.ts";
 import { jobPath } from "../work/local.ts";
 import { LEARNER_SLUG } from "../work/order.ts";
-import { connectQueue } from "../worker-supply.ts";
+import { connectQueue } from "../workers.ts";
 import { cancelFleet } from "./cancel.ts";
 
 /**

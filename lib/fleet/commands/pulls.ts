@@ -4,18 +4,18 @@ import { DEFAULTS } from "../../core/settings.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { attempt } from "../../util/errors.ts";
 import { forEachAtOnce } from "../../util/waiting.ts";
-import { type FleetCommand, type OpenOptions, servicesFor } from "../fleet.ts";
+import { type FleetCommand, type OpenOptions, servicesFor } from "./open.ts";
 import { FleetLog, readFleet } from "../log.ts";
 import type { JobState, PullState } from "../protocol/job.ts";
 import type { JobPlan } from "../protocol/plan.ts";
 import type { Report } from "../protocol/report.ts";
-import { ForgeAccess } from "../pulls/access.ts";
-import { type MergeOptions, mergePull } from "../pulls/merge.ts";
-import { observe } from "../pulls/observe.ts";
-import { PullRequests } from "../pulls/pull-requests.ts";
+import { ForgeAccess } from "../repos/forges.ts";
+import { type MergeOptions, mergePull } from "../actions/merge.ts";
+import { observe } from "../pulls/read.ts";
+import { PullRequests } from "../pulls/job-pull.ts";
 import { Sync } from "../pulls/sync.ts";
-import { reportOf } from "../report.ts";
-import { deliveryOf } from "../rollout.ts";
+import { reportOf } from "../report/report.ts";
+import { deliveryOf } from "../admit.ts";
 import { chooseJobs, requireForges, requirePullTokens } from "./checks.ts";
 
 /** A closed pull request is read too, since a person may have opened it again. A merged one never changes. */

@@ -3,15 +3,15 @@ import { UsageError } from "../../core/errors.ts";
 import { DEFAULTS } from "../../core/settings.ts";
 import { whyBranchIsHeld } from "../../git/commits.ts";
 import { forEachAtOnce } from "../../util/waiting.ts";
-import { messageFor } from "../commit-message.ts";
+import { messageFor } from "../job/commit-message.ts";
 import type { FleetContext, FleetServices } from "../context.ts";
-import type { FleetCommand } from "../fleet.ts";
-import type { Goal } from "../next-action.ts";
+import type { FleetCommand } from "./open.ts";
+import type { Goal } from "../job/decide.ts";
 import type { JobState, PullState } from "../protocol/job.ts";
 import type { JobPlan, PullOptions } from "../protocol/plan.ts";
 import { FleetRunner } from "../runner.ts";
-import { schedule } from "../scheduler.ts";
-import type { FleetState } from "../state.ts";
+import { schedule } from "../reconcile.ts";
+import type { FleetState } from "../job/fleet.ts";
 import { chooseJobs, requireForges, requirePullTokens } from "./checks.ts";
 
 export interface DeliverOptions {

@@ -2,13 +2,13 @@
 // These three take jobs to their first commits: `run`, `resume` and `add`.
 import { UsageError } from "../../core/errors.ts";
 import type { FleetContext, FleetServices } from "../context.ts";
-import type { CommandWork, FleetCommand } from "../fleet.ts";
+import type { CommandWork, FleetCommand } from "./open.ts";
 import { type BundledFile, digestOf, filesPath, storeBundle } from "../plan/files.ts";
 import { jobsNamed, planFleet, revisePlan, stepsOf, usesForge, withMoreJobs } from "../plan/plan.ts";
 import type { JobState } from "../protocol/job.ts";
 import type { FleetOptions, FleetPlan, JobPlan, NamedRepo } from "../protocol/plan.ts";
-import { deliveryOf, hasWorkLeft, Rollout, type RolloutOptions } from "../rollout.ts";
-import type { FleetState } from "../state.ts";
+import { deliveryOf, hasWorkLeft, Rollout, type RolloutOptions } from "../admit.ts";
+import type { FleetState } from "../job/fleet.ts";
 import { requireForges, requirePullTokens } from "./checks.ts";
 
 /** What a user gives to `run` or `resume`, besides the repositories. */

@@ -7,10 +7,10 @@ import { cancellable } from "../../store/cancel.ts";
 import { folderOf } from "../../store/folders.ts";
 import { tryLock } from "../../store/lock.ts";
 import { sleep } from "../../util/waiting.ts";
-import type { CommandOutcome } from "../fleet.ts";
+import type { CommandOutcome } from "./open.ts";
 import { readFleet } from "../log.ts";
-import { isBudgetError } from "../next-action.ts";
-import { reportOf } from "../report.ts";
+import { isBudgetError } from "../job/decide.ts";
+import { reportOf } from "../report/report.ts";
 
 const BUSY_RETRY_MS = 1000;
 

@@ -1,7 +1,7 @@
 // Expands a `dir` that is a glob into a job for each folder that it matches in the base commit.
 import { basename } from "node:path";
 import { Failure, Stop } from "../../core/errors.ts";
-import type { Sources } from "../sources.ts";
+import type { Sources } from "../repos/sources.ts";
 import type { FoundJob } from "./names.ts";
 import { isGlob } from "./repos.ts";
 

@@ -16,9 +16,9 @@ import {
   STEPS,
   type Steps,
 } from "../protocol/plan.ts";
-import type { ForgeAccess } from "../pulls/access.ts";
-import { Remotes } from "../remotes.ts";
-import { Sources } from "../sources.ts";
+import type { ForgeAccess } from "../repos/forges.ts";
+import { Remotes } from "../repos/remotes.ts";
+import { Sources } from "../repos/sources.ts";
 import { expandDir } from "./dirs.ts";
 import { branchesOf, type FoundJob, repositoryOf, slugOf, withNames } from "./names.ts";
 import { entryOf, expandRepo, isForgePattern, withForgeAddress } from "./repos.ts";

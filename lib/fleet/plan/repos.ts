@@ -8,7 +8,7 @@ import { findProject, pathOf } from "../../project/registry.ts";
 import { isDirectory, resolveTyped } from "../../system/paths.ts";
 import { linkedGitDir } from "../../system/place.ts";
 import type { NamedRepo, RepoEntry } from "../protocol/plan.ts";
-import type { ForgeAccess } from "../pulls/access.ts";
+import type { ForgeAccess } from "../repos/forges.ts";
 import { type FoundJob, repoName } from "./names.ts";
 
 const GLOB = /[*?[{]/;

@@ -4,9 +4,9 @@ import type { FleetContext } from "../context.ts";
 import { stepsOf } from "../plan/plan.ts";
 import type { JobPlan } from "../protocol/plan.ts";
 import { type Author, authorSchema } from "../protocol/report.ts";
-import type { Source } from "../sources.ts";
+import type { Source } from "../repos/sources.ts";
 import { memoryIn } from "./memory.ts";
-import { stateOf } from "./observe.ts";
+import { stateOf } from "./read.ts";
 
 /** Lists the pull requests from this branch that this fleet opened for the job, newest first. */
 export async function findOwnPulls(

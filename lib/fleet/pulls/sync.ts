@@ -2,16 +2,16 @@
 import { DEFAULTS } from "../../core/settings.ts";
 import { forEachAtOnce } from "../../util/waiting.ts";
 import type { FleetContext } from "../context.ts";
-import { isTemporary } from "../next-action.ts";
+import { isTemporary } from "../job/decide.ts";
 import { stepsOf } from "../plan/plan.ts";
 import type { Round, RoundRequest } from "../protocol/job.ts";
 import type { JobPlan } from "../protocol/plan.ts";
-import { deliveryOf } from "../rollout.ts";
+import { deliveryOf } from "../admit.ts";
 import { FleetRunner } from "../runner.ts";
-import { schedule } from "../scheduler.ts";
-import { type MergeOptions, mergePull } from "./merge.ts";
-import { isObsolete, nextStep, obstacleTo, type SyncStep } from "./next-step.ts";
-import type { Observation } from "./observe.ts";
+import { schedule } from "../reconcile.ts";
+import { type MergeOptions, mergePull } from "../actions/merge.ts";
+import { isObsolete, nextStep, obstacleTo, type SyncStep } from "../job/pull-rules.ts";
+import type { Observation } from "./read.ts";
 import { answerComment, describeFailures, describeRequests, refusalComment } from "./text.ts";
 
 export const DEFAULT_MAX_ROUNDS = 3;

@@ -6,12 +6,12 @@ import { Failure } from "../../core/errors.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { orAbort } from "../../util/waiting.ts";
 import type { FleetContext } from "../context.ts";
-import type { FleetState } from "../state.ts";
+import type { FleetState } from "../job/fleet.ts";
 import type { Workers } from "../work/order.ts";
 import { openRedis, QUEUE_NAME, reasonOf, tidyQueue } from "./connection.ts";
 import { uidOf } from "./keys.ts";
 import { QueueState } from "./queue-state.ts";
-import { namesBySlug, standingOf } from "./standing.ts";
+import { namesBySlug, standingOf } from "./status.ts";
 import { CANCEL_GRACE_MS, QueueWorkers } from "./submitter.ts";
 import type { SentOrder } from "./wire.ts";
 

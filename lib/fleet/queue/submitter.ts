@@ -14,7 +14,7 @@ import type { JobResult, JobWatcher, Order, Workers } from "../work/order.ts";
 import { reasonOf, RESTORE_MS } from "./connection.ts";
 import { ANY_WORKER_KEY, attemptId, PAUSED_WORKER_KEY } from "./keys.ts";
 import { QueueState, type Updates } from "./queue-state.ts";
-import { namesBySlug, type Standing, standingOf } from "./standing.ts";
+import { namesBySlug, type Standing, standingOf } from "./status.ts";
 import { download, LostData, requireSendable, upload } from "./transfer.ts";
 import { type SentOrder, writeOrder } from "./wire.ts";
 

@@ -6,7 +6,7 @@ import type { RunSettings } from "../../core/settings.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { MAX_TIMER_MS } from "../../util/duration.ts";
 import { oneLine } from "../../util/text.ts";
-import { FailureStreaks, isProviderError, modelOf, repliesOf, waitForProvider } from "../provider-health.ts";
+import { FailureStreaks, isProviderError, modelOf, repliesOf, waitForProvider } from "../work/provider-health.ts";
 import type { JobResult, Order } from "../work/order.ts";
 
 interface FailedJob {

@@ -14,8 +14,8 @@ import { nameFor, statOf } from "../../system/paths.ts";
 import { attempt } from "../../util/errors.ts";
 import { KeyedMutex, orAbort } from "../../util/waiting.ts";
 import { type BundledFile, storeBundle } from "../plan/files.ts";
-import type { Remotes } from "../remotes.ts";
-import { isShallow } from "../sources.ts";
+import type { Remotes } from "../repos/remotes.ts";
+import { isShallow } from "../repos/sources.ts";
 import type { JobOrder, JobResult, OrderHead } from "../work/order.ts";
 import { LostData } from "./transfer.ts";
 

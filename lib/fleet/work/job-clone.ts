@@ -19,7 +19,7 @@ import { SandboxedShell } from "../../sandbox/shell.ts";
 import { readState } from "../../store/runs.ts";
 import { isDirectory, isInside, realPath } from "../../system/paths.ts";
 import { clip } from "../../util/text.ts";
-import type { Remotes } from "../remotes.ts";
+import type { Remotes } from "../repos/remotes.ts";
 import type { JobFolder } from "./job-folder.ts";
 import { Leftovers } from "./leftovers.ts";
 import type { JobOrder, JobWatcher } from "./order.ts";

@@ -11,8 +11,8 @@ import { removeFolder } from "../../system/files.ts";
 import type { FleetLog } from "../log.ts";
 import { filesPath } from "../plan/files.ts";
 import type { FleetPlan } from "../protocol/plan.ts";
-import type { Remotes } from "../remotes.ts";
-import { fleetUsage, isFinished } from "../state.ts";
+import type { Remotes } from "../repos/remotes.ts";
+import { fleetUsage, isFinished } from "../job/fleet.ts";
 import { carryOut } from "./learner.ts";
 import type { Workers } from "./order.ts";
 

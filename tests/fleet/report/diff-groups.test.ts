@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { createTwoFilesPatch } from "diff";
 import fc from "fast-check";
 import { rmSync } from "node:fs";
-import { describeChange } from "../../../lib/fleet/diff-groups.ts";
+import { describeChange } from "../../../lib/fleet/report/diff-groups.ts";
 import { makeRepos, nameIn, runFleet } from "../../support/fleet.ts";
 import { holds } from "../../support/property.ts";
 import { serve } from "../../support/server.ts";

@@ -1,11 +1,11 @@
 // A fleet's state, which is a fold of its log.
-import type { Usage } from "../core/protocol/outcome.ts";
-import { addUsage, NO_USAGE } from "../core/usage.ts";
-import { changesOf } from "./job-changes.ts";
-import type { Ending, FleetEvent } from "./protocol/events.ts";
-import type { JobState } from "./protocol/job.ts";
-import type { FleetPlan } from "./protocol/plan.ts";
-import type { Waiting } from "./protocol/report.ts";
+import type { Usage } from "../../core/protocol/outcome.ts";
+import { addUsage, NO_USAGE } from "../../core/usage.ts";
+import { changesOf } from "./apply.ts";
+import type { Ending, FleetEvent } from "../protocol/events.ts";
+import type { JobState } from "../protocol/job.ts";
+import type { FleetPlan } from "../protocol/plan.ts";
+import type { Waiting } from "../protocol/report.ts";
 
 export interface Learning extends Pick<JobState, "attempt" | "serial" | "spend"> {
   /** It is null if no script passed, and unset until that is known. */

@@ -1,11 +1,11 @@
 // Merges one pull request, if it is ready.
 import type { MergeMethod } from "../../forge/forge.ts";
-import { commitMessageOf } from "../commit-message.ts";
+import { commitMessageOf } from "../job/commit-message.ts";
 import type { FleetContext } from "../context.ts";
 import type { JobPlan } from "../protocol/plan.ts";
-import { obstacleTo, type Waivers } from "./next-step.ts";
-import type { Observation } from "./observe.ts";
-import type { PullRequests } from "./pull-requests.ts";
+import { obstacleTo, type Waivers } from "../job/pull-rules.ts";
+import type { Observation } from "../pulls/read.ts";
+import type { PullRequests } from "../pulls/job-pull.ts";
 
 export interface MergeOptions extends Waivers {
   method?: MergeMethod;

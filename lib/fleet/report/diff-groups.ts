@@ -1,12 +1,12 @@
 // Groups the jobs of a fleet that made the same change, so that it is read once.
 import { basename } from "node:path";
 import { parsePatch } from "diff";
-import type { Runtime } from "../runtime/runtime.ts";
-import { Semaphore } from "../util/waiting.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import { Semaphore } from "../../util/waiting.ts";
 import { diffBytes, PATCH_FLAGS } from "./diff.ts";
-import type { DiffGroup } from "./protocol/diff-group.ts";
-import type { JobPlan } from "./protocol/plan.ts";
-import type { FleetState } from "./state.ts";
+import type { DiffGroup } from "../protocol/diff-group.ts";
+import type { JobPlan } from "../protocol/plan.ts";
+import type { FleetState } from "../job/fleet.ts";
 
 const GITS_AT_ONCE = 8;
 const MAX_FILES_NAMED = 20;

@@ -1,12 +1,12 @@
 // Reads what a job has changed.
-import { Failure } from "../core/errors.ts";
-import type { Runtime } from "../runtime/runtime.ts";
-import { isDirectory } from "../system/paths.ts";
-import type { JobPlan } from "./protocol/plan.ts";
-import { ForgeAccess } from "./pulls/access.ts";
-import { Remotes } from "./remotes.ts";
-import { clonesFolder, sourcePath, Sources } from "./sources.ts";
-import type { FleetState } from "./state.ts";
+import { Failure } from "../../core/errors.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import { isDirectory } from "../../system/paths.ts";
+import type { JobPlan } from "../protocol/plan.ts";
+import { ForgeAccess } from "../repos/forges.ts";
+import { Remotes } from "../repos/remotes.ts";
+import { clonesFolder, sourcePath, Sources } from "../repos/sources.ts";
+import type { FleetState } from "../job/fleet.ts";
 
 /** The flags for a patch of what was committed, which no repository's own diff drivers can alter. */
 export const PATCH_FLAGS = ["--patch", "--no-ext-diff", "--no-textconv"];

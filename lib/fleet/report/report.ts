@@ -1,14 +1,14 @@
 // Turns a fleet's state into its report, and into the figures that summaries show.
-import type { Host } from "../core/host.ts";
-import { withoutCredentials } from "../core/secrets.ts";
-import { attempt } from "../util/errors.ts";
-import { isJsonObject } from "../util/objects.ts";
-import { oneLine } from "../util/text.ts";
-import { scriptTitle } from "./commit-message.ts";
-import { fleetIds, readFleet, type StoredFleet } from "./log.ts";
-import { branchesOf } from "./plan/names.ts";
-import type { PullState } from "./protocol/job.ts";
-import type { FleetPlan } from "./protocol/plan.ts";
+import type { Host } from "../../core/host.ts";
+import { withoutCredentials } from "../../core/secrets.ts";
+import { attempt } from "../../util/errors.ts";
+import { isJsonObject } from "../../util/objects.ts";
+import { oneLine } from "../../util/text.ts";
+import { scriptTitle } from "../job/commit-message.ts";
+import { fleetIds, readFleet, type StoredFleet } from "../log.ts";
+import { branchesOf } from "../plan/names.ts";
+import type { PullState } from "../protocol/job.ts";
+import type { FleetPlan } from "../protocol/plan.ts";
 import {
   type FleetSummary,
   type JobReport,
@@ -18,10 +18,10 @@ import {
   type PullStage,
   pullStageSchema,
   type Report,
-} from "./protocol/report.ts";
-import { stageOf } from "./pulls/next-step.ts";
-import { STAGE_NAMES } from "./pulls/stages.ts";
-import { fleetUsage, usageOf } from "./state.ts";
+} from "../protocol/report.ts";
+import { stageOf } from "../job/pull-rules.ts";
+import { STAGE_NAMES } from "./stages.ts";
+import { fleetUsage, usageOf } from "../job/fleet.ts";
 
 export function reportOf({ state, unfinished }: StoredFleet): Report {
   const { fleet, plan, ending, startedAt, learning, waiting } = state;

@@ -1,5 +1,5 @@
 // Groups a fleet's failures by what they say. It does no I/O, so that the dashboard can use it too.
-import type { JobReport } from "./protocol/report.ts";
+import type { JobReport } from "../protocol/report.ts";
 
 export interface FailureGroup {
   code: string;

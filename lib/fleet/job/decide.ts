@@ -1,9 +1,9 @@
 // Picks a job's next action from its state alone, so that a resumed job enters here like any other.
-import { isAccountError } from "../core/model.ts";
-import type { ErrorInfo } from "../core/protocol/outcome.ts";
-import type { JobState, JobStop } from "./protocol/job.ts";
-import type { PullOptions } from "./protocol/plan.ts";
-import { isFinished } from "./state.ts";
+import { isAccountError } from "../../core/model.ts";
+import type { ErrorInfo } from "../../core/protocol/outcome.ts";
+import type { JobState, JobStop } from "../protocol/job.ts";
+import type { PullOptions } from "../protocol/plan.ts";
+import { isFinished } from "./fleet.ts";
 
 /** How far a command wants a job taken. */
 export interface Goal {

@@ -1,21 +1,21 @@
 // Pushes jobs' commits, and runs `publish`. If either fails, the commit stays.
 import { join } from "node:path";
-import { Failure } from "../core/errors.ts";
-import { withoutCredentials } from "../core/secrets.ts";
-import { describeCommand } from "../core/shell.ts";
-import { isLocalAddress, makeClone } from "../git/clone.ts";
-import { createBranch } from "../git/commits.ts";
-import type { Git } from "../git/git.ts";
-import { checkOutSubmodules } from "../git/submodules.ts";
-import { Sandbox } from "../sandbox/sandbox.ts";
-import { SandboxedShell } from "../sandbox/shell.ts";
-import { removeFolder } from "../system/files.ts";
-import { placeHeldTo } from "../system/place.ts";
-import { clip } from "../util/text.ts";
-import { Semaphore } from "../util/waiting.ts";
-import type { FleetContext } from "./context.ts";
-import type { Delivery } from "./next-action.ts";
-import type { JobPlan } from "./protocol/plan.ts";
+import { Failure } from "../../core/errors.ts";
+import { withoutCredentials } from "../../core/secrets.ts";
+import { describeCommand } from "../../core/shell.ts";
+import { isLocalAddress, makeClone } from "../../git/clone.ts";
+import { createBranch } from "../../git/commits.ts";
+import type { Git } from "../../git/git.ts";
+import { checkOutSubmodules } from "../../git/submodules.ts";
+import { Sandbox } from "../../sandbox/sandbox.ts";
+import { SandboxedShell } from "../../sandbox/shell.ts";
+import { removeFolder } from "../../system/files.ts";
+import { placeHeldTo } from "../../system/place.ts";
+import { clip } from "../../util/text.ts";
+import { Semaphore } from "../../util/waiting.ts";
+import type { FleetContext } from "../context.ts";
+import type { Delivery } from "../job/decide.ts";
+import type { JobPlan } from "../protocol/plan.ts";
 
 const PUBLISH_TIMEOUT_MS = 10 * 60_000;
 const MAX_OUTPUT_CHARS = 4000;

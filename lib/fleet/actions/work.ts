@@ -1,19 +1,19 @@
 // Takes one round of a job from its starting commit to a new commit, and then moves the branch to it.
-import { Failure } from "../core/errors.ts";
-import { DEFAULTS } from "../core/settings.ts";
-import { importChanges } from "../git/changes.ts";
-import { commitTree, createBranch, moveBranch, whyBranchIsHeld } from "../git/commits.ts";
-import { Semaphore } from "../util/waiting.ts";
-import { commitMessageOf } from "./commit-message.ts";
-import type { FleetContext } from "./context.ts";
-import { jobOrder } from "./orders.ts";
-import type { RoundResult } from "./protocol/job.ts";
-import type { JobPlan } from "./protocol/plan.ts";
-import type { Publisher } from "./publisher.ts";
-import { adoptBranch, jobTrailer } from "./pulls/adopt.ts";
-import type { PullRequests } from "./pulls/pull-requests.ts";
-import type { Source } from "./sources.ts";
-import type { JobResult, JobWatcher } from "./work/order.ts";
+import { Failure } from "../../core/errors.ts";
+import { DEFAULTS } from "../../core/settings.ts";
+import { importChanges } from "../../git/changes.ts";
+import { commitTree, createBranch, moveBranch, whyBranchIsHeld } from "../../git/commits.ts";
+import { Semaphore } from "../../util/waiting.ts";
+import { commitMessageOf } from "../job/commit-message.ts";
+import type { FleetContext } from "../context.ts";
+import { jobOrder } from "./order.ts";
+import type { RoundResult } from "../protocol/job.ts";
+import type { JobPlan } from "../protocol/plan.ts";
+import type { Publisher } from "./publish.ts";
+import { adoptBranch, jobTrailer } from "../pulls/adopt.ts";
+import type { PullRequests } from "../pulls/job-pull.ts";
+import type { Source } from "../repos/sources.ts";
+import type { JobResult, JobWatcher } from "../work/order.ts";
 
 export class Rounds {
   /** Bounds the git work of this process, even when a queue takes every job at once. */

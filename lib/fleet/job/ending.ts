@@ -1,7 +1,7 @@
 // Works out how a fleet, and a command on it, have ended. It is pure.
-import type { Ending } from "./protocol/events.ts";
-import type { JobState, JobStop } from "./protocol/job.ts";
-import { type FleetState, isFinished } from "./state.ts";
+import type { Ending } from "../protocol/events.ts";
+import type { JobState, JobStop } from "../protocol/job.ts";
+import { type FleetState, isFinished } from "./fleet.ts";
 
 /** A failure outranks a limit, even one that stopped the command. Whatever else stopped it outranks both. */
 export function worstOf(stops: Pick<JobStop, "status">[], stopped?: Ending): Ending {

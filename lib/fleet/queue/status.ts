@@ -1,6 +1,6 @@
 // Says, from a fleet's log, what the queue should know of each of its jobs and of its learner.
 import type { JobState } from "../protocol/job.ts";
-import { type FleetState, isFinished } from "../state.ts";
+import { type FleetState, isFinished } from "../job/fleet.ts";
 import { LEARNER_SLUG } from "../work/order.ts";
 import type { Attempt } from "./keys.ts";
 

@@ -1,11 +1,11 @@
 // Paces, retries and authenticates the clones, fetches and pushes of one fleet.
-import { Failure } from "../core/errors.ts";
-import { withTimeout } from "../core/timeout.ts";
-import type { ForgeSite } from "../forge/forges.ts";
-import { isLocalAddress } from "../git/clone.ts";
-import type { ConfigEntry, Git } from "../git/git.ts";
-import { type Backpressure, Gate } from "../util/gate.ts";
-import { sleep } from "../util/waiting.ts";
+import { Failure } from "../../core/errors.ts";
+import { withTimeout } from "../../core/timeout.ts";
+import type { ForgeSite } from "../../forge/forges.ts";
+import { isLocalAddress } from "../../git/clone.ts";
+import type { ConfigEntry, Git } from "../../git/git.ts";
+import { type Backpressure, Gate } from "../../util/gate.ts";
+import { sleep } from "../../util/waiting.ts";
 
 /** Git hosts drop connections when many arrive at once. */
 const AT_ONCE = 8;

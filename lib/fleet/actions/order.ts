@@ -1,11 +1,11 @@
 // Writes the orders that workers carry out, from a fleet's plan and its jobs' state.
-import { costCapOf } from "../core/budget.ts";
-import { withoutCredentials } from "../core/secrets.ts";
-import type { FleetContext } from "./context.ts";
-import { stepsOf } from "./plan/plan.ts";
-import type { JobPlan } from "./protocol/plan.ts";
-import type { Source } from "./sources.ts";
-import type { JobOrder, OrderHead } from "./work/order.ts";
+import { costCapOf } from "../../core/budget.ts";
+import { withoutCredentials } from "../../core/secrets.ts";
+import type { FleetContext } from "../context.ts";
+import { stepsOf } from "../plan/plan.ts";
+import type { JobPlan } from "../protocol/plan.ts";
+import type { Source } from "../repos/sources.ts";
+import type { JobOrder, OrderHead } from "../work/order.ts";
 
 export function orderHead({ log, plan, usesForge }: FleetContext): Omit<OrderHead, "slug" | "attempt" | "serial"> {
   // The fleet's one budget enforces these two.

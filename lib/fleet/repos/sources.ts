@@ -1,16 +1,16 @@
 // The repositories that jobs start from and that get their commits: the user's own, or helix's clones of URLs.
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { Failure } from "../core/errors.ts";
-import type { Host } from "../core/host.ts";
-import { cloneOnce, depthFlag, gitDirOf, isRepository, isUrl } from "../git/clone.ts";
-import type { Git } from "../git/git.ts";
-import type { Runtime } from "../runtime/runtime.ts";
-import { folderOf } from "../store/folders.ts";
-import { isDirectory, nameFor } from "../system/paths.ts";
-import { findGitRoot } from "../system/place.ts";
-import { KeyedMutex } from "../util/waiting.ts";
-import type { JobPlan } from "./protocol/plan.ts";
+import { Failure } from "../../core/errors.ts";
+import type { Host } from "../../core/host.ts";
+import { cloneOnce, depthFlag, gitDirOf, isRepository, isUrl } from "../../git/clone.ts";
+import type { Git } from "../../git/git.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import { folderOf } from "../../store/folders.ts";
+import { isDirectory, nameFor } from "../../system/paths.ts";
+import { findGitRoot } from "../../system/place.ts";
+import { KeyedMutex } from "../../util/waiting.ts";
+import type { JobPlan } from "../protocol/plan.ts";
 import type { Remotes } from "./remotes.ts";
 
 /** Without the empty refmap, a mirror's configuration would have a fetch move its branches. */

@@ -1,13 +1,13 @@
 // Learns a fleet's script from the jobs that agents have changed. The work itself is in work/learner.ts.
-import { Stop } from "../core/errors.ts";
-import { clip, plural } from "../util/text.ts";
-import type { FleetContext } from "./context.ts";
-import { isTemporary } from "./next-action.ts";
-import { jobOrder, orderHead, sharesTask } from "./orders.ts";
-import type { JobStop } from "./protocol/job.ts";
-import type { JobPlan } from "./protocol/plan.ts";
-import { LEARNER_SLUG, type LearnOrder } from "./work/order.ts";
-import { MAX_DIFF_CHARS } from "./work/prompts.ts";
+import { Stop } from "../../core/errors.ts";
+import { clip, plural } from "../../util/text.ts";
+import type { FleetContext } from "../context.ts";
+import { isTemporary } from "../job/decide.ts";
+import { jobOrder, orderHead, sharesTask } from "./order.ts";
+import type { JobStop } from "../protocol/job.ts";
+import type { JobPlan } from "../protocol/plan.ts";
+import { LEARNER_SLUG, type LearnOrder } from "../work/order.ts";
+import { MAX_DIFF_CHARS } from "../work/prompts.ts";
 
 export function isLearning({ plan, log }: FleetContext): boolean {
   return Boolean(plan.learn) && log.state.learning.script === undefined;

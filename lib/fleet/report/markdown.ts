@@ -1,10 +1,10 @@
 // Writes a fleet's report for people. Whatever a model, a repository or a forge wrote stays text.
-import { formatCost, totalTokens } from "../core/usage.ts";
-import { oneLine } from "../util/text.ts";
+import { formatCost, totalTokens } from "../../core/usage.ts";
+import { oneLine } from "../../util/text.ts";
 import { failureGroups } from "./failures.ts";
-import type { Report } from "./protocol/report.ts";
-import { fenced } from "./pulls/text.ts";
-import { STAGE_NAMES } from "./pulls/stages.ts";
+import type { Report } from "../protocol/report.ts";
+import { fenced } from "../pulls/text.ts";
+import { STAGE_NAMES } from "./stages.ts";
 import { answersOf, countJobs, describeCounts, describePulls, pullsByStage } from "./report.ts";
 
 export function toMarkdown(report: Report): string {

@@ -3,14 +3,14 @@
 import { asStop, Failure } from "../../core/errors.ts";
 import type { Forge, PullRequest } from "../../forge/forge.ts";
 import { oneLine } from "../../util/text.ts";
-import { commitMessageOf } from "../commit-message.ts";
+import { commitMessageOf } from "../job/commit-message.ts";
 import type { FleetContext } from "../context.ts";
 import { stepsOf } from "../plan/plan.ts";
 import type { PullMemory, PullState } from "../protocol/job.ts";
 import type { JobPlan, PullOptions } from "../protocol/plan.ts";
 import { adoptPull, findOwnPulls } from "./adopt.ts";
 import { afterRound, memoryIn, withAnswered, withMemory } from "./memory.ts";
-import { answeredAmong, newestMemory, type Observation, observe, stateOf } from "./observe.ts";
+import { answeredAmong, newestMemory, type Observation, observe, stateOf } from "./read.ts";
 import { answerComment, failureComment, pullBody } from "./text.ts";
 
 const MAX_TITLE_CHARS = 240;

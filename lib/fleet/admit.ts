@@ -2,13 +2,13 @@
 import { Stop } from "../core/errors.ts";
 import { plural } from "../util/text.ts";
 import { announceWait, type FleetContext } from "./context.ts";
-import { isExample, isLearning, learnScript } from "./learning.ts";
-import { type Delivery, type Goal, isTemporary } from "./next-action.ts";
+import { isExample, isLearning, learnScript } from "./actions/learn.ts";
+import { type Delivery, type Goal, isTemporary } from "./job/decide.ts";
 import type { JobState } from "./protocol/job.ts";
 import type { FleetPlan, JobPlan } from "./protocol/plan.ts";
 import { FleetRunner } from "./runner.ts";
-import { schedule } from "./scheduler.ts";
-import { isFinished } from "./state.ts";
+import { schedule } from "./reconcile.ts";
+import { isFinished } from "./job/fleet.ts";
 
 export interface RolloutOptions {
   /** The user named these jobs, so they wait for no canary or script, and are taken up whatever stopped them. */

@@ -1,7 +1,7 @@
 // Says what each event changes in its job. It is pure, so a live fleet and a resumed one cannot differ.
-import { definedOnly } from "../util/objects.ts";
-import type { JobEvent } from "./protocol/events.ts";
-import type { JobState, Round, RoundResult } from "./protocol/job.ts";
+import { definedOnly } from "../../util/objects.ts";
+import type { JobEvent } from "../protocol/events.ts";
+import type { JobState, Round, RoundResult } from "../protocol/job.ts";
 
 /** All that a job forgets when it starts afresh. What it has spent still counts. */
 const FRESH: Partial<JobState> = {

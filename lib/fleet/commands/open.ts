@@ -1,23 +1,23 @@
 // This folder runs one task across many repositories, from a plan to commits, and on to merged pull requests.
 // This file holds a fleet for the length of one command. The commands are in commands/, and a job's steps in runner.ts.
-import { asStop } from "../core/errors.ts";
-import { withoutCredentials } from "../core/secrets.ts";
-import type { Runtime } from "../runtime/runtime.ts";
-import { cancellable } from "../store/cancel.ts";
-import { announceWait, type FleetContext, type FleetServices, type FleetWatcher } from "./context.ts";
-import { endingOf, worstOf } from "./ending.ts";
-import { FleetLog } from "./log.ts";
-import { branchesOf } from "./plan/names.ts";
-import { type Planner, usesForge } from "./plan/plan.ts";
-import type { Ending } from "./protocol/events.ts";
-import type { FleetPlan } from "./protocol/plan.ts";
-import type { Report } from "./protocol/report.ts";
-import { ForgeAccess } from "./pulls/access.ts";
-import { Remotes } from "./remotes.ts";
-import { reportOf } from "./report.ts";
-import { clonesFolder, Sources } from "./sources.ts";
-import { type FleetState, initialFleet } from "./state.ts";
-import { WorkerSupply } from "./worker-supply.ts";
+import { asStop } from "../../core/errors.ts";
+import { withoutCredentials } from "../../core/secrets.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import { cancellable } from "../../store/cancel.ts";
+import { announceWait, type FleetContext, type FleetServices, type FleetWatcher } from "../context.ts";
+import { endingOf, worstOf } from "../job/ending.ts";
+import { FleetLog } from "../log.ts";
+import { branchesOf } from "../plan/names.ts";
+import { type Planner, usesForge } from "../plan/plan.ts";
+import type { Ending } from "../protocol/events.ts";
+import type { FleetPlan } from "../protocol/plan.ts";
+import type { Report } from "../protocol/report.ts";
+import { ForgeAccess } from "../repos/forges.ts";
+import { Remotes } from "../repos/remotes.ts";
+import { reportOf } from "../report/report.ts";
+import { clonesFolder, Sources } from "../repos/sources.ts";
+import { type FleetState, initialFleet } from "../job/fleet.ts";
+import { WorkerSupply } from "../workers.ts";
 
 /** One thing that a user can do to a fleet. */
 export interface FleetCommand {

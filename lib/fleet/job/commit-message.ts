@@ -1,8 +1,8 @@
 // The messages of a fleet's commits. They hold only the user's words, never a model's.
-import { oneLine } from "../util/text.ts";
-import type { FleetContext } from "./context.ts";
-import { stepsOf } from "./plan/plan.ts";
-import type { JobPlan } from "./protocol/plan.ts";
+import { oneLine } from "../../util/text.ts";
+import type { FleetContext } from "../context.ts";
+import { stepsOf } from "../plan/plan.ts";
+import type { JobPlan } from "../protocol/plan.ts";
 
 export function commitMessageOf({ log, plan }: FleetContext, job: JobPlan): string {
   const { message, task } = stepsOf(plan, job);

@@ -1,14 +1,14 @@
 // Tells a provider's outage, or a dead account, from jobs that merely fail, and waits for the provider to come back.
-import type { Host } from "../core/host.ts";
-import { isAccountError, type Model, ModelError } from "../core/model.ts";
-import type { ErrorInfo } from "../core/protocol/outcome.ts";
-import type { RunSettings } from "../core/settings.ts";
-import { withModel } from "../runtime/preflight.ts";
-import type { Runtime } from "../runtime/runtime.ts";
-import { readState } from "../store/runs.ts";
-import type { Gate } from "../util/gate.ts";
-import { sleep } from "../util/waiting.ts";
-import { isOutageError } from "./next-action.ts";
+import type { Host } from "../../core/host.ts";
+import { isAccountError, type Model, ModelError } from "../../core/model.ts";
+import type { ErrorInfo } from "../../core/protocol/outcome.ts";
+import type { RunSettings } from "../../core/settings.ts";
+import { withModel } from "../../runtime/preflight.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import { readState } from "../../store/runs.ts";
+import type { Gate } from "../../util/gate.ts";
+import { sleep } from "../../util/waiting.ts";
+import { isOutageError } from "../job/decide.ts";
 
 const FAILURES_IN_A_ROW = 3;
 const FIRST_PROBE_MS = 1000;
