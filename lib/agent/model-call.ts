@@ -65,7 +65,7 @@ export async function callModel<T>(agent: Agent, prompt: Prompt, store: StoreRep
 async function attempt<T>(agent: Agent, prompt: Prompt, store: StoreReply<T>): Promise<{ stored: T } | undefined> {
   const { size, onText, ...conversation } = prompt;
   const { model, budget, signal, state } = agent;
-  const maxOutputTokens = budget.capped ? await model.outputLimit(size) : undefined;
+  const maxOutputTokens = await budget.isCapped(signal) ? await model.outputLimit(size) : undefined;
   const most = maxOutputTokens ? await mostUsage(model, prompt, maxOutputTokens) : NO_USAGE;
   const settle = await budget.reserve(most, signal);
   const progress = new ReplyProgress(onText);

@@ -1,7 +1,7 @@
 // Describes events for the OpenAPI document, from the same tables that give their types.
 import * as z from "zod";
 import { LIVE_EVENTS, STORED_EVENTS } from "../core/protocol/events.ts";
-import { FLEET_EVENTS } from "../fleet/protocol/events.ts";
+import { DERIVED_EVENTS, FLEET_EVENTS } from "../fleet/protocol/events.ts";
 import { errors } from "./responses.ts";
 
 const seq = z.int().describe("Its place in the log, from 1");
@@ -11,7 +11,10 @@ export const runEvents = streamOf("RunEvent", [
   ...eventSchemas(LIVE_EVENTS, { run: z.string() }),
 ]);
 
-export const fleetEvents = streamOf("FleetEvent", eventSchemas(FLEET_EVENTS, { fleet: z.string(), seq }));
+export const fleetEvents = streamOf(
+  "FleetEvent",
+  eventSchemas({ ...FLEET_EVENTS, ...DERIVED_EVENTS }, { fleet: z.string(), seq }),
+);
 
 /** Gives each type in a table a schema of its own, named as `RunStartedEvent` is for `run.started`. */
 function eventSchemas(table: Record<string, z.ZodType>, envelope: z.ZodRawShape): z.ZodObject[] {

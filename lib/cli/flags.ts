@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { DEFAULTS, type FlagType, type Setting, SETTING_ROWS } from "../core/settings.ts";
+import { type FlagType, type Setting, SETTING_ROWS } from "../core/settings.ts";
+import { FLEET_KEYS, type Key, PULL_KEYS } from "../fleet/protocol/keys.ts";
 import { MERGE_METHODS } from "../forge/forge.ts";
 
 export interface Flag {
@@ -57,15 +58,20 @@ export const REPO_FLAGS: Flags = {
 
 export const LIMIT_FLAG: Flags = { limit: { value: "N", help: "Take up N jobs, and leave the rest queued" } };
 
-export const PULL_FLAGS: Flags = {
-  "pr": { help: "Push each changed job, and open a pull request for it" },
-  "pr-title": { value: "TEXT", help: "Its title (the commit's subject)" },
-  "pr-body": { value: "TEXT", help: "Its body, which may use {{task}}, {{answer}} and {{job}}" },
-  "pr-label": { value: "NAME", repeatable: true, help: "Give it this label" },
-  "pr-reviewer": { value: "LOGIN", repeatable: true, help: "Ask this person to review it" },
-  "pr-draft": { help: "Open it as a draft" },
-  "publish": { value: "CMD", help: "Runs after the push, for each changed job" },
+/** Returns the flags of these rows of a fleet's keys. */
+function keyFlags(keys: Key[]): Flags {
+  return Object.fromEntries(keys.flatMap(({ type, flag, value, help, negatable }): [string, Flag][] => [
+    [flag, { value, help, repeatable: type === "words" }],
+    ...negatable ? [[`no-${flag}`, { help: "Do not, whatever the fleet file says" }] as [string, Flag]] : [],
+  ]));
+}
+
+const PR_FLAGS: Flags = {
+  pr: { help: "Push each changed job, and open a pull request for it" },
+  ...keyFlags(Object.values(PULL_KEYS)),
 };
+
+export const PULL_FLAGS: Flags = { ...PR_FLAGS, ...keyFlags([FLEET_KEYS.publish]) };
 
 export const MERGE_FLAGS: Flags = {
   "method": { value: "METHOD", choices: MERGE_METHODS, help: "How to merge (squash, or else one that is allowed)" },
@@ -73,32 +79,18 @@ export const MERGE_FLAGS: Flags = {
   "no-review": { help: "Also merge those that nobody has approved" },
 };
 
+const { verify: _verify, concurrency: _concurrency, ...JOB_SETTING_FLAGS } = SETTING_FLAGS;
+
 export const FLEET_FLAGS: Flags = {
-  "task": { value: "TEXT", help: "What each agent is to do" },
-  "branch": { value: "NAME", help: "Where each commit goes (helix/FLEET)" },
-  "message": { value: "TEXT", help: "The commit message" },
-  "when": { value: "CMD", help: "Exit 1 skips the job, at no model cost" },
-  "setup": { value: "CMD", help: "Runs first; the untracked files that it leaves are not committed" },
-  "script": { value: "CMD", help: "Does the work with no model; with --task, an agent takes over where it fails" },
+  ...keyFlags(Object.values(FLEET_KEYS)),
+  ...PR_FLAGS,
   "file": { value: "FILE", repeatable: true, help: "Store this file with the fleet, for commands, in $HELIX_FILES" },
-  "learn": { value: "N", help: "After agents have changed N, have the model write a script for the rest" },
-  "depth": { value: "N", help: "Clone URLs with only this much history" },
-  "sign": { help: "Sign each commit, as git commit -S does" },
-  "no-sign": { help: "Do not, whatever the fleet file says" },
-  "signoff": { help: "Add Signed-off-by to each commit" },
-  "push": { help: "Push each commit to origin" },
-  "no-push": { help: "Do not, whatever the fleet file says" },
-  ...PULL_FLAGS,
-  "forge": { value: "NAME", help: "Look for owner/name on this forge" },
-  "max-rounds": { value: "N", help: "Rounds that sync may give to a model before a person must act (3)" },
   ...LIMIT_FLAG,
-  "canary": { value: "N", help: "This many jobs go first; if one fails, the rest stay queued" },
   ...QUEUE_FLAG,
   ...REPORT_FLAGS,
-  ...SETTING_FLAGS,
-  "max-cost": { value: "USD", help: "Stop at this spend, for the whole fleet" },
+  ...JOB_SETTING_FLAGS,
+  "max-cost": { value: "USD", help: "Stop at this spend, for the whole fleet ($100); none lifts it" },
   "max-tokens": { value: "N", help: "Stop at this many tokens, for the whole fleet" },
-  "concurrency": { value: "N", help: `Jobs running at once (${DEFAULTS.concurrency})` },
 };
 
 export const SERVE_DEFAULTS = { host: "127.0.0.1", port: 7420, maxRuns: 500, maxQueued: 1000 };

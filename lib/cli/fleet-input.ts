@@ -3,6 +3,7 @@ import { dirname, resolve } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import type { FleetInput } from "../fleet/commands/run.ts";
 import { readBundle } from "../fleet/plan/files.ts";
+import { FLEET_KEYS, type Key, type KeyType, PULL_KEYS } from "../fleet/protocol/keys.ts";
 import type { NamedRepo, PullOptions } from "../fleet/protocol/plan.ts";
 import { parseRepoList } from "../fleet/plan/repo-list.ts";
 import { isRepository } from "../git/clone.ts";
@@ -12,39 +13,43 @@ import type { Invocation } from "./arguments.ts";
 import { readNamedFileOrPipe } from "./input.ts";
 import { settingsFrom } from "./settings.ts";
 
+type Reader = (invocation: Invocation, flag: string) => unknown;
+
+const readText: Reader = (invocation, flag) => invocation.text(flag)?.trim();
+
+/** Each reader checks a flag's value, and returns undefined if the flag was not given. */
+const READERS: Record<KeyType, Reader> = {
+  text: readText,
+  command: readText,
+  setup: readText,
+  word: readText,
+  words: (invocation, flag) => invocation.list(flag),
+  count: (invocation, flag) => invocation.count(flag),
+  countFromZero: (invocation, flag) => invocation.count(flag, 0),
+  switch(invocation, flag) {
+    invocation.exclusive(flag, `no-${flag}`);
+    return invocation.has(`no-${flag}`) ? false : invocation.has(flag);
+  },
+};
+
+function keysFrom(invocation: Invocation, table: Record<string, Key>): Record<string, unknown> {
+  const entries = Object.entries(table).map(([name, { type, flag }]) => [name, READERS[type](invocation, flag)]);
+  return definedOnly(Object.fromEntries(entries));
+}
+
 export function inputFrom(invocation: Invocation): FleetInput {
-  invocation.exclusive("push", "no-push");
-  invocation.exclusive("sign", "no-sign");
-  const { concurrency, verify, ...settings } = settingsFrom(invocation);
-  const text = (flag: string): string | undefined => invocation.text(flag)?.trim();
+  // These two are keys of the fleet, and not settings of its jobs.
+  const { concurrency: _concurrency, verify: _verify, ...settings } = settingsFrom(invocation);
   const pr = pullOptionsFrom(invocation);
   if (pr && invocation.has("no-push")) throw new UsageError("--pr and --no-push cannot be used together.");
-  const options = definedOnly({
-    ...{ task: text("task"), when: text("when"), setup: text("setup"), script: text("script"), verify },
-    ...{ branch: text("branch"), message: text("message"), publish: text("publish"), forge: text("forge"), pr },
-    push: invocation.has("no-push") ? false : invocation.has("push") ?? (pr && true),
-    sign: invocation.has("no-sign") ? false : invocation.has("sign"),
-    signoff: invocation.has("signoff"),
-    canary: invocation.count("canary", 0),
-    learn: invocation.count("learn"),
-    depth: invocation.count("depth"),
-    maxRounds: invocation.count("max-rounds", 0),
-    concurrency,
-    settings: definedOnly(settings),
-  });
+  const options = { ...keysFrom(invocation, FLEET_KEYS), ...pr && { pr, push: true }, settings };
   const files = invocation.list("file")?.map((path) => resolve(invocation.launch.cwd, path));
   return { options, files: files && readBundle(files), limit: invocation.count("limit") };
 }
 
 /** Any flag about pull requests asks for them. */
 export function pullOptionsFrom(invocation: Invocation): PullOptions | undefined {
-  const options = definedOnly({
-    title: invocation.text("pr-title")?.trim(),
-    body: invocation.text("pr-body"),
-    labels: invocation.list("pr-label"),
-    reviewers: invocation.list("pr-reviewer"),
-    draft: invocation.has("pr-draft"),
-  });
+  const options = keysFrom(invocation, PULL_KEYS);
   return invocation.has("pr") || Object.keys(options).length ? options : undefined;
 }
 

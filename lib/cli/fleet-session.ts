@@ -1,6 +1,7 @@
 // Runs one command on a fleet for the command line: its progress on stderr, then its report and its exit code.
 import { exitCodeOf } from "../core/outcome.ts";
-import type { CommandOutcome, FleetCommand } from "../fleet/commands/open.ts";
+import type { FleetCommand } from "../fleet/commands/command.ts";
+import type { CommandOutcome } from "../fleet/commands/open.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { FleetService } from "../service/fleets.ts";
 import type { Invocation } from "./arguments.ts";
@@ -9,8 +10,6 @@ import { openWithQueue, queueOf } from "./queue-url.ts";
 import { FleetProgress } from "./terminal/fleet-progress.ts";
 import { checkReportPath, printReport } from "./terminal/fleet-summary.ts";
 import { cell } from "./terminal/format.ts";
-
-const coversWholeFleet = ({ name }: FleetCommand): boolean => name === "run" || name === "resume";
 
 export class FleetSession {
   readonly runtime: Runtime;
@@ -34,13 +33,13 @@ export class FleetSession {
 
   /** Runs a command to its end, prints the report, and returns the exit code. */
   async run(id: string, command: FleetCommand): Promise<number> {
-    return this.conclude(await this.follow(id, command), { withScript: coversWholeFleet(command) });
+    return this.conclude(await this.follow(id, command), { withScript: command.isWhole });
   }
 
   async follow(id: string, command: FleetCommand, signal = this.signal): Promise<CommandOutcome> {
     const { progress } = this;
-    const isWhole = coversWholeFleet(command);
-    const queue = command.name === "run" ? this.#queue : this.queueFor(id);
+    const { isWhole = false } = command;
+    const queue = command.create ? this.#queue : this.queueFor(id);
     const { done } = await this.fleets.start(id, command, { signal, queue, watcher: progress.watcherFor(isWhole) });
     return await done.finally(() => progress.hide());
   }

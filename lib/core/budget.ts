@@ -20,7 +20,7 @@ export interface Budget {
   /** Returns what remains of each cap, where that is known without waiting. */
   allowances?(): Allowance[];
   /** Whether a cap applies, besides a default budget. Without one, a request needs no estimate and no limit on its reply. */
-  readonly capped: boolean;
+  isCapped(signal: AbortSignal): Promise<boolean>;
   /**
    * Reserves the most that a request can use, once the spend and the other reservations are below every cap.
    * A cap is therefore passed by one request at most. Throws a `Stop` if the spend has reached a cap
@@ -34,7 +34,7 @@ export function costCapOf({ maxCost }: Caps): number | undefined {
   return maxCost === "none" ? undefined : maxCost;
 }
 
-export function isCapped(caps: Caps): boolean {
+function hasCap(caps: Caps): boolean {
   return costCapOf(caps) !== undefined || caps.maxTokens !== undefined;
 }
 
@@ -70,8 +70,8 @@ export class BudgetMeter implements Budget {
     this.#spend = spendOf(usages);
   }
 
-  get capped(): boolean {
-    return isCapped(this.caps) || (this.parent?.capped ?? false);
+  async isCapped(signal: AbortSignal): Promise<boolean> {
+    return hasCap(this.caps) || (await this.parent?.isCapped(signal) ?? false);
   }
 
   allowances(): Allowance[] {
@@ -115,7 +115,7 @@ export class BudgetMeter implements Budget {
     let { cost, tokens } = this.#spend;
     const stop = capReached(this.caps, cost, tokens) ?? defaultBudgetReached(this.byDefault, this.#spend);
     if (stop) throw stop;
-    if (!isCapped(this.caps)) return false;
+    if (!hasCap(this.caps)) return false;
     for (const reservation of this.#reserved) {
       cost += Math.max(reservation.cost, this.#largest.cost);
       tokens += Math.max(reservation.tokens, this.#largest.tokens);

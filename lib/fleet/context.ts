@@ -1,26 +1,14 @@
 // What a command has at hand while it works on a fleet.
+import type { Stop } from "../core/errors.ts";
 import type { Runtime } from "../runtime/runtime.ts";
-import type { FleetLog } from "./log.ts";
-import type { FleetEvent } from "./protocol/events.ts";
+import type { Semaphore } from "../util/waiting.ts";
+import type { FleetLog, FleetWatcher } from "./log.ts";
 import type { JobStop } from "./protocol/job.ts";
-import type { FleetPlan } from "./protocol/plan.ts";
-import type { Waiting } from "./protocol/report.ts";
+import type { FleetPlan, Setup } from "./protocol/plan.ts";
 import type { ForgeAccess } from "./repos/forges.ts";
 import type { Remotes } from "./repos/remotes.ts";
 import type { Sources } from "./repos/sources.ts";
-import type { FleetState } from "./job/fleet.ts";
 import type { WorkerSupply } from "./workers.ts";
-
-/** Follows a command. Only the events are stored. */
-export interface FleetWatcher {
-  /** Is called when the command holds the fleet, before any event. */
-  opened?(state: FleetState): void;
-  event?(event: FleetEvent): void;
-  doing?(job: string, what: string): void;
-  warn?(message: string): void;
-  /** Gets what a command decided about a job, where no event shows it, such as why it was not merged. */
-  note?(job: string, message: string): void;
-}
 
 /** The part that needs no log, and so serves the checks that come before anything is stored. */
 export interface FleetServices {
@@ -30,8 +18,8 @@ export interface FleetServices {
   userRuntime: Runtime;
   /** The plan in force, which a server's limits may have narrowed. */
   plan: FleetPlan;
-  /** Each job's branch, by its name. */
-  branches: Map<string, string>;
+  /** Returns what a `setup` may use here, of what it asks for. */
+  limitSetup(setup: Setup): Setup;
   usesForge: boolean;
   forges: ForgeAccess;
   remotes: Remotes;
@@ -44,11 +32,9 @@ export interface FleetServices {
 export interface FleetContext extends FleetServices {
   log: FleetLog;
   /** What has gone wrong during this command, by job. It decides the exit code of all but `run` and `resume`. */
-  problems: Map<string, JobStop>;
-}
-
-/** Says why jobs are not being started, both to the user and in the report. */
-export function announceWait({ log, watcher }: FleetContext, reason: Waiting["reason"], message: string): void {
-  if (log.state.waiting?.message !== message) log.record("fleet.waiting", { waiting: { reason, message } });
-  watcher.warn?.(message);
+  failures: Map<string, JobStop>;
+  /** Bounds the git work of this process, even when a queue takes every job at once. */
+  gitSlots: Semaphore;
+  /** Set once the fleet's budget is known to be spent. */
+  overBudget?: Stop;
 }

@@ -4,16 +4,18 @@ import type { Host } from "../core/host.ts";
 import { EventLog, type LogFormat, type LogOwner, readLog, readWithStatus } from "../store/event-log.ts";
 import { notFound } from "../store/folders.ts";
 import { listFolder } from "../system/files.ts";
-import { changesOf } from "./job/apply.ts";
-import type { FleetEvent, FleetEvents, JobEvent, JobEvents } from "./protocol/events.ts";
-import type { JobState } from "./protocol/job.ts";
+import { applyToFleet, type FleetState, initialFleet, isJobEvent, jobNamed } from "./job/fleet.ts";
+import type { Job } from "./job/job.ts";
+import type { FleetEvent, FleetEvents } from "./protocol/events.ts";
 import type { FleetPlan } from "./protocol/plan.ts";
-import { applyToFleet, type FleetState, initialFleet } from "./job/fleet.ts";
+import type { Waiting } from "./protocol/report.ts";
 
 const FLEET_LOG: LogFormat<FleetEvent, FleetState> = {
   kind: "fleet",
   initial: ({ fleet, type, data, at }) => type === "fleet.started" ? initialFleet(fleet, data.plan, at) : undefined,
   apply: applyToFleet,
+  // The number after a job's event is left for the `job.updated` that the event stream adds.
+  seqAfter: (event) => event.seq + (isJobEvent(event) ? 2 : 1),
   verbatim: new Set([
     ...["name", "slug", "uid", "run", "status", "code", "state", "base", "baseBranch", "branch", "commit", "clone"],
     ...["repo", "checkout", "worktreeOf", "ref", "dir", "queue", "settings"],
@@ -22,10 +24,20 @@ const FLEET_LOG: LogFormat<FleetEvent, FleetState> = {
   ]),
 };
 
+/** Follows a command. Only the events are stored. */
+export interface FleetWatcher {
+  /** Is called when the command holds the fleet, before any event. */
+  opened?(state: FleetState): void;
+  event?(event: FleetEvent): void;
+  doing?(job: string, what: string): void;
+  warn?(message: string): void;
+  /** Gets what a command decided about a job, where no event shows it, such as why it was not merged. */
+  note?(job: string, message: string): void;
+}
+
 /** One fleet's log, held by this process. */
 export class FleetLog extends EventLog<FleetEvents, FleetEvent, FleetState> {
-  /** Gets each event once it is stored. */
-  onEvent?: (event: FleetEvent) => void;
+  watcher: FleetWatcher = {};
 
   static create(owner: LogOwner, fleet: string, plan: FleetPlan): FleetLog {
     return new FleetLog(owner, FLEET_LOG, fleet, { type: "fleet.started", data: { plan } });
@@ -37,18 +49,18 @@ export class FleetLog extends EventLog<FleetEvents, FleetEvent, FleetState> {
 
   record<Type extends keyof FleetEvents>(type: Type, data: FleetEvents[Type]): void {
     const event = this.append(type, data);
-    this.onEvent?.(event);
+    this.watcher.event?.(event);
   }
 
-  /** Stores what happened to a job, and then the `job.updated` with which clients follow it. */
-  recordJob<Type extends keyof JobEvents>(type: Type, data: JobEvents[Type]): void {
-    const changes = changesOf(this.job(data), { type, data } as JobEvent);
-    this.record(type, data as FleetEvents[Type]);
-    this.record("job.updated", { name: data.name, ...changes });
+  /** Says why jobs are not being started, both to the user and in the report. */
+  announceWait(reason: Waiting["reason"], message: string): void {
+    if (this.state.waiting?.message !== message) this.record("fleet.waiting", { waiting: { reason, message } });
+    this.watcher.warn?.(message);
   }
 
-  job({ name }: { name: string }): JobState {
-    return this.state.jobs.get(name)!;
+  /** Returns a job as it is now. */
+  job(name: string): Job {
+    return jobNamed(this.state, name);
   }
 }
 

@@ -1,56 +1,61 @@
 // Holds a fleet on this machine while its provider is down, and hands back the jobs that the outage failed.
+import { causeOf } from "../core/error-codes.ts";
 import { isAccountError, type Model } from "../core/model.ts";
 import type { ErrorInfo } from "../core/protocol/outcome.ts";
 import { timeIsUp } from "../core/timeout.ts";
 import { formatDuration, MAX_TIMER_MS } from "../util/duration.ts";
 import { attempt } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
-import { announceWait, type FleetContext } from "./context.ts";
-import { isOutageError } from "./job/decide.ts";
-import type { JobPlan } from "./protocol/plan.ts";
+import { recordFailure } from "./actions/failures.ts";
+import type { FleetContext } from "./context.ts";
+import type { Job } from "./job/job.ts";
 import { FailureStreaks, isProviderError, modelOf, repliesOf, waitForProvider } from "./work/provider-health.ts";
 
 const EXPIRY_CHECK_MS = 100;
 
-/** A job that is waiting for its provider, and when its `timeout` ends. */
-export interface HeldJob {
-  job: JobPlan;
-  deadline?: number;
-}
-
-/** What the guard needs of the scheduler. */
+/** What the guard needs of the loop. Jobs go by their names. */
 export interface GuardedJobs {
-  active: ReadonlySet<JobPlan>;
-  waiting: readonly HeldJob[];
+  active: ReadonlySet<string>;
+  hasWaiting(): boolean;
   /** Gets the jobs to take up again, which may be none, whenever `state` has changed by itself. */
-  takeUpAgain(jobs: HeldJob[]): void;
+  takeUpAgain(names: string[]): void;
 }
 
 export class OutageGuard {
   /** While the provider is `down` the fleet waits. Once it is `lost`, the rest stay queued. */
   state: "up" | "down" | "lost" = "up";
-  readonly #streaks = new FailureStreaks<HeldJob>();
-  #held: HeldJob[] = [];
+  readonly #streaks = new FailureStreaks<string>();
+  #held: string[] = [];
+  /** When each job's `timeout` ends. It runs on while the job is held. */
+  readonly #deadlines = new Map<string, number>();
   /** The replies that each job had had when it was given a second try. Only another reply earns it a third. */
-  readonly #retried = new Map<JobPlan, number>();
+  readonly #retried = new Map<string, number>();
   /** The replies that each job at work had had when the provider came back. Its last retry may be from before that. */
-  readonly #wereAtWork = new Map<JobPlan, number>();
+  readonly #wereAtWork = new Map<string, number>();
 
   constructor(private readonly context: FleetContext, private readonly jobs: GuardedJobs) {}
 
-  /** Takes note of a job that has just ended. */
-  observe(held: HeldJob): void {
-    const { log, runtime, plan } = this.context;
-    const state = log.job(held.job);
-    const error = state.round?.stop?.error ?? state.error;
-    if (this.state === "lost" || !isProviderError(error)) return;
-    const replies = this.#repliesOf(held.job);
-    if (this.#retried.get(held.job) === replies) return;
-    if (this.state === "down") return void this.#held.push(held);
-    if (this.#wereAtWork.get(held.job) === replies) return this.#retry([held]);
+  /** Returns what is left of the `timeout` of a job that is about to work. The first call starts its clock. */
+  timeLeft(name: string): number | undefined {
+    const { timeoutMs } = this.context.plan.settings;
+    const deadline = this.#deadlines.get(name);
+    if (deadline) return Math.max(1, Math.round(deadline - performance.now()));
+    if (timeoutMs) this.#deadlines.set(name, performance.now() + timeoutMs);
+    return timeoutMs;
+  }
 
-    const model = modelOf(runtime, plan.settings, state.run);
-    const three = this.#streaks.add(model, held);
+  /** Takes note of a job that has just ended. */
+  observe({ name, work, summary }: Job): void {
+    const { runtime, plan } = this.context;
+    const error = work.is === "stopped" ? work.stop.error : undefined;
+    if (this.state === "lost" || !isProviderError(error)) return;
+    const replies = this.#repliesOf(name);
+    if (this.#retried.get(name) === replies) return;
+    if (this.state === "down") return void this.#held.push(name);
+    if (this.#wereAtWork.get(name) === replies) return this.#retry([name]);
+
+    const model = modelOf(runtime, plan.settings, summary.run);
+    const three = this.#streaks.add(model, name);
     if (!three) return;
     if (isAccountError(error)) {
       return this.#giveUp("account", `${model.provider} refuses the key or the account`, error);
@@ -63,55 +68,48 @@ export class OutageGuard {
   }
 
   async #wait(model: Model, error: ErrorInfo): Promise<void> {
-    const { context, context: { log, signal }, jobs: { active, waiting } } = this;
+    const { context: { log, watcher, signal }, jobs } = this;
     const maxWaitMs = Math.min(model.maxWaitSeconds * 1000, MAX_TIMER_MS);
     const paused = `The fleet waits for up to ${formatDuration(maxWaitMs)}. ${oneLine(error.message, 200)}`;
-    announceWait(context, "outage", `${model.provider} does not answer. ${paused}`);
+    log.announceWait("outage", `${model.provider} does not answer. ${paused}`);
     const noJobLeft = new AbortController();
     const patience = AbortSignal.any([signal, noJobLeft.signal, AbortSignal.timeout(maxWaitMs)]);
     const clock = setInterval(() => {
       this.#expire();
-      if (!this.#held.length && !active.size && !waiting.length) noJobLeft.abort();
+      if (!this.#held.length && !jobs.active.size && !jobs.hasWaiting()) noJobLeft.abort();
     }, EXPIRY_CHECK_MS);
-    const isBack = await waitForProvider(model, isOutageError, patience).then(() => true, () => false);
+    const isDown = (error: ErrorInfo): boolean => causeOf(error) === "provider";
+    const isBack = await waitForProvider(model, isDown, patience).then(() => true, () => false);
     clearInterval(clock);
     if (!isBack) return this.#giveUp("outage", `${model.provider} has not come back`, error);
-    for (const job of active) this.#wereAtWork.set(job, this.#repliesOf(job));
+    for (const name of jobs.active) this.#wereAtWork.set(name, this.#repliesOf(name));
     log.record("fleet.waiting", { waiting: null });
-    context.watcher.warn?.(`${model.provider} answers again, so the fleet goes on.`);
+    watcher.warn?.(`${model.provider} answers again, so the fleet goes on.`);
     this.state = "up";
     this.#retry(this.#held.splice(0));
   }
 
-  #retry(held: HeldJob[]): void {
-    for (const { job } of held) this.#retried.set(job, this.#repliesOf(job));
-    this.jobs.takeUpAgain(held);
+  #retry(names: string[]): void {
+    for (const name of names) this.#retried.set(name, this.#repliesOf(name));
+    this.jobs.takeUpAgain(names);
   }
 
-  #repliesOf(job: JobPlan): number {
-    return repliesOf(this.context.runtime.host, this.context.log.job(job).run);
+  #repliesOf(name: string): number {
+    return repliesOf(this.context.runtime.host, this.context.log.job(name).summary.run);
   }
 
-  /** A job's `timeout` runs on while it waits. */
   #expire(): void {
-    const { log, plan, problems } = this.context;
-    const { due = [], waiting = [] } = Object.groupBy(
-      this.#held,
-      ({ deadline = Infinity }) => deadline <= performance.now() ? "due" : "waiting",
-    );
+    const { timeoutMs = 0 } = this.context.plan.settings;
+    const isDue = (name: string): boolean => (this.#deadlines.get(name) ?? Infinity) <= performance.now();
+    const { due = [], waiting = [] } = Object.groupBy(this.#held, (name) => isDue(name) ? "due" : "waiting");
     this.#held = waiting;
-    for (const { job } of due) {
-      const { status, code, message } = timeIsUp(plan.settings.timeoutMs!);
-      const stop = { status, error: { code, message } };
-      attempt(() => log.recordJob(log.job(job).round ? "round.stopped" : "job.stopped", { name: job.name, ...stop }));
-      problems.set(job.name, stop);
-    }
+    for (const name of due) attempt(() => recordFailure(this.context, name, "round", timeIsUp(timeoutMs)));
   }
 
   #giveUp(reason: "outage" | "account", what: string, { code }: ErrorInfo): void {
-    const { context } = this;
+    const { log, signal } = this.context;
     this.state = "lost";
-    if (context.signal.aborted || !this.jobs.waiting.length) context.log.record("fleet.waiting", { waiting: null });
-    else announceWait(context, reason, `${what} (${code}), so the rest stay queued.`);
+    if (signal.aborted || !this.jobs.hasWaiting()) log.record("fleet.waiting", { waiting: null });
+    else log.announceWait(reason, `${what} (${code}), so the rest stay queued.`);
   }
 }

@@ -1,72 +1,165 @@
-// Decides which jobs are at work at once, by the workers' capacity, a command's own rules, and the provider's health.
+// This folder runs one task across many repositories, from a plan to commits, and on to merged pull requests.
+// This file is the one loop under every command. For each job it decides, waits to be admitted, acts, and decides again.
+import { DEFAULTS } from "../core/settings.ts";
 import { Notifier } from "../util/waiting.ts";
+import type { Lane, Visit } from "./actions/action.ts";
+import { lacksBudget } from "./actions/budget.ts";
+import { ACTIONS, type Permit, takeAction } from "./actions/table.ts";
+import type { Rule } from "./admit.ts";
 import type { FleetContext } from "./context.ts";
-import { type HeldJob, OutageGuard } from "./outage.ts";
-import type { JobPlan } from "./protocol/plan.ts";
+import { decide, type Decision, type Goal, willWork } from "./job/decide.ts";
+import type { Job } from "./job/job.ts";
+import { OutageGuard } from "./outage.ts";
+import type { Wait } from "./protocol/report.ts";
 
-export interface Schedule {
-  /** Works on one job. `timeoutMs` is what is left of its time, if an outage has held it. */
-  work(job: JobPlan, timeoutMs?: number): Promise<void>;
-  /** Returns how many jobs the command's own rules let be at work now. */
-  room?(): number;
-  /** Is called when no job is at work and there is no room. It returns true if it has made some. */
-  whenIdle?(): Promise<boolean>;
-  /** Is told of a job that has ended, and is to be taken up again through no fault of its own. */
-  again?(job: JobPlan): void;
+const NEVER = new AbortController().signal;
+
+export interface Pass {
+  goal: Goal;
+  rules: Rule[];
+  permit?: Permit;
+  /** Is told what a job waits for, if the pass has given it no round and nothing has failed. */
+  onWait?(job: Job, wait: Wait | undefined): void;
 }
 
-/** Takes up jobs in order, and returns those that were never started. */
-export async function schedule(context: FleetContext, jobs: JobPlan[], rules: Schedule): Promise<JobPlan[]> {
-  if (!jobs.length) return [];
-  const { plan, signal } = context;
-  const workers = await context.workers.get(context);
-  // The next job is the last, since taking the first of a long list moves all the others.
-  const waiting: HeldJob[] = jobs.map((job) => ({ job })).reverse();
-  const active = new Set<JobPlan>();
-  const failures: unknown[] = [];
-  const changed = new Notifier();
-  const takeUpAgain = (held: HeldJob[]): void => {
-    for (const { job } of held) rules.again?.(job);
-    waiting.push(...held.toReversed());
-    changed.notify();
-  };
-  // On a queue each worker watches its own provider, and hands back the jobs that an outage has failed.
-  const outage = plan.queue ? undefined : new OutageGuard(context, { active, waiting, takeUpAgain });
-  const ended = new Map<string, JobPlan>();
-  const handedBack = new Set<string>();
-  const takeBack = (slug: string): void => {
-    const job = ended.get(slug);
-    if (job && handedBack.delete(slug) && ended.delete(slug)) takeUpAgain([{ job }]);
-  };
-  workers.onHandBack = (slug) => {
-    handedBack.add(slug);
-    takeBack(slug);
-  };
+export class Reconciler {
+  /** The jobs that the rules have yet to admit. The next is the last, since taking the first would move all others. */
+  readonly #queued: string[] = [];
+  /** The jobs that are under way, and those of them that a worker will have. */
+  readonly #visits = new Map<string, Visit>();
+  readonly #working = new Set<string>();
+  readonly #waiting: Record<Lane, Set<string>> = { work: new Set(), remote: new Set(), publish: new Set() };
+  readonly #active: Record<Lane, Set<string>> = { work: new Set(), remote: new Set(), publish: new Set() };
+  /** Jobs under way whose worker has said that its failure was only its provider's. */
+  readonly #handedBack = new Set<string>();
+  readonly #changed = new Notifier();
+  readonly #outage?: OutageGuard;
+  /** Set if the fleet's log could not be written, which ends the pass. */
+  #fault?: { error: unknown };
 
-  const start = async ({ job, deadline }: HeldJob): Promise<void> => {
-    const began = performance.now();
-    const timeoutMs = deadline ? Math.max(1, Math.round(deadline - began)) : plan.settings.timeoutMs;
-    active.add(job);
-    try {
-      await rules.work(job, timeoutMs);
-      outage?.observe({ job, deadline: timeoutMs && began + timeoutMs });
-      ended.set(job.slug, job);
-      takeBack(job.slug);
-    } catch (error) {
-      failures.push(error);
-    }
-    active.delete(job);
-    changed.notify();
-  };
-
-  const never = new AbortController().signal;
-  while (true) {
-    const mayStart = !signal.aborted && !failures.length && (outage?.state ?? "up") === "up";
-    const room = mayStart ? Math.min(workers.capacity, rules.room?.() ?? Infinity) : 0;
-    while (waiting.length && active.size < room) void start(waiting.pop()!);
-    if (active.size || outage?.state === "down") await changed.wait(never);
-    else if (!mayStart || !waiting.length || !await rules.whenIdle?.()) break;
+  constructor(private readonly context: FleetContext, private readonly pass: Pass) {
+    // On a queue each worker watches its own provider, and hands back the jobs that an outage has failed.
+    this.#outage = context.plan.queue ? undefined : new OutageGuard(context, {
+      active: this.#active.work,
+      hasWaiting: () => this.#queued.length + this.#waiting.work.size > 0,
+      takeUpAgain: (names) => this.#takeUpAgain(names),
+    });
   }
-  if (failures.length) throw failures[0];
-  return waiting.map(({ job }) => job).reverse();
+
+  /** Takes each job as far as the goal allows. Throws a `Stop` if a rule ends the command. */
+  async run(jobs: Job[]): Promise<void> {
+    const { context: { signal, workers }, pass: { goal, rules } } = this;
+    const names = new Set(jobs.map(({ name }) => name));
+    workers.onHandBack = (name) => {
+      if (this.#visits.has(name)) this.#handedBack.add(name);
+      else if (names.has(name)) this.#takeUpAgain([name]);
+    };
+    const { working = [], other = [] } = Object.groupBy(jobs, (job) => willWork(job, goal) ? "working" : "other");
+    const pending = other.filter(({ name }) => {
+      const decision = this.#decide(name);
+      if (!("do" in decision)) this.#settle(name, decision);
+      return "do" in decision;
+    });
+    // Those that have their commit go first, so that on a resume they count as the canaries.
+    for (const { name } of [...pending, ...working].reverse()) this.#queued.push(name);
+
+    while (true) {
+      const isEnding = signal.aborted || this.#fault;
+      if (!isEnding) this.#startWhatIsAdmitted();
+      const isBusy = Object.values(this.#active).some(({ size }) => size) || this.#outage?.state === "down";
+      if (isBusy) await this.#changed.wait(NEVER);
+      else if (isEnding || this.#outage?.state === "lost" || !this.#queued.length) break;
+      else if (!await rules.find((rule) => rule.room() <= 0)?.whenFull(this.#queued.length)) break;
+    }
+    if (this.#fault) throw this.#fault.error;
+  }
+
+  #startWhatIsAdmitted(): void {
+    for (let name; (name = this.#queued.at(-1)) !== undefined && this.#admit(name);) {
+      this.#queued.pop();
+      this.#route(name);
+    }
+    for (const lane of ["work", "remote", "publish"] as const) {
+      for (const name of this.#waiting[lane]) {
+        if (this.#active[lane].size >= this.#capacityOf(lane)) break;
+        this.#waiting[lane].delete(name);
+        void this.#advance(name, lane);
+      }
+    }
+  }
+
+  #admit(name: string): boolean {
+    const { context: { log }, pass: { goal, rules } } = this;
+    const works = willWork(log.job(name), goal);
+    const isHeldBy = (rule: Rule): boolean =>
+      rule.holdsDeliveries ? this.#visits.size >= rule.room() : works && this.#working.size >= rule.room();
+    // A job stays queued until a worker is free, so that one which is taken up again still goes before it.
+    const isFull = this.#active.work.size + this.#waiting.work.size >= this.#capacityOf("work");
+    if (works && isFull || rules.some(isHeldBy)) return false;
+    this.#visits.set(name, { taken: new Set() });
+    if (works) this.#working.add(name);
+    return true;
+  }
+
+  #capacityOf(lane: Lane): number {
+    if (lane !== "work") return lane === "publish" ? 1 : DEFAULTS.concurrency;
+    return (this.#outage?.state ?? "up") === "up" ? this.context.workers.capacity : 0;
+  }
+
+  /** Takes a job's actions for as long as they are in this lane, so that a merge follows its read at once. */
+  async #advance(name: string, lane: Lane): Promise<void> {
+    const { context, context: { log, signal }, pass: { permit } } = this;
+    const visit = this.#visits.get(name) ?? { taken: new Set() };
+    if (lane === "work") visit.timeoutMs = this.#outage?.timeLeft(name);
+    this.#active[lane].add(name);
+    try {
+      let mayGoOn = true;
+      for (let next; mayGoOn && "do" in (next = this.#decide(name)) && ACTIONS[next.do].lane === lane;) {
+        mayGoOn = await takeAction(context, log.job(name), next, visit, permit) && !signal.aborted;
+      }
+      if (mayGoOn) this.#route(name);
+      else this.#settle(name, { done: true });
+    } catch (error) {
+      this.#fault ??= { error };
+    }
+    this.#active[lane].delete(name);
+    // The loop may have started this call, and must be waiting before it is woken.
+    queueMicrotask(() => this.#changed.notify());
+  }
+
+  #route(name: string): void {
+    const decision = this.#decide(name);
+    if ("do" in decision) this.#waiting[ACTIONS[decision.do].lane].add(name);
+    else this.#settle(name, decision);
+  }
+
+  #decide(name: string): Decision {
+    const { context, pass: { goal } } = this;
+    const job = context.log.job(name);
+    const { taken, seen }: Visit = this.#visits.get(name) ?? { taken: new Set() };
+    return decide(job, { goal, taken, seen: seen?.depth, lacksBudget: lacksBudget(context, job) });
+  }
+
+  #settle(name: string, decision: Decision): void {
+    const { context: { log, failures, signal }, pass: { rules, onWait } } = this;
+    const job = log.job(name);
+    const { taken, note } = this.#visits.get(name) ?? {};
+    const didWork = Boolean(taken?.has("work") || taken?.has("finish"));
+    const isAdopted = didWork && job.work.is === "done" && job.delivery.is === "pull" && !taken?.has("finish");
+    this.#visits.delete(name);
+    this.#working.delete(name);
+    for (const rule of rules) rule.count(job, didWork && job.work.is !== "skipped" && !isAdopted);
+    const wait = "wait" in decision ? { ...decision.wait, ...note && { message: note } } : undefined;
+    if (!didWork && !failures.has(name) && !signal.aborted) onWait?.(job, wait);
+    if (didWork) this.#outage?.observe(job);
+    if (this.#handedBack.delete(name)) this.#takeUpAgain([name]);
+  }
+
+  #takeUpAgain(names: string[]): void {
+    for (const name of names.toReversed()) {
+      for (const rule of this.pass.rules) rule.forget(name);
+      this.#queued.push(name);
+    }
+    this.#changed.notify();
+  }
 }

@@ -1,27 +1,36 @@
 // Supplies a fleet's workers: this process, or a queue. Nothing is checked or connected until a job needs it.
 import { dirname } from "node:path";
 import { UsageError } from "../core/errors.ts";
-import { type RunSettings, SETTING_ROWS } from "../core/settings.ts";
+import { DEFAULTS, type RunSettings, SETTING_ROWS } from "../core/settings.ts";
 import { checkModel, checkSettings, withModel } from "../runtime/preflight.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { projectAt } from "../runtime/workspace-plan.ts";
 import { placeHeldTo } from "../system/place.ts";
-import type { FleetContext } from "./context.ts";
+import type { FleetLog } from "./log.ts";
 import type { FleetPlan } from "./protocol/plan.ts";
 import type { QueueClient } from "./queue/client.ts";
+import type { Remotes } from "./repos/remotes.ts";
 import { localWorkers } from "./work/local.ts";
 import type { Workers } from "./work/order.ts";
 
 export class WorkerSupply {
+  /** Is told of a job that failed only because its worker's provider did, and that another worker should do. */
+  onHandBack?: (name: string) => void;
   #client?: Promise<QueueClient>;
   #workers?: Promise<Workers>;
 
   /** `queue` is the queue's whole URL, whose password the plan lacks. */
   constructor(
     private readonly runtime: Runtime,
+    private readonly remotes: Remotes,
     private readonly plan: FleetPlan,
     private readonly queue = plan.queue,
   ) {}
+
+  /** How many orders it takes at once. A queue gets them all, so that its workers can go on without this process. */
+  get capacity(): number {
+    return this.queue ? Infinity : this.plan.concurrency ?? DEFAULTS.concurrency;
+  }
 
   /** Finds what would fail every job, before any starts. */
   async check(needsModel: boolean): Promise<void> {
@@ -38,15 +47,17 @@ export class WorkerSupply {
     await this.#connect(this.queue);
   }
 
-  get(context: FleetContext): Promise<Workers> {
+  get(log: FleetLog): Promise<Workers> {
+    const { runtime, plan } = this;
+    const onHandBack = (name: string): void => this.onHandBack?.(name);
     return this.#workers ??= this.queue
-      ? this.#connect(this.queue).then((client) => client.workersFor(context))
-      : Promise.try(() => localWorkers(this.runtime, context.remotes, context.log, this.plan));
+      ? this.#connect(this.queue).then((client) => client.workersFor({ runtime, log, plan, onHandBack }))
+      : Promise.try(() => localWorkers(runtime, this.remotes, log, plan));
   }
 
   /** Lets go of what is kept of a job's work. It never connects for that alone: a queue catches up when it is next used. */
-  async forget(context: FleetContext, slug: string): Promise<void> {
-    if (this.#client || !this.queue) await (await this.get(context)).forget(slug);
+  async forget(log: FleetLog, slug: string): Promise<void> {
+    if (this.#client || !this.queue) await (await this.get(log)).forget(slug);
   }
 
   async close(): Promise<void> {

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { errorInfoSchema, statusSchema } from "../core/protocol/outcome.ts";
 import type { Secrets } from "../core/secrets.ts";
-import type { FleetWatcher } from "../fleet/context.ts";
+import type { FleetWatcher } from "../fleet/log.ts";
 import { reportSchema } from "../fleet/protocol/report.ts";
 
 export const commandResultSchema = z.object({

@@ -4,12 +4,15 @@ import { DEFAULTS, type RunSettings } from "../core/settings.ts";
 import { mergeCommand, syncCommand } from "../fleet/commands/pulls.ts";
 import { deliverCommand, rejectCommand, reviseCommand } from "../fleet/commands/review.ts";
 import { addCommand, type FleetInput, resumeCommand, runCommand } from "../fleet/commands/run.ts";
-import type { FleetCommand } from "../fleet/commands/open.ts";
+import type { Need } from "../fleet/actions/action.ts";
+import { type FleetCommand, requireFirstPermissions } from "../fleet/commands/command.ts";
+import { setupOf } from "../fleet/job/planned.ts";
+import { narrowSetup } from "../fleet/work/setup.ts";
 import { readFleet } from "../fleet/log.ts";
 import { type FleetFile, optionsOf } from "../fleet/plan/file.ts";
 import { readBundle } from "../fleet/plan/files.ts";
 import { entryOf } from "../fleet/plan/repos.ts";
-import type { FleetPlan, NamedRepo, Steps } from "../fleet/protocol/plan.ts";
+import type { FleetOptions, FleetPlan, NamedRepo, Setup, Steps } from "../fleet/protocol/plan.ts";
 import type { Report } from "../fleet/protocol/report.ts";
 import type { FleetState } from "../fleet/job/fleet.ts";
 import { isUrl } from "../git/clone.ts";
@@ -20,7 +23,6 @@ import { newId } from "../store/folders.ts";
 import { resolveTyped } from "../system/paths.ts";
 import { messageOf } from "../util/errors.ts";
 import { type CommandResult, NoteTaker } from "./command-result.ts";
-import * as permits from "./fleet-permits.ts";
 import type { FleetService } from "./fleets.ts";
 import type {
   AddRequest,
@@ -33,7 +35,6 @@ import type {
   SyncRequest,
 } from "./requests.ts";
 import type { Scope } from "./scope.ts";
-import type { ServiceOptions } from "./service.ts";
 
 /** A request that has passed its checks, and is at work. */
 export interface AcceptedRequest {
@@ -41,12 +42,17 @@ export interface AcceptedRequest {
   done: Promise<CommandResult>;
 }
 
+export interface RequestOptions {
+  scope: Scope;
+  stopping: AbortSignal;
+  /** Gets the failures and warnings of background work, which no client may be waiting to hear of. */
+  onError(message: string): void;
+}
+
 /** What a command may do beyond reading its repositories. */
 interface Reach {
-  /** Throws if the server's permissions do not cover what the command would do to these jobs. */
-  permit?(jobs: permits.NamedJobs, plan: FleetPlan): void;
-  /** The jobs that it is limited to. */
-  named?: string[];
+  /** Returns the delivery that it asks for, by a stored fleet's own keys. */
+  delivers?(plan: FleetPlan): Pick<FleetOptions, "push" | "pr" | "publish">;
   /** It runs the fleet's commands and agents. */
   works?: boolean;
   /** The client's changes to the settings. */
@@ -59,7 +65,7 @@ export class FleetRequests {
   constructor(
     private readonly runtime: Runtime,
     private readonly fleets: FleetService,
-    private readonly options: ServiceOptions,
+    private readonly options: RequestOptions,
   ) {
     this.#scope = options.scope;
   }
@@ -68,12 +74,12 @@ export class FleetRequests {
     const named = this.#admitted(repos);
     const asked = runCommand(id, await this.#inputOf(file), named);
     // A fleet that a client starts is the server's, so it keeps the server's settings.
-    const plan: FleetCommand["plan"] = async (planner) => {
-      const planned = await asked.plan!(planner, undefined);
+    const create: FleetCommand["create"] = async (planner) => {
+      const planned = await asked.create(planner);
       const { verify, ...settings } = this.#scope.settingsFor(planned.settings, planned.jobs.map(({ repo }) => repo));
       return { verify, ...planned, settings, concurrency: concurrencyOf(planned, settings) };
     };
-    return await this.#start(id, { ...asked, plan }, { works: true });
+    return await this.#start(id, { ...asked, create }, { works: true });
   }
 
   async resume(id: string, { jobs: named, ...file }: FleetChanges): Promise<AcceptedRequest> {
@@ -81,45 +87,40 @@ export class FleetRequests {
     const { settings } = input.options;
     const { changes } = this.#scope.limitsForResume(settings, []);
     const command = resumeCommand({ ...input, options: { ...input.options, settings: changes } }, named);
-    const permit: Reach["permit"] = (jobs, plan) =>
-      permits.permitResume(this.#scope, plan, jobs, Boolean(named?.length));
-    return await this.#start(id, command, { permit, named, settings, works: true });
+    return await this.#start(id, command, { delivers: (plan) => plan, settings, works: true });
   }
 
   add(id: string, { repos, limit }: AddRequest): Promise<AcceptedRequest> {
-    const permit: Reach["permit"] = (_, plan) => permits.permitDelivery(this.#scope, plan);
-    return this.#start(id, addCommand(repos && this.#admitted(repos), limit), { permit, works: true });
+    return this.#start(id, addCommand(repos && this.#admitted(repos), limit), {
+      delivers: (plan) => plan,
+      works: true,
+    });
   }
 
   deliver(id: string, { jobs: named, pr, publish }: DeliverRequest): Promise<AcceptedRequest> {
     const options = { pr: pr === true ? {} : pr || undefined };
-    permits.permitDelivery(this.#scope, { push: true, publish, ...options });
-    const permit: Reach["permit"] = (jobs, plan) => permits.permitDeliver(this.#scope, plan, jobs);
-    return this.#start(id, deliverCommand(named, options), { permit, named });
+    this.#permitDelivery({ push: true, publish, ...options });
+    return this.#start(id, deliverCommand(named, options), { delivers: (plan) => ({ ...plan, push: true }) });
   }
 
   revise(id: string, { message, ...choice }: ReviseRequest): Promise<AcceptedRequest> {
-    const named = chosen(choice);
-    const permit: Reach["permit"] = (jobs) => permits.permitRevision(this.#scope, jobs);
-    return this.#start(id, reviseCommand(named, message), { permit, named, works: true });
+    return this.#start(id, reviseCommand(chosen(choice), message), { works: true });
   }
 
   reject(id: string, choice: RejectRequest): Promise<AcceptedRequest> {
-    const named = chosen(choice);
-    const permit: Reach["permit"] = (jobs) => permits.permitRejection(this.#scope, jobs);
-    return this.#start(id, rejectCommand(named), { permit, named });
+    return this.#start(id, rejectCommand(chosen(choice)), {});
   }
 
   sync(id: string, { jobs: named, merge, ...options }: SyncRequest): Promise<AcceptedRequest> {
     this.#scope.requirePermission(merge ? "merge" : "pr", merge ? "merge" : "sync");
     const [idle] = Object.entries(options).find(([, value]) => value && !merge) ?? [];
     if (idle) throw new UsageError(`${idle}: It needs merge: true.`);
-    return this.#start(id, syncCommand(named, merge ? options : undefined), { named, works: true });
+    return this.#start(id, syncCommand(named, merge ? options : undefined), { works: true });
   }
 
-  merge(id: string, { jobs: named, ...options }: FleetMergeRequest): Promise<AcceptedRequest> {
+  merge(id: string, { jobs: named, dryRun, ...options }: FleetMergeRequest): Promise<AcceptedRequest> {
     this.#scope.requirePermission("merge", "merge");
-    return this.#start(id, mergeCommand(named, options), { named });
+    return this.#start(id, mergeCommand(named, options, dryRun), {});
   }
 
   /** It changes nothing on the forge, so it needs no permission. It may fetch, so its repositories must be admitted. */
@@ -136,35 +137,60 @@ export class FleetRequests {
 
   async #start(fleet: string, command: FleetCommand, reach: Reach): Promise<AcceptedRequest> {
     const { runtime: { host, secrets }, options: { onError } } = this;
-    const limit = (plan: FleetPlan, state: FleetState): Promise<FleetPlan> => this.#limit(plan, state, reach);
+    const limit = (state: FleetState): Promise<FleetPlan> => this.#limit(state, reach);
+    const permit = this.#permit.bind(this);
     // This is judged again once the fleet is held. Doing it first tells a client "forbidden" and not "try later".
-    if (!command.plan) {
+    if (!command.create && !command.revise) {
       const { state } = readFleet(host, fleet);
-      await limit(state.plan, state);
+      requireFirstPermissions(command, { before: state, after: state }, permit);
+      await limit(state);
     }
     const watcher = new NoteTaker(secrets, (message) => onError(`warning: ${fleet}: ${message}`));
-    const started = await this.fleets.start(fleet, command, { admit: this.#admitNamed.bind(this), limit, watcher });
+    const started = await this.fleets.start(fleet, command, {
+      admit: this.#admitNamed.bind(this),
+      permit,
+      limit,
+      limitSetup: this.#limitSetup.bind(this),
+      watcher,
+    });
     const done = started.done.then((outcome) => ({ fleet, ...outcome, notes: watcher.notes }));
     done.catch((error) => onError(`The fleet ${fleet} stopped: ${messageOf(error)}`));
     return { fleet, done };
   }
 
+  #permit({ permission, why }: Need): void {
+    if (permission === "unconfined") throw publishRefused();
+    this.#scope.requirePermission(permission, `jobs: ${why}`);
+  }
+
+  /** A fleet's keys are judged as wishes, whether or not a job has got that far. */
+  #permitDelivery({ push, pr, publish }: Pick<FleetOptions, "push" | "pr" | "publish">): void {
+    if (!push) return;
+    this.#scope.requirePermission(pr ? "pr" : "push", pr ? "pr" : "push");
+    if (publish) throw publishRefused();
+  }
+
+  #limitSetup(setup: Setup): Setup {
+    return narrowSetup(this.#scope.base, setup);
+  }
+
   /** Throws if the server may not do this to the fleet. Returns the plan under the server's limits. */
-  async #limit(plan: FleetPlan, state: FleetState, { permit, named, works, settings = {} }: Reach): Promise<FleetPlan> {
-    const wanted = new Set(named);
-    permit?.([...state.jobs].filter(([name]) => !wanted.size || wanted.has(name)), plan);
+  async #limit({ plan, learning }: FleetState, { delivers, works, settings = {} }: Reach): Promise<FleetPlan> {
+    if (delivers) this.#permitDelivery(delivers(plan));
     this.#admitJobs(plan);
     if (!works) return plan;
 
     for (const steps of [plan, ...plan.jobs]) await this.#allowCommands(steps);
-    await this.#scope.requireAllowed({ learn: plan.learn ? state.learning.script ?? "true" : undefined });
+    await this.#scope.requireAllowed({ learn: plan.learn ? learning.script ?? "true" : undefined });
     const limits = this.#scope.limitsForResume(settings, plan.jobs.map(({ repo }) => repo));
     const { verify: _, ...limited } = limits.limit(plan.settings);
     return { ...plan, settings: limited, concurrency: plan.queue ? plan.concurrency : concurrencyOf(plan, limited) };
   }
 
   /** Only the server's tools and rules count. The fleet's are for its agents: a read-only survey may have a `when`. */
-  async #allowCommands({ when, setup, script, verify }: Steps): Promise<void> {
+  async #allowCommands(steps: Steps): Promise<void> {
+    const { when, script, verify } = steps;
+    const setup = setupOf(steps)?.run;
     if (when || setup || script || verify) await this.#scope.requireAllowed({ when, setup, script, verify });
   }
 
@@ -195,13 +221,17 @@ export class FleetRequests {
 
   async #inputOf({ limit, files, ...file }: FleetFile & { limit?: number }): Promise<FleetInput> {
     const scope = this.#scope;
-    permits.refusePublish(file.publish);
+    if (file.publish) throw publishRefused();
     const paths = files?.map((path) => scope.requireInside("files", path));
     await this.#allowCommands(file);
     const options = optionsOf(this.runtime.host, file, scope.base.place.workdir);
-    permits.permitDelivery(scope, options);
+    this.#permitDelivery(options);
     return { options, limit, files: paths && readBundle(paths) };
   }
+}
+
+function publishRefused(): UsageError {
+  return new UsageError("publish: It runs unconfined, so only the command line can run it.", "forbidden");
 }
 
 function concurrencyOf(plan: FleetPlan, { concurrency = DEFAULTS.concurrency }: RunSettings): number {

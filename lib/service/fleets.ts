@@ -4,10 +4,12 @@ import { cancelFleet } from "../fleet/commands/cancel.ts";
 import { cleanFleet } from "../fleet/commands/clean.ts";
 import { refreshFleet } from "../fleet/commands/pulls.ts";
 import { diffOf } from "../fleet/report/diff.ts";
-import { type CommandOutcome, type FleetCommand, openFleet, type OpenOptions } from "../fleet/commands/open.ts";
+import type { FleetCommand } from "../fleet/commands/command.ts";
+import { eventExpander } from "../fleet/report/updates.ts";
+import { type CommandOutcome, openFleet, type OpenOptions } from "../fleet/commands/open.ts";
 import { readFleet } from "../fleet/log.ts";
 import type { Cleaned } from "../fleet/protocol/cleaned.ts";
-import type { FleetEvent } from "../fleet/protocol/events.ts";
+import type { FleetEvent, JobUpdate } from "../fleet/protocol/events.ts";
 import type { FleetSummary, Report } from "../fleet/protocol/report.ts";
 import { listFleets, reportOf } from "../fleet/report/report.ts";
 import type { Runtime } from "../runtime/runtime.ts";
@@ -70,15 +72,23 @@ export class FleetService {
   /** Returns a job's patch, cut if it is very long, or null if the job has no commit. */
   async diff(id: string, name: string): Promise<string | null> {
     const { state } = readFleet(this.runtime.host, id);
-    const job = state.plan.jobs.find((job) => job.name === name);
+    const job = state.jobs.get(name);
     if (!job) throw new UsageError(unknownName("job", name, [...state.jobs.keys()]), "not_found");
     const diff = await diffOf(this.runtime, state, job, this.stopping);
     return diff === undefined ? null : clip(diff, MAX_DIFF_CHARS, DIFF_CUT);
   }
 
-  events(id: string, after: number): Subscription<FleetEvent> {
+  /** The log is read from its start, since a `job.updated` is worked out from all that came before. */
+  events(id: string, after: number): Subscription<FleetEvent | JobUpdate> {
     const { host } = this.runtime;
-    return subscribe(logPathOf(host, "fleet", readFleet(host, id).state.fleet), after);
+    const stored = subscribe<FleetEvent>(logPathOf(host, "fleet", readFleet(host, id).state.fleet), 0);
+    return async function* (signal) {
+      const expand = eventExpander();
+      for await (const batch of stored(signal)) {
+        const events = batch.flatMap(expand).filter(({ seq }) => seq > after);
+        if (events.length || !batch.length) yield events;
+      }
+    };
   }
 
   /** Resolves once every command has ended. */

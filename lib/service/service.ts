@@ -1,7 +1,7 @@
 // This folder is the one service under every front end: it starts, steers, resumes, cancels and follows runs and fleets.
 // The command line, the HTTP API and the other adapters only translate to and from it.
 import type { Runtime } from "../runtime/runtime.ts";
-import { FleetRequests } from "./fleet-requests.ts";
+import { FleetRequests, type RequestOptions } from "./fleet-requests.ts";
 import { FleetService } from "./fleets.ts";
 import { type RunLimits, RunService } from "./runs.ts";
 import type { Scope } from "./scope.ts";
@@ -18,14 +18,7 @@ export interface Service {
   limits: Required<RunLimits>;
 }
 
-export interface ServiceOptions extends Required<RunLimits> {
-  scope: Scope;
-  stopping: AbortSignal;
-  /** Gets the failures and warnings of background work, which no client may be waiting to hear of. */
-  onError(message: string): void;
-}
-
-export function createService(runtime: Runtime, options: ServiceOptions): Service {
+export function createService(runtime: Runtime, options: RequestOptions & Required<RunLimits>): Service {
   const { scope, stopping, maxRuns, maxQueued } = options;
   const fleets = new FleetService(runtime, options.stopping);
   return {

@@ -18,6 +18,8 @@ export interface LogFormat<Event, State> {
   /** Returns the state before any event is applied, or undefined if this cannot be a first event. */
   initial(first: Event): State | undefined;
   apply(state: State, event: Event): void;
+  /** Returns the number of the event that follows this one, where that is not simply the next. */
+  seqAfter?(event: Event): number;
   /** The fields that hold paths, ids and settings. Work depends on them, so they are never redacted. */
   verbatim: Set<string>;
 }
@@ -91,8 +93,13 @@ export class EventLog<Data, Event extends AnyEvent, State> {
 
   /** Returns the event that `append` would store, redacted. */
   next<Type extends keyof Data>(type: Type, data: Data[Type]): Event {
-    const { kind, verbatim } = this.format;
-    const envelope = { v: FORMAT, [kind]: this.id, seq: (this.last?.seq ?? 0) + 1, at: new Date().toISOString() };
+    const { kind, verbatim, seqAfter = (event: Event) => event.seq + 1 } = this.format;
+    const envelope = {
+      v: FORMAT,
+      [kind]: this.id,
+      seq: this.last ? seqAfter(this.last) : 1,
+      at: new Date().toISOString(),
+    };
     return { ...envelope, type, data: this.owner.secrets.redactAll(data, verbatim) } as AnyEvent as Event;
   }
 

@@ -52,7 +52,7 @@ function holderAt(path: string): string | undefined {
   }
 }
 
-/** The process id is tried first, since that is quicker, and since the locks of version 0.1 have no record. */
+/** The process id is tried first, since that is quicker. A lock that names no record is held by nobody else. */
 function isAlive(holder: string, folder: string): boolean {
   if (holder === NOBODY) return false;
   const [pid, startTime, record] = holder.split(":");

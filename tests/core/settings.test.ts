@@ -114,7 +114,19 @@ test("a request widens no setting of its server", () => {
 });
 
 test("a queued job widens no setting of its worker", () => {
-  const order = { v: 1, fleet: "f", uid: "u", slug: "s", attempt: 0, base: "a".repeat(40), branch: "b", task: "t" };
+  const order = {
+    v: 3,
+    fleet: "f",
+    uid: "u",
+    slug: "s",
+    roundNumber: 0,
+    tries: 0,
+    name: "s",
+    repo: "/s",
+    base: "a".repeat(40),
+    branch: "b",
+    task: "t",
+  };
   expectNoneWider((worker, settings) =>
     narrowSettings(worker, readOrder({ ...order, needsPrice: false, settings }).settings)
   );

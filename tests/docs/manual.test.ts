@@ -3,6 +3,7 @@ import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { COMMANDS } from "../../lib/cli/registry.ts";
+import { withTables } from "../../scripts/manual-tables.ts";
 
 const ROOT = join(import.meta.dir, "../..");
 const PAGES = ["README.md", ...new Bun.Glob("docs/*.md").scanSync(ROOT)];
@@ -48,4 +49,9 @@ test("every link in the manual leads to a file, and to a heading in it", () => {
   );
   expect(links.length).toBeGreaterThan(50);
   expect(links.filter(([page, link]) => !leadsSomewhere(page, link))).toEqual([]);
+});
+
+test("the manual's tables are those of the code", () => {
+  expect(PAGES.filter((page) => read(page).includes("<!-- table: ")).length).toBeGreaterThan(1);
+  for (const page of PAGES) expect(read(page), "Run: npx bun scripts/manual-tables.ts").toBe(withTables(read(page)));
 });

@@ -1,7 +1,9 @@
+import { chooseJobs } from "../../fleet/commands/checks.ts";
+import type { Job } from "../../fleet/job/job.ts";
+import { jobNamed } from "../../fleet/job/fleet.ts";
 import { DiffGrouper } from "../../fleet/report/diff-groups.ts";
 import { diffOf } from "../../fleet/report/diff.ts";
 import { readFleet } from "../../fleet/log.ts";
-import { jobsNamed } from "../../fleet/plan/plan.ts";
 import { plural } from "../../util/text.ts";
 import type { Invocation } from "../arguments.ts";
 import { cancellation } from "../cancellation.ts";
@@ -11,7 +13,7 @@ import { sanitize, type Stream } from "../terminal/streams.ts";
 
 /** One diff to print: whose it is, the lines above it, and the fields that go with it in JSON. */
 interface Section {
-  job: string;
+  job: Job;
   titles: string[];
   fields: object;
 }
@@ -21,29 +23,28 @@ export async function diff(invocation: Invocation): Promise<number> {
   const signal = cancellation(invocation);
   const { out, err } = invocation.terminal;
   const { state } = readFleet(runtime.host, invocation.operands[0]!);
-  const named = invocation.list("job");
-  const jobs = new Map((named ? jobsNamed(state.plan, named) : state.plan.jobs).map((job) => [job.name, job]));
+  const jobs = chooseJobs(state, invocation.list("job"));
 
   const grouped = invocation.has("group");
   const sections: Section[] = grouped
-    ? (await new DiffGrouper(runtime).group(state, signal, [...jobs.values()])).map((group) => ({
-      job: group.jobs[0]!,
+    ? (await new DiffGrouper(runtime).group(state, signal, jobs)).map((group) => ({
+      job: jobNamed(state, group.jobs[0]!),
       titles: [
         `${plural(group.jobs.length, "job")}: ${group.jobs.map((name) => cell(name)).join(", ")}`,
         ...group.jobs.length > 1 ? [`in ${group.files.map((path) => cell(path)).join(", ")}`] : [],
       ],
       fields: group,
     }))
-    : [...jobs.keys()].map((name) => ({
-      job: name,
-      titles: [`${cell(name)} (${cell(state.jobs.get(name)!.branch ?? "")})`],
-      fields: { name },
+    : jobs.map((job) => ({
+      job,
+      titles: [`${cell(job.name)} (${cell(job.delivery.branch?.name ?? "")})`],
+      fields: { name: job.name },
     }));
 
   const entries: object[] = [];
   let printed = 0;
   for (const { job, titles, fields } of sections) {
-    const diff = await diffOf(runtime, state, jobs.get(job)!, signal, invocation.has("stat"));
+    const diff = await diffOf(runtime, state, job, signal, invocation.has("stat"));
     if (diff === undefined) continue;
     printed++;
     if (invocation.has("json")) entries.push({ ...fields, diff });

@@ -4,7 +4,7 @@ import { mergeCommand, syncCommand } from "../../fleet/commands/pulls.ts";
 import { deliverCommand, rejectCommand, reviseCommand } from "../../fleet/commands/review.ts";
 import { watchFleet } from "../../fleet/commands/watch.ts";
 import type { CommandOutcome } from "../../fleet/commands/open.ts";
-import type { MergeOptions } from "../../fleet/actions/merge.ts";
+import type { MergeOptions } from "../../fleet/job/decide.ts";
 import { describePulls } from "../../fleet/report/report.ts";
 import type { MergeMethod } from "../../forge/forge.ts";
 import type { Invocation } from "../arguments.ts";
@@ -29,8 +29,8 @@ export function reject(invocation: Invocation): Promise<number> {
 }
 
 export function merge(invocation: Invocation): Promise<number> {
-  const options = { ...mergeOptionsFrom(invocation), dryRun: invocation.has("dry-run") };
-  return new FleetSession(invocation).run(invocation.operands[0]!, mergeCommand(invocation.list("job"), options));
+  const command = mergeCommand(invocation.list("job"), mergeOptionsFrom(invocation), invocation.has("dry-run"));
+  return new FleetSession(invocation).run(invocation.operands[0]!, command);
 }
 
 export async function sync(invocation: Invocation): Promise<number> {

@@ -1,11 +1,12 @@
 // Shows a fleet at work: a line for each thing that happens to a job and, on a terminal, a live table of those that run.
 import type { ErrorInfo } from "../../core/protocol/outcome.ts";
 import { formatCost } from "../../core/usage.ts";
-import type { FleetWatcher } from "../../fleet/context.ts";
+import type { FleetWatcher } from "../../fleet/log.ts";
 import type { FleetEvent } from "../../fleet/protocol/events.ts";
-import type { JobState } from "../../fleet/protocol/job.ts";
+import { type Job, pullOf, statusOf } from "../../fleet/job/job.ts";
+import type { PullState } from "../../fleet/protocol/job.ts";
 import { countJobs, describeCounts } from "../../fleet/report/report.ts";
-import { type FleetState, fleetUsage, usageOf } from "../../fleet/job/fleet.ts";
+import { type FleetState, fleetUsage, isJobEvent, jobNamed, usageOf } from "../../fleet/job/fleet.ts";
 import { formatDuration } from "../../util/duration.ts";
 import { plural } from "../../util/text.ts";
 import { Footer } from "./footer.ts";
@@ -56,7 +57,10 @@ export class FleetProgress {
   #open(state: FleetState, announces: boolean): void {
     const { fleet, plan, jobs } = this.#state = state;
     this.#nameWidth = plan.jobs.reduce((width, job) => Math.max(width, cell(job.name, 40).length), 0);
-    for (const [name, job] of jobs) if (job.pr) this.#said.set(name, describePull(job).join());
+    for (const [name, job] of jobs) {
+      const pull = pullOf(job);
+      if (pull) this.#said.set(name, describePull(pull).join());
+    }
     if (announces) this.stream.line(`Fleet ${fleet}: ${plural(jobs.size, "job")}`);
     if (announces && plan.publish && !plan.push) this.warn("Nothing is published until it is pushed, with --push.");
     this.#footer.show();
@@ -67,10 +71,10 @@ export class FleetProgress {
       this.#doing.clear();
       if (event.data.script) this.#footer.print("A script was learnt, and has passed. The rest try it first.");
     }
-    if (!("name" in event.data) || event.type === "job.updated") return;
+    if (!isJobEvent(event)) return;
     const { name } = event.data;
-    const job = this.#state.jobs.get(name)!;
-    if (event.type === "pull.updated") return this.#printOnce(name, name, describePull(job));
+    const job = jobNamed(this.#state, name);
+    if (event.type === "pull.updated") return this.#printOnce(name, name, describePull(event.data.pr));
     const line = describeEvent(event, job);
     if (!line || event.type === "round.finished" && this.#unchanged.delete(name)) return;
     if (event.type === "round.committed") this.#unchanged.add(name);
@@ -97,9 +101,8 @@ export class FleetProgress {
   #draw(room: number): string[] {
     const { stream } = this;
     const state = this.#state;
-    const counts = countJobs(state.jobs.values());
-    const revising = state.jobs.values().filter(({ round }) => round && !round.stop).toArray().length;
-    const left = (counts.queued ?? 0) + (counts.running ?? 0) + revising;
+    const counts = countJobs(state.jobs.values().map((job) => ({ status: statusOf(job) })));
+    const left = state.jobs.values().filter(({ work }) => work.is === "open").toArray().length;
     const total = state.jobs.size;
     const filled = Math.round(BAR_WIDTH * (total - left) / total);
     const bar = stream.paint("green", "█".repeat(filled)) + stream.paint("dim", "░".repeat(BAR_WIDTH - filled));
@@ -120,24 +123,25 @@ export class FleetProgress {
   }
 }
 
-function describeEvent({ type, data }: FleetEvent, job: JobState): Line | undefined {
+function describeEvent({ type, data }: FleetEvent, job: Job): Line | undefined {
+  const { text, by } = job.summary;
   switch (type) {
     case "job.skipped":
     case "job.rejected":
-      return [job.status];
+      return [statusOf(job)];
     case "job.committed":
-      return data.commit ? undefined : [job.status, job.text];
+      return data.commit ? undefined : [statusOf(job), text];
     case "job.branched":
-      return [job.status, job.by === "script" ? "By the script." : job.text];
+      return [statusOf(job), by === "script" ? "By the script." : text];
     case "job.stopped":
     case "round.stopped":
       return [data.status, describeError(data.error)];
     case "delivery.failed":
       return ["failed", describeError(data.error)];
     case "job.pushed":
-      return ["pushed", job.branch];
+      return ["pushed", job.delivery.branch?.name];
     case "job.published":
-      return job.published?.state === "done" ? ["published", job.publishOutput] : undefined;
+      return data.published.state === "done" ? ["published", data.publishOutput] : undefined;
     case "job.adopted":
       return ["adopted", `${data.pr.url} (${data.pr.state})`];
     case "round.started":
@@ -145,14 +149,13 @@ function describeEvent({ type, data }: FleetEvent, job: JobState): Line | undefi
     case "round.committed":
       return data.commit || data.undone ? undefined : ["unchanged", data.text];
     case "round.finished":
-      return ["revised", job.text];
+      return ["revised", text];
     case "round.dropped":
       return ["dropped", "Its round came to nothing."];
   }
 }
 
-function describePull({ pr }: JobState): Line {
-  const { error, state, memory, url } = pr!;
+function describePull({ error, state, memory, url }: PullState): Line {
   if (error) return ["failed", describeError(error)];
   return state === "open" && memory.needs ? ["stopped", memory.needs] : [state, url];
 }

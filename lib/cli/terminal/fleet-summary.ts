@@ -4,10 +4,9 @@ import { dirname } from "node:path";
 import { UsageError } from "../../core/errors.ts";
 import { type FailureGroup, failureGroups } from "../../fleet/report/failures.ts";
 import { toMarkdown } from "../../fleet/report/markdown.ts";
-import type { Report } from "../../fleet/protocol/report.ts";
+import type { JobReport, Report } from "../../fleet/protocol/report.ts";
 import { STAGE_NAMES } from "../../fleet/report/stages.ts";
 import { answersOf, countJobs, describeCounts, describePulls } from "../../fleet/report/report.ts";
-import { isFinished } from "../../fleet/job/fleet.ts";
 import { writeFile } from "../../system/files.ts";
 import { ancestors, isDirectory } from "../../system/paths.ts";
 import { errnoOf } from "../../util/errors.ts";
@@ -139,6 +138,10 @@ function excerpt(message: string): string[] {
   const lines = message.split("\n").filter((line) => line.trim());
   const hidden = lines.length - 2 * LINES_AT_EACH_END;
   return hidden > 1 ? lines.toSpliced(LINES_AT_EACH_END, hidden, REST_IN_REPORT) : lines;
+}
+
+function isFinished({ status }: JobReport): boolean {
+  return ["changed", "unchanged", "skipped", "rejected"].includes(status);
 }
 
 function nextSteps({ fleet, status, jobs }: Report): string[][] {

@@ -1,4 +1,5 @@
 // What can be done to jobs: which jobs each action takes, what it needs of the server, and what it asks.
+import { setupOf } from "../../fleet/job/planned.ts";
 import type { JobReport, Report } from "../../fleet/protocol/report.ts";
 import type { PermissionLevel } from "../../service/permissions.ts";
 import type { ServerInfo } from "../../service/server-info.ts";
@@ -70,7 +71,9 @@ const goingOn: Pick<Action, "route" | "noun" | "needs" | "explain" | "fields"> =
     return [
       ...limitFields(server, settings, usage, codes),
       ...(["when", "setup", "script"] as const).filter((step) => settings[step] && codes.includes(`${step}_failed`))
-        .map((step) => storedCommandField(STEP_FIELDS[step], settings[step])),
+        .map((step) =>
+          storedCommandField(STEP_FIELDS[step], step === "setup" ? setupOf(settings)?.run : settings[step])
+        ),
       storedCommandField(VERIFY_FIELD, settings.verify),
     ];
   },

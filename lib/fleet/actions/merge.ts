@@ -1,45 +1,31 @@
-// Merges one pull request, if it is ready.
-import type { MergeMethod } from "../../forge/forge.ts";
+// Merges a pull request that has just been read in full, and found ready.
 import { commitMessageOf } from "../job/commit-message.ts";
-import type { FleetContext } from "../context.ts";
-import type { JobPlan } from "../protocol/plan.ts";
-import { obstacleTo, type Waivers } from "../job/pull-rules.ts";
-import type { Observation } from "../pulls/read.ts";
-import type { PullRequests } from "../pulls/job-pull.ts";
+import { JobPull } from "../pulls/job-pull.ts";
+import { type ActionDefinition, always } from "./action.ts";
+import { isCurrent } from "./observe.ts";
 
-export interface MergeOptions extends Waivers {
-  method?: MergeMethod;
-  dryRun?: boolean;
-}
+export const merge: ActionDefinition<"merge"> = {
+  lane: "remote",
+  part: "pull",
+  needs: always("merge", "would be merged"),
+  async run(context, job, { pull: state, method }, visit) {
+    const { runtime, log, forges, watcher } = context;
+    if (!visit.seen || !await isCurrent(context, job, state, visit)) return;
+    const { forge, pull } = visit.seen;
+    // A forge would otherwise take the pull request's body, in which a model's words would close issues.
+    const body = commitMessageOf(log.id, job).split("\n").slice(1).join("\n").trim();
+    const message = runtime.secrets.redact(body || `Made by the helix fleet ${log.id}.`);
+    // On GitLab, #1 is an issue.
+    const title = `${pull.title} (${forges.named(state.forge).api === "gitlab" ? "!" : "#"}${pull.number})`;
+    const result = await forge.merge(pull, { commit: state.head, method, title, message });
 
-/** Returns why it was not merged. `seen` must have been read afresh, since it is all that the decision rests on. */
-export async function mergePull(
-  context: FleetContext,
-  pulls: PullRequests,
-  job: JobPlan,
-  { forge, pull, pr }: Observation,
-  options: MergeOptions,
-): Promise<string | undefined> {
-  const { log, forges, sources, watcher } = context;
-  const { round } = log.job(job);
-  const obstacle = obstacleTo(pr, options);
-  if (obstacle) return obstacle.reason;
-  if (round && !round.stop) return "A round is unfinished. A sync or a resume ends it.";
-  // A forge can take seconds to notice a push.
-  if (await sources.tipOf(job, pull.branch) !== pr.head) return "Its branch has just moved.";
-  if (options.dryRun) return pr.behind ? "Its branch must be up to date with its base." : undefined;
-
-  // A forge would otherwise take the pull request's body, in which a model's words would close issues.
-  const body = commitMessageOf(context, job).split("\n").slice(1).join("\n").trim();
-  const message = body || `Made by the helix fleet ${log.id}.`;
-  // On GitLab, #1 is an issue.
-  const title = `${pull.title} (${forges.named(pr.forge).api === "gitlab" ? "!" : "#"}${pull.number})`;
-  const result = await forge.merge(pull, { commit: pr.head, method: options.method, title, message });
-  if (!result.merged) {
-    if (result.why !== "moved") pulls.store(job, { ...pr, behind: result.why === "behind", refusal: result.message });
-    return result.message;
-  }
-  if (result.warning) watcher.warn?.(`${job.name}: ${result.warning}`);
-  pulls.store(job, { ...pr, state: "merged", refusal: null, mergedAt: new Date().toISOString() });
-  if (round) log.recordJob("round.dropped", { name: job.name });
-}
+    const stored = new JobPull(context, job, state);
+    if (!result.merged) {
+      visit.note = result.message;
+      if (result.why !== "moved") stored.store({ behind: result.why === "behind", refusal: result.message });
+      return;
+    }
+    if (result.warning) watcher.warn?.(`${job.name}: ${result.warning}`);
+    stored.store({ state: "merged", refusal: null, mergedAt: new Date().toISOString() });
+  },
+};

@@ -1,41 +1,58 @@
 // Writes the orders that workers carry out, from a fleet's plan and its jobs' state.
 import { costCapOf } from "../../core/budget.ts";
+import { fleetDefaultBudget } from "../../core/default-budget.ts";
 import { withoutCredentials } from "../../core/secrets.ts";
 import type { FleetContext } from "../context.ts";
-import { stepsOf } from "../plan/plan.ts";
-import type { JobPlan } from "../protocol/plan.ts";
+import type { Effort, Job, Request, Start } from "../job/job.ts";
+import { setupOf } from "../job/planned.ts";
 import type { Source } from "../repos/sources.ts";
 import type { JobOrder, OrderHead } from "../work/order.ts";
 
-export function orderHead({ log, plan, usesForge }: FleetContext): Omit<OrderHead, "slug" | "attempt" | "serial"> {
+export function orderHead(context: FleetContext, slug: string, { roundNumber, tries }: Effort): OrderHead {
+  const { runtime, log, plan, usesForge } = context;
   // The fleet's one budget enforces these two.
   const { maxCost: _cost, maxTokens: _tokens, ...settings } = plan.settings;
-  const { uid, files } = plan;
-  const needsPrice = costCapOf(plan.settings) !== undefined;
-  return { fleet: log.id, uid, needsPrice, usesForge: usesForge || undefined, files, settings };
-}
-
-export function jobOrder(context: FleetContext, job: JobPlan, { git, remote, depth }: Source): JobOrder {
-  const { attempt, serial, base, branch, round, run, pushed, commit } = context.log.job(job);
-  const { task, when, setup, script, verify } = stepsOf(context.plan, job);
-  const head = orderHead(context);
-  const order = {
-    ...{ ...head, slug: job.slug, attempt, serial, settings: { ...head.settings, verify } },
-    ...{ name: job.name, repo: withoutCredentials(job.repo), checkout: git.dir, remote, depth },
-    ...{ base: base!, branch: branch!, dir: job.dir, task, when, setup, script },
+  // A job has a default budget only where its fleet has one.
+  const hasDefault = fleetDefaultBudget(runtime.starter, log.id, plan.settings) !== undefined;
+  return {
+    fleet: log.id,
+    uid: plan.uid,
+    slug,
+    roundNumber,
+    tries,
+    needsPrice: costCapOf(plan.settings) !== undefined,
+    usesForge,
+    files: plan.files,
+    settings: { ...settings, maxCost: hasDefault ? undefined : "none" },
   };
-  if (!round) return { ...order, ...learntScriptFor(context, job) };
-  const { start, merge, message, withoutModel } = round;
-  const isUnpushed = Boolean(commit && !pushed);
-  return { ...order, round: { start: start!, merge, message, withoutModel, run: run ?? undefined, isUnpushed } };
 }
 
-/** Tells whether a job does the fleet's own task, and so can teach a script, or use one. */
-export function sharesTask({ plan }: FleetContext, job: JobPlan): boolean {
-  return stepsOf(plan, job).task === plan.task;
-}
-
-function learntScriptFor(context: FleetContext, job: JobPlan): Pick<JobOrder, "script" | "learnt"> | undefined {
-  const { script } = context.log.state.learning;
-  return context.plan.learn && script && sharesTask(context, job) ? { script, learnt: true } : undefined;
+export function jobOrder(context: FleetContext, job: Job, source: Source, start: Start, request: Request): JobOrder {
+  const { slug, repo, dir, steps, steps: { task, when, script, verify } } = job.plan;
+  const head = orderHead(context, slug, job);
+  const setup = setupOf(steps);
+  const order: JobOrder = {
+    ...head,
+    settings: { ...head.settings, verify },
+    name: job.name,
+    repo: withoutCredentials(repo),
+    checkout: source.git.dir,
+    remote: source.remote,
+    depth: source.depth,
+    base: start.branch.base,
+    branch: start.branch.name,
+    dir,
+    task,
+    when,
+    setup: setup && context.limitSetup(setup),
+    script,
+  };
+  if (request.cause === "first") {
+    const learnt = context.plan.learn && task === context.plan.task && context.log.state.learning.script;
+    return learnt ? { ...order, script: learnt, learnt: true } : order;
+  }
+  const { message, withoutModel } = request;
+  const isUnpushed = job.delivery.is === "local";
+  const round = { start: start.commit, merge: start.merge, message, withoutModel, run: job.summary.run, isUnpushed };
+  return { ...order, round };
 }

@@ -1,160 +1,167 @@
-// Takes one round of a job from its starting commit to a new commit, and then moves the branch to it.
+// Does a round's work: fixes where it starts, has a worker carry it out, and makes the commit.
 import { Failure } from "../../core/errors.ts";
-import { DEFAULTS } from "../../core/settings.ts";
 import { importChanges } from "../../git/changes.ts";
-import { commitTree, createBranch, moveBranch, whyBranchIsHeld } from "../../git/commits.ts";
-import { Semaphore } from "../../util/waiting.ts";
-import { commitMessageOf } from "../job/commit-message.ts";
+import { commitTree, whyBranchIsHeld } from "../../git/commits.ts";
 import type { FleetContext } from "../context.ts";
-import { jobOrder } from "./order.ts";
+import { commitMessageOf } from "../job/commit-message.ts";
+import { type Branch, isPushed, type Job, pullOf, type Round, roundOf, type Start, statusOf } from "../job/job.ts";
 import type { RoundResult } from "../protocol/job.ts";
-import type { JobPlan } from "../protocol/plan.ts";
-import type { Publisher } from "./publish.ts";
-import { adoptBranch, jobTrailer } from "../pulls/adopt.ts";
-import type { PullRequests } from "../pulls/job-pull.ts";
+import { adoptBranch, adoptPull, jobTrailer, recoverPull } from "../pulls/adopt.ts";
+import { JobPull } from "../pulls/job-pull.ts";
 import type { Source } from "../repos/sources.ts";
 import type { JobResult, JobWatcher } from "../work/order.ts";
+import type { ActionDefinition } from "./action.ts";
+import { lacksBudget } from "./budget.ts";
+import { recordFailure, stopRound } from "./failures.ts";
+import { jobOrder } from "./order.ts";
+import { needOfRound } from "./round.ts";
 
-export class Rounds {
-  /** Bounds the git work of this process, even when a queue takes every job at once. */
-  readonly #gitSlots = new Semaphore(DEFAULTS.concurrency);
-
-  constructor(
-    private readonly context: FleetContext,
-    private readonly publisher: Publisher,
-    private readonly pulls: PullRequests,
-  ) {}
-
-  /** Does the work of a job's first round, or of the later one that is open, and stores how it ended. */
-  async work(job: JobPlan, timeoutMs?: number): Promise<JobResult | undefined> {
-    const { context, context: { log, signal } } = this;
+export const work: ActionDefinition<"work"> = {
+  lane: "work",
+  part: "round",
+  needs: needOfRound,
+  async run(context, job, { round }, visit) {
+    const { log, sources, gitSlots, signal } = context;
     const { name } = job;
-    const isLater = Boolean(log.job(job).round);
-    const source = await this.#gitSlots.use(signal, () => isLater ? this.#prepareLater(job) : this.#prepareFirst(job));
-    if (!source) return undefined;
+    // With nothing left to spend, fetching and setting up would only waste time.
+    if (lacksBudget(context, job)) throw context.overBudget;
+    const workers = await context.workers.get(log);
+    // The first round has no branch yet, unless it is taken up again.
+    const branch = round.request.cause === "first" ? undefined : job.delivery.branch;
+    await gitSlots.use(
+      signal,
+      () => branch ? prepareLater(context, job, round, branch) : prepareFirst(context, job, round),
+    );
+    const prepared = roundOf(log.job(name));
+    if (prepared?.phase !== "prepared") return;
 
-    const workers = await context.workers.get(context);
-    const order = jobOrder(context, job, source);
-    order.settings.timeoutMs = timeoutMs ?? order.settings.timeoutMs;
-    const result = await workers.run(order, this.#watcherFor(job), signal);
-    if (result.status !== "done" && result.status !== "skipped") return result;
-    const { origin } = result;
-    // On a newer base, the tree would undo all that has been pushed since.
-    if (origin && !isLater && (origin.base !== order.base || origin.task !== order.task)) {
-      log.recordJob("job.prepared", { name, branch: order.branch, base: origin.base, task: origin.task ?? "" });
-    }
-    if (result.status === "skipped") log.recordJob("job.skipped", { name });
+    const source = await sources.open(job.plan);
+    const order = jobOrder(context, log.job(name), source, prepared.start, prepared.request);
+    order.settings.timeoutMs = visit.timeoutMs ?? order.settings.timeoutMs;
+    const result = await workers.run(order, watcherFor(context, name), signal);
+    if (result.status === "done") await commit(context, name, source, prepared, result);
+    else if (result.status === "skipped") log.record("job.skipped", { name });
     else {
-      const committed = await this.#gitSlots.use(signal, () => this.#commit(job, source, result));
-      log.recordJob(isLater ? "round.committed" : "job.committed", { name, ...committed });
+      const { status, error, run, text, clone } = result;
+      return stopRound(context, { name, status, error, run, text, clone }, visit);
     }
-    if (!isLater && !log.job(job).commit) await workers.forget(job.slug);
+    if (!roundOf(log.job(name))) await workers.forget(job.plan.slug);
+  },
+};
+
+/** Settles where the job starts, before any model is called, unless the forge has its work already. */
+async function prepareFirst(context: FleetContext, job: Job, { start }: Round): Promise<void> {
+  const { log, sources } = context;
+  const { name, plan, plan: { branch } } = job;
+  if (await adoptPull(context, job)) return readAdopted(context, log.job(name));
+  const source = await sources.open(plan);
+  try {
+    await sources.requireFree(source, branch);
+  } catch (error) {
+    const isTaken = error instanceof Failure && error.code === "branch_exists";
+    if (isTaken && await adoptBranch(context, job, source)) return;
+    throw error;
   }
+  const { base, baseBranch } = start?.branch ?? await sources.baseOf(source, plan.ref);
+  log.record("job.prepared", { name, branch, base, baseBranch });
+}
 
-  /** Ends a first round, whose commit is stored. */
-  async createBranch(job: JobPlan): Promise<void> {
-    const { log, sources } = this.context;
-    const { branch, commit } = log.job(job);
-    await createBranch((await sources.open(job)).git, branch!, commit!);
-    log.recordJob("job.branched", { name: job.name, branch: branch! });
-    await this.#forget(job);
+/** An open pull request is read at once, so that the report is true. */
+async function readAdopted(context: FleetContext, job: Job): Promise<void> {
+  const pull = pullOf(job);
+  if (pull?.state !== "open") return;
+  await new JobPull(context, job, pull).read().catch((error) => recordFailure(context, job.name, "pull", error));
+}
+
+async function prepareLater(context: FleetContext, job: Job, round: Round, branch: Branch): Promise<void> {
+  const { log, sources } = context;
+  const { name, plan, delivery } = job;
+  const pull = await recoverPull(context, job);
+  const source = await sources.open(plan);
+  const held = delivery.is === "local" && await whyBranchIsHeld(source.git, branch.name, delivery.commit);
+  if (held) throw new Failure("branch_moved", held);
+  if (delivery.is === "none") await sources.requireFree(source, branch.name);
+  const own = delivery.is === "none" ? branch.base : delivery.commit;
+  const start = isPushed(delivery) ? await sources.fetchTip(plan, branch.name) : own;
+  if (!start) throw new Failure("branch_missing", `The branch ${branch.name} is no longer on origin.`);
+  const { head = start, mergeBase } = round.request;
+  if (head !== start) throw new Failure("branch_moved", `The branch ${branch.name} has moved.`);
+  if (round.start?.commit === start) return;
+
+  if (round.start) log.record("round.outdated", { name });
+  const merge = mergeBase && pull ? await sources.fetchTip(plan, pull.baseBranch) : undefined;
+  if (merge) await sources.relate(source, start, merge);
+  const isNeeded = merge && !await source.git.isAncestor(merge, start);
+  log.record("round.prepared", { name, start, merge: isNeeded ? merge : undefined });
+}
+
+type Prepared = Round & { start: Start };
+
+/** Stores the round's commit. The branch moves only afterwards, so that a resume knows the commit as its own. */
+async function commit(
+  context: FleetContext,
+  name: string,
+  source: Source,
+  round: Prepared,
+  result: JobResult,
+): Promise<void> {
+  const { log, gitSlots, signal } = context;
+  const isFirst = round.request.cause === "first";
+  const { branch } = round.start;
+  const { base = branch.base, task = log.job(name).plan.steps.task } = isFirst && result.origin || {};
+  // A queue's worker may have begun before a resume changed these. On a newer base, its tree would undo what is newer.
+  if (base !== branch.base || task !== log.job(name).plan.steps.task) {
+    log.record("job.prepared", { name, branch: branch.name, base, task: task ?? "" });
   }
+  const made = await gitSlots.use(signal, () => makeCommit(context, log.job(name), source, round, base, result));
+  const { run, text, output, by, leftOut, leftOutCount } = result;
+  log.record(isFirst ? "job.committed" : "round.committed", {
+    name,
+    run,
+    text,
+    output,
+    by,
+    leftOut,
+    leftOutCount,
+    ...made,
+  });
+}
 
-  /** Ends a later round, whose result is stored. Each step is safe to repeat. */
-  async apply(job: JobPlan): Promise<void> {
-    const { log, sources, watcher } = this.context;
-    const { branch, commit: old, pushed, pr, round } = log.job(job);
-    const { commit, undone } = round!.result!;
-    // This comes before the push, so that no machine can ever take helix's commit for a person's.
-    if (pr) await this.pulls.enterRound(job);
-    if (commit || undone) {
-      const { git } = await sources.open(job);
-      if (pushed) await this.publisher.pushCommit(job, commit!, round!.start);
-      await (old ? moveBranch(git, branch!, old, commit) : createBranch(git, branch!, commit!)).catch((error) => {
-        if (!pushed || !(error instanceof Failure)) throw error;
-        watcher.warn?.(`${job.name}: ${error.message} It stays as it is, and origin has the new commit.`);
-      });
-    }
-    if (pr) await this.pulls.concludeRound(job);
-    log.recordJob("round.finished", { name: job.name });
-    await this.#forget(job);
+async function makeCommit(
+  context: FleetContext,
+  job: Job,
+  { git, signsCommits }: Source,
+  { request, start }: Prepared,
+  base: string,
+  { changes, by }: JobResult,
+): Promise<RoundResult> {
+  const { runtime, log, plan: { sign, signoff }, watcher } = context;
+  if (!changes) return { commit: null };
+  const { tree } = changes;
+  await importChanges(git, changes);
+  const isUndone = job.delivery.is === "local" && tree === await git.text(["rev-parse", `${base}^{tree}`]);
+  if (isUndone) return { commit: null, undone: true };
+
+  if (signsCommits && sign === undefined) {
+    watcher.warn?.("commit.gpgSign is set, but a fleet signs its commits only with sign: true, or --sign.");
   }
+  // A pushed branch gets a commit on top. An unpushed commit is replaced.
+  const subject = isPushed(job.delivery) ? request.subject : undefined;
+  const placed = subject
+    ? { parents: [start.commit, start.merge ?? []].flat() }
+    : { parents: [base], trailer: jobTrailer(context, job, { tree, base, by }) };
+  const message = runtime.secrets.redact(subject ?? commitMessageOf(log.id, job));
+  const commit = await commitTree(git, { ...placed, message, tree, sign, signoff });
+  return { commit, hasLfs: Object.keys(changes.lfs).length > 0 };
+}
 
-  async #forget({ slug }: JobPlan): Promise<void> {
-    await this.context.workers.forget(this.context, slug);
-  }
-
-  /** Settles where the job starts, before any model is called. Returns nothing if the forge has its work already. */
-  async #prepareFirst(job: JobPlan): Promise<Source | undefined> {
-    const { log, sources, branches } = this.context;
-    if (await this.pulls.adopt(job)) return undefined;
-    const source = await sources.open(job);
-    const branch = branches.get(job.name)!;
-    try {
-      await sources.requireFree(source, branch);
-    } catch (error) {
-      const isTaken = error instanceof Failure && error.code === "branch_exists";
-      if (isTaken && await adoptBranch(this.context, job, source)) return undefined;
-      throw error;
-    }
-    const base = log.job(job).base ? {} : await sources.baseOf(source, job.ref);
-    log.recordJob("job.prepared", { name: job.name, branch, ...base });
-    return source;
-  }
-
-  async #prepareLater(job: JobPlan): Promise<Source> {
-    const { log, sources } = this.context;
-    await this.pulls.recover(job);
-    const { branch, baseBranch, base, commit, pushed, round, pr } = log.job(job);
-    const source = await sources.open(job);
-    const held = commit && !pushed && await whyBranchIsHeld(source.git, branch!, commit);
-    if (held) throw new Failure("branch_moved", held);
-    if (!commit) await sources.requireFree(source, branch!);
-    const start = pushed ? await sources.fetchTip(job, branch!) : commit ?? base!;
-    if (!start) throw new Failure("branch_missing", `The branch ${branch} is no longer on origin.`);
-    if (round!.head && round!.head !== start) throw new Failure("branch_moved", `The branch ${branch} has moved.`);
-    if (round!.start === start) return source;
-
-    if (round!.start) log.recordJob("round.outdated", { name: job.name });
-    const merge = round!.mergeBase ? await sources.fetchTip(job, pr?.baseBranch ?? baseBranch!) : undefined;
-    if (merge) await sources.relate(source, start, merge);
-    const isNeeded = merge && !await source.git.isAncestor(merge, start);
-    log.recordJob("round.prepared", { name: job.name, start, merge: isNeeded ? merge : undefined });
-    return source;
-  }
-
-  async #commit(job: JobPlan, { git, signsCommits }: Source, result: JobResult): Promise<RoundResult> {
-    const { log, plan, watcher } = this.context;
-    const { base, pushed, round } = log.job(job);
-    // A worker of the first release says nothing of who did the work.
-    const { changes, run, text, output, by = run ? "agent" : undefined, leftOut, leftOutCount } = result;
-    const told = { run, text, output, by, leftOut, leftOutCount };
-    if (!changes) return { ...told, commit: null };
-    await importChanges(git, changes);
-    const isUndone = round && !pushed && changes.tree === await git.text(["rev-parse", `${base}^{tree}`]);
-    if (isUndone) return { ...told, commit: null, undone: true };
-
-    if (signsCommits && plan.sign === undefined) {
-      watcher.warn?.("commit.gpgSign is set, but a fleet signs its commits only with sign: true, or --sign.");
-    }
-    const trailer = jobTrailer(this.context, job, { tree: changes.tree, base: base!, by });
-    // A pushed branch gets a commit on top. An unpushed commit is replaced.
-    const placed = round && pushed
-      ? { parents: [round.start!, round.merge ?? []].flat(), message: round.subject }
-      : { parents: [base!], message: commitMessageOf(this.context, job), trailer };
-    const commit = await commitTree(git, { ...placed, tree: changes.tree, sign: plan.sign, signoff: plan.signoff });
-    return { ...told, commit, hasLfs: Object.keys(changes.lfs).length > 0 };
-  }
-
-  #watcherFor({ name }: JobPlan): JobWatcher {
-    const { log, watcher } = this.context;
-    return {
-      doing: (what) => {
-        if (log.job({ name }).status === "queued") log.recordJob("job.started", { name });
-        watcher.doing?.(name, what);
-      },
-      spent: (run, usage) => log.recordJob("job.spent", { name, run, usage }),
-      warn: (message) => watcher.warn?.(message),
-    };
-  }
+function watcherFor({ log, watcher }: FleetContext, name: string): JobWatcher {
+  return {
+    doing: (what) => {
+      if (statusOf(log.job(name)) === "queued") log.record("job.started", { name });
+      watcher.doing?.(name, what);
+    },
+    spent: (run, usage) => log.record("job.spent", { name, run, usage }),
+    warn: (message) => watcher.warn?.(message),
+  };
 }

@@ -3,8 +3,8 @@ import type { Runtime } from "../../runtime/runtime.ts";
 import { cancelled, requestCancel } from "../../store/cancel.ts";
 import { folderOf } from "../../store/folders.ts";
 import { isLocked } from "../../store/lock.ts";
+import { isInFirstRound } from "../job/job.ts";
 import { FleetLog, readFleet } from "../log.ts";
-import { isFinished } from "../job/fleet.ts";
 import { connectQueue } from "../workers.ts";
 import { watchFolder } from "./watch.ts";
 
@@ -28,9 +28,8 @@ export async function cancelFleet(runtime: Runtime, id: string, signal: AbortSig
   try {
     const { status, code, message } = cancelled();
     const stop = { status, error: { code, message } };
-    for (const [name, job] of log.state.jobs) {
-      if (job.round && !job.round.stop) log.recordJob("round.stopped", { name, ...stop });
-      else if (!isFinished(job) && !job.error) log.recordJob("job.stopped", { name, ...stop });
+    for (const job of [...log.state.jobs.values()].filter(({ work }) => work.is === "open")) {
+      log.record(isInFirstRound(job) ? "job.stopped" : "round.stopped", { name: job.name, ...stop });
     }
     log.record("fleet.finished", stop);
   } finally {

@@ -8,10 +8,10 @@ import { listFolder, removeFolder } from "../../system/files.ts";
 import { isInside } from "../../system/paths.ts";
 import { FleetLog, readFleet } from "../log.ts";
 import type { Cleaned } from "../protocol/cleaned.ts";
-import type { JobState } from "../protocol/job.ts";
 import { repliesOf } from "../work/provider-health.ts";
 import { clonesFolder, sourcePath } from "../repos/sources.ts";
-import { type FleetState, isFinished } from "../job/fleet.ts";
+import type { FleetState } from "../job/fleet.ts";
+import { changeOf, isInFirstRound, type Job, roundOf } from "../job/job.ts";
 import { jobPath } from "../work/local.ts";
 import { LEARNER_SLUG } from "../work/order.ts";
 import { connectQueue } from "../workers.ts";
@@ -56,33 +56,32 @@ export async function cleanFleet(
 }
 
 /** Maps each folder that a fleet may have to what it holds that is nowhere else, if it holds any such thing. */
-function foldersOf(host: Host, { fleet, plan, jobs }: FleetState): Map<string, string | undefined> {
+function foldersOf(host: Host, { fleet, jobs }: FleetState): Map<string, string | undefined> {
   const clones = clonesFolder(host, fleet);
   // Starting from what is there takes in the half-made clones that a crash left.
   const folders = new Map<string, string | undefined>(
     listFolder(clones).map(({ name }) => [join(clones, name), undefined]),
   );
   folders.set(jobPath(host, fleet, LEARNER_SLUG), undefined);
-  for (const planned of plan.jobs) {
-    const job = jobs.get(planned.name)!;
-    const path = jobPath(host, fleet, planned.slug);
+  for (const job of jobs.values()) {
+    const path = jobPath(host, fleet, job.plan.slug);
     const hasWork = holdsWork(host, job) && existsSync(path);
-    folders.set(path, hasWork ? `the unfinished work of ${planned.name}` : undefined);
-    const source = sourcePath(host, fleet, planned);
-    if (isInside(source, clones)) folders.set(source, folders.get(source) ?? whyNeeded(host, job, planned.name));
+    folders.set(path, hasWork ? `the unfinished work of ${job.name}` : undefined);
+    const source = sourcePath(host, fleet, job.plan);
+    if (isInside(source, clones)) folders.set(source, folders.get(source) ?? whyNeeded(host, job));
   }
   return folders;
 }
 
 /** A clone for which no model has replied, and in which no script has passed, can be made again for nothing. */
-function holdsWork(host: Host, job: JobState): boolean {
-  if (job.round) return true;
-  if (isFinished(job)) return false;
-  return job.error?.code === "verify_failed" || repliesOf(host, job.run) > 0;
+function holdsWork(host: Host, job: Job): boolean {
+  const { work, summary } = job;
+  if (!isInFirstRound(job)) return roundOf(job) !== undefined;
+  return work.is === "stopped" && work.stop.error.code === "verify_failed" || repliesOf(host, summary.run) > 0;
 }
 
-function whyNeeded(host: Host, job: JobState, name: string): string | undefined {
-  const isUndelivered = job.status === "changed" ? !job.pushed || job.error : job.commit && !isFinished(job);
-  if (isUndelivered || job.round?.result) return `the undelivered commit of ${name}`;
-  return holdsWork(host, job) ? `the history that ${name} starts from` : undefined;
+function whyNeeded(host: Host, job: Job): string | undefined {
+  const change = changeOf(job);
+  if (change?.is === "local" || change?.error || roundOf(job)?.result) return `the undelivered commit of ${job.name}`;
+  return holdsWork(host, job) ? `the history that ${job.name} starts from` : undefined;
 }

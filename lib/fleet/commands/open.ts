@@ -1,40 +1,28 @@
-// This folder runs one task across many repositories, from a plan to commits, and on to merged pull requests.
-// This file holds a fleet for the length of one command. The commands are in commands/, and a job's steps in runner.ts.
+// Holds a fleet for the length of one command.
 import { asStop } from "../../core/errors.ts";
 import { withoutCredentials } from "../../core/secrets.ts";
+import { DEFAULTS } from "../../core/settings.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { cancellable } from "../../store/cancel.ts";
-import { announceWait, type FleetContext, type FleetServices, type FleetWatcher } from "../context.ts";
+import { Semaphore } from "../../util/waiting.ts";
+import { budgetReached } from "../actions/budget.ts";
+import type { Permit } from "../actions/table.ts";
+import type { FleetContext, FleetServices } from "../context.ts";
 import { endingOf, worstOf } from "../job/ending.ts";
-import { FleetLog } from "../log.ts";
-import { branchesOf } from "../plan/names.ts";
+import { type FleetState, initialFleet, withPlan } from "../job/fleet.ts";
+import { type Job, pullOf, wantedDelivery } from "../job/job.ts";
+import { FleetLog, type FleetWatcher } from "../log.ts";
 import { type Planner, usesForge } from "../plan/plan.ts";
 import type { Ending } from "../protocol/events.ts";
 import type { FleetPlan } from "../protocol/plan.ts";
 import type { Report } from "../protocol/report.ts";
+import { Reconciler } from "../reconcile.ts";
+import { reportOf } from "../report/report.ts";
 import { ForgeAccess } from "../repos/forges.ts";
 import { Remotes } from "../repos/remotes.ts";
-import { reportOf } from "../report/report.ts";
 import { clonesFolder, Sources } from "../repos/sources.ts";
-import { type FleetState, initialFleet } from "../job/fleet.ts";
 import { WorkerSupply } from "../workers.ts";
-
-/** One thing that a user can do to a fleet. */
-export interface FleetCommand {
-  name: string;
-  /** Returns the plan to store, for a command that makes or changes one. `run` alone has no stored state. */
-  plan?(planner: Planner, stored: FleetState | undefined): Promise<FleetPlan> | FleetPlan;
-  /** The command asks for a forge, whatever the plan says. */
-  usesForge?: boolean;
-  /** Throws a `UsageError` if the command must not start. Returns the work to do. Nothing has been stored yet. */
-  check(services: FleetServices, state: FleetState): Promise<CommandWork> | CommandWork;
-}
-
-export interface CommandWork {
-  /** Stores what was asked for, so that a resume finishes it if helix is killed. */
-  begin?(context: FleetContext): void;
-  run(context: FleetContext): Promise<void>;
-}
+import { type FleetCommand, type Preview, requireFirstPermissions } from "./command.ts";
 
 export interface OpenOptions {
   signal: AbortSignal;
@@ -42,8 +30,10 @@ export interface OpenOptions {
   queue?: string;
   watcher?: FleetWatcher;
   admit?: Planner["admit"];
-  /** Throws if the command may not go on with this plan, or returns it narrowed. The result is not stored. */
-  limit?(plan: FleetPlan, state: FleetState): Promise<FleetPlan>;
+  permit?: Permit;
+  /** Throws if the command may not go on with this fleet's plan, or returns it narrowed. The result is not stored. */
+  limit?(fleet: FleetState): Promise<FleetPlan>;
+  limitSetup?: FleetServices["limitSetup"];
 }
 
 /** How a command ended. Its status gives the exit code, and need not be the fleet's. */
@@ -60,40 +50,63 @@ export async function openFleet(
 ): Promise<() => Promise<CommandOutcome>> {
   await using undo = new AsyncDisposableStack();
   const closeLog = (log: FleetLog): void => log.close();
-  const stored = command.name === "run" ? undefined : undo.adopt(FleetLog.open(runtime, id), closeLog);
+  const stored = command.create ? undefined : undo.adopt(FleetLog.open(runtime, id), closeLog);
   const stop = new AbortController();
   const signal = AbortSignal.any([options.signal, stop.signal]);
+  const { watcher = {}, permit } = options;
   const forges = new ForgeAccess(runtime, signal);
-  forges.onWait = options.watcher?.warn;
+  forges.onWait = watcher.warn;
 
-  const planned = await command.plan?.({ runtime, forges, signal, admit: options.admit }, stored?.state);
-  const queue = options.queue ? withoutCredentials(options.queue) : (planned ?? stored!.state.plan).queue;
-  const plan = { ...planned ?? stored!.state.plan, queue };
-  const state = stored?.state ?? initialFleet(id, plan, "");
-  const inForce = await options.limit?.(plan, state) ?? plan;
-  const services = servicesFor(runtime, state, inForce, forges, { ...options, signal }, command.usesForge);
+  const preview = await previewOf(
+    id,
+    command,
+    stored?.state,
+    { runtime, forges, signal, admit: options.admit },
+    options,
+  );
+  const { plan } = preview.after;
+  if (permit) requireFirstPermissions(command, preview, permit);
+  const inForce = await options.limit?.(preview.after) ?? plan;
+  const services = servicesFor(runtime, preview.after, inForce, forges, { ...options, signal }, command.usesForge);
   undo.defer(() => services.workers.close());
-  const work = await command.check(services, state);
+  const chosen = await command.check(services, command.choose(preview), preview);
+  const wishes = chosen.flatMap((job) => command.wishesFor?.(job, preview) ?? []);
 
-  const { ending: before } = state;
+  const { ending: before } = preview.before;
   const log = stored ?? undo.adopt(FleetLog.create(runtime, id, plan), closeLog);
-  if (stored && planned) log.record("fleet.resumed", { plan });
+  if (stored && command.revise) log.record("fleet.resumed", { plan });
   else if (stored) log.record("fleet.opened", { command: command.name });
-  options.watcher?.opened?.(log.state);
-  log.onEvent = options.watcher?.event;
-  const context = { ...services, log, problems: new Map() };
-  forges.onWait = (message) => announceWait(context, "rate_limit", message);
-  work.begin?.(context);
+  watcher.opened?.(log.state);
+  log.watcher = watcher;
+  forges.onWait = (message) => log.announceWait("rate_limit", message);
+  for (const { type, data } of wishes) log.record(type, data);
 
+  const context = { ...services, log, failures: new Map(), gitSlots: new Semaphore(DEFAULTS.concurrency) };
   const held = undo.move();
   return async () => {
     await using _ = held;
     const stopped = await cancellable(log.folder, options.signal, (cancelled) => {
       cancelled.addEventListener("abort", () => stop.abort(cancelled.reason));
-      return stopOf(work.run(context), signal).finally(() => services.workers.close());
+      return stopOf(reconcile(context, command, chosen, permit), signal).finally(() => services.workers.close());
     });
-    return finish(context, command, before, stopped);
+    const ending = endingOf(log.state, stopped, command.isWhole ? undefined : { before });
+    if (ending) log.record("fleet.finished", ending);
+    const own = command.isWhole && ending || worstOf([...context.failures.values()], stopped);
+    return { ...own, report: reportOf({ state: log.state, unfinished: "interrupted" }) };
   };
+}
+
+async function previewOf(
+  id: string,
+  command: FleetCommand,
+  stored: FleetState | undefined,
+  planner: Planner,
+  { queue }: OpenOptions,
+): Promise<Preview> {
+  const planned = stored ? await command.revise?.(stored.plan, planner) ?? stored.plan : await command.create!(planner);
+  const plan = { ...planned, queue: queue ? withoutCredentials(queue) : planned.queue };
+  const before = stored ?? initialFleet(id, { ...plan, jobs: [] }, "");
+  return { before, after: withPlan(before, plan) };
 }
 
 export function servicesFor(
@@ -101,28 +114,41 @@ export function servicesFor(
   { fleet, jobs }: FleetState,
   plan: FleetPlan,
   forges: ForgeAccess,
-  { signal, queue, watcher = {} }: OpenOptions,
+  { signal, queue, watcher = {}, limitSetup = (setup) => setup }: OpenOptions,
   asksForForge = false,
 ): FleetServices {
-  const hasForge = asksForForge || usesForge(plan) || jobs.values().some((job) => job.pr);
+  const hasForge = asksForForge || usesForge(plan) ||
+    jobs.values().some((job) => pullOf(job) ?? wantedDelivery(job).pr);
   const runtime = hasForge ? userRuntime.withSecrets(forges.tokens) : userRuntime;
   const remotes = new Remotes(hasForge ? forges.sites : [], plan.settings.timeoutMs);
   const folder = clonesFolder(runtime.host, fleet);
   return {
-    ...{
-      runtime,
-      userRuntime,
-      plan,
-      branches: branchesOf(plan),
-      usesForge: hasForge,
-      forges,
-      remotes,
-      watcher,
-      signal,
-    },
+    runtime,
+    userRuntime,
+    plan,
+    limitSetup,
+    usesForge: hasForge,
+    forges,
+    remotes,
     sources: new Sources({ runtime, remotes, folder, depth: plan.depth, signal }),
-    workers: new WorkerSupply(runtime, plan, queue),
+    workers: new WorkerSupply(runtime, remotes, plan, queue),
+    watcher,
+    signal,
   };
+}
+
+async function reconcile(context: FleetContext, command: FleetCommand, chosen: Job[], permit?: Permit): Promise<void> {
+  const { log } = context;
+  context.overBudget = budgetReached(context);
+  const rules = command.rules?.(context) ?? [];
+  const names = new Set(chosen.map(({ name }) => name));
+  // Jobs that earlier commands have finished count as canaries and examples too.
+  const finished = log.state.jobs.values().filter((job) => !names.has(job.name) && job.work.is === "done");
+  for (const job of finished) if (!job.delivery.error) rules.forEach((rule) => rule.count(job, false));
+  const onWait = command.onWait?.bind(command, context);
+  await new Reconciler(context, { goal: command.goal, rules, permit, onWait }).run(
+    [...names].map((name) => log.job(name)),
+  );
 }
 
 /** Waits for a command's work, and returns what stopped it early, if anything did. */
@@ -134,17 +160,4 @@ async function stopOf(work: Promise<void>, signal: AbortSignal): Promise<Ending 
     const { status, code, message } = asStop(signal.aborted ? signal.reason : error);
     return { status, error: { code, message } };
   }
-}
-
-function finish(
-  { log, problems }: FleetContext,
-  { name }: FleetCommand,
-  before: Ending | undefined,
-  stopped: Ending | undefined,
-): CommandOutcome {
-  const isWhole = name === "run" || name === "resume";
-  const ending = endingOf(log.state, stopped, isWhole ? undefined : { before });
-  if (ending) log.record("fleet.finished", ending);
-  const report = reportOf({ state: log.state, unfinished: "interrupted" });
-  return { ...isWhole ? ending! : worstOf([...problems.values()], stopped), report };
 }

@@ -1,67 +1,68 @@
 // The commands that follow pull requests: `sync`, `merge`, and the refresh of `status`.
+import { isTemporary } from "../../core/error-codes.ts";
 import { asStop } from "../../core/errors.ts";
 import { DEFAULTS } from "../../core/settings.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { attempt } from "../../util/errors.ts";
 import { forEachAtOnce } from "../../util/waiting.ts";
-import { type FleetCommand, type OpenOptions, servicesFor } from "./open.ts";
+import { applyToJob } from "../job/apply.ts";
+import type { ActionName, MergeOptions } from "../job/decide.ts";
+import type { FleetState } from "../job/fleet.ts";
+import { changeOf, type Job, pullOf, wantedDelivery } from "../job/job.ts";
 import { FleetLog, readFleet } from "../log.ts";
-import type { JobState, PullState } from "../protocol/job.ts";
-import type { JobPlan } from "../protocol/plan.ts";
+import type { PullState } from "../protocol/job.ts";
 import type { Report } from "../protocol/report.ts";
-import { ForgeAccess } from "../repos/forges.ts";
-import { type MergeOptions, mergePull } from "../actions/merge.ts";
-import { observe } from "../pulls/read.ts";
-import { PullRequests } from "../pulls/job-pull.ts";
-import { Sync } from "../pulls/sync.ts";
+import { readPull } from "../pulls/read.ts";
 import { reportOf } from "../report/report.ts";
-import { deliveryOf } from "../admit.ts";
+import { ForgeAccess } from "../repos/forges.ts";
 import { chooseJobs, requireForges, requirePullTokens } from "./checks.ts";
+import { DELIVERY_ACTIONS, type FleetCommand, retryDelivery, ROUND_ACTIONS } from "./command.ts";
+import { type OpenOptions, servicesFor } from "./open.ts";
 
-/** A closed pull request is read too, since a person may have opened it again. A merged one never changes. */
-const isFollowed = ({ status, pr }: JobState): boolean => status === "changed" && Boolean(pr) && pr!.state !== "merged";
+const MENDING_ACTIONS: ActionName[] = ["observe", "dropRound", "startRound", "askPerson", "answerPushed"];
+
+/** Returns the jobs that a sync follows: those with a commit that has a pull request, or should have one. */
+export function followedJobs(fleet: FleetState, named: string[] | undefined): Job[] {
+  return chooseJobs(fleet, named).filter((job) => changeOf(job) && (pullOf(job) || wantedDelivery(job).pr));
+}
 
 /** With `merge`, it also merges those that are ready. */
 export function syncCommand(named: string[] | undefined, merge?: MergeOptions): FleetCommand {
   return {
     name: "sync",
-    async check(services, state) {
-      const { plan, watcher } = services;
-      const jobs = chooseJobs(plan, state, named, ({ status }) => status === "changed")
-        .filter(({ name }) => state.jobs.get(name)!.status === "changed");
-      const missing = deliveryOf(plan).pr ? jobs.filter(({ name }) => !state.jobs.get(name)!.pr) : [];
-      await requirePullTokens(services, state, jobs);
-      await requireForges(services, missing, false);
-      if (!missing.length && !jobs.some(({ name }) => state.jobs.get(name)!.pr)) {
-        watcher.warn?.(`There is no pull request. To open them: helix fleet deliver ${state.fleet} --pr`);
-      }
-      return { run: (context) => new Sync(context, merge).run(jobs) };
+    goal: {
+      actions: [...MENDING_ACTIONS, ...ROUND_ACTIONS, ...DELIVERY_ACTIONS, ...merge ? ["merge" as const] : []],
+      merge,
     },
+    choose: ({ after }) => followedJobs(after, named),
+    // A forge that was down when the job was delivered costs only that step, so it is taken again here.
+    wishesFor: (job) => job.delivery.error && isTemporary(job.delivery.error) ? retryDelivery(job) : [],
+    async check(services, jobs, { after: { fleet } }) {
+      await requirePullTokens(services, jobs);
+      await requireForges(services, jobs.filter((job) => !pullOf(job)), false);
+      if (!jobs.length) {
+        services.watcher.warn?.(`There is no pull request. To open them: helix fleet deliver ${fleet} --pr`);
+      }
+      return jobs;
+    },
+    onWait: ({ watcher }, { name }, wait) => merge && wait && watcher.note?.(name, wait.message),
   };
 }
 
-export function mergeCommand(named: string[] | undefined, options: MergeOptions): FleetCommand {
+export function mergeCommand(named: string[] | undefined, merge: MergeOptions, dryRun = false): FleetCommand {
   return {
     name: "merge",
-    async check(services, state) {
-      const jobs = chooseJobs(services.plan, state, named, (job) => isFollowed(job) && job.pr!.state === "open");
-      await requirePullTokens(services, state, jobs);
-      return {
-        async run(context) {
-          const { log, problems, watcher, signal } = context;
-          const pulls = new PullRequests(context);
-          const merge = async (job: JobPlan): Promise<void> => {
-            const { pr, status } = log.job(job);
-            const seen = pr && status === "changed" && await pulls.read(job, true);
-            if (seen && seen.pr.state === "merged") return;
-            const reason = seen ? await mergePull(context, pulls, job, seen, options) : "It has no open pull request.";
-            if (reason || options.dryRun) watcher.note?.(job.name, reason ?? "It is ready, and would be merged.");
-            if (!reason || !named?.length) return;
-            problems.set(job.name, { status: "failed", error: { code: "not_merged", message: reason } });
-          };
-          await forEachAtOnce(jobs, DEFAULTS.concurrency, signal, (job) => pulls.guarded(job, () => merge(job)));
-        },
-      };
+    goal: { actions: dryRun ? ["observe"] : ["observe", "dropRound", "merge"], merge, readsFully: true },
+    choose: ({ after }) => chooseJobs(after, named, (job) => changeOf(job) && pullOf(job)?.state === "open"),
+    check: (services, jobs) => requirePullTokens(services, jobs).then(() => jobs),
+    onWait({ watcher, failures }, job, wait) {
+      const { name } = job;
+      const state = changeOf(job) && pullOf(job)?.state;
+      if (state === "merged") return;
+      if (dryRun && wait?.reason === "ready") return watcher.note?.(name, "It is ready, and would be merged.");
+      const message = state === "open" && wait ? wait.message : "It has no open pull request.";
+      watcher.note?.(name, message);
+      if (named?.length) failures.set(name, { status: "failed", error: { code: "not_merged", message } });
     },
   };
 }
@@ -72,29 +73,30 @@ export function mergeCommand(named: string[] | undefined, options: MergeOptions)
  */
 export async function refreshFleet(runtime: Runtime, id: string, options: OpenOptions): Promise<Report> {
   const stored = readFleet(runtime.host, id);
-  const { state, state: { plan } } = stored;
+  const { state } = stored;
   const forges = new ForgeAccess(runtime, options.signal);
   forges.onWait = options.watcher?.warn;
-  const services = servicesFor(runtime, state, plan, forges, options);
-  const jobs = chooseJobs(plan, state, undefined, isFollowed);
-  await requirePullTokens(services, state, jobs);
-  const replaced = new Map<string, PullState>();
-  await forEachAtOnce(jobs, DEFAULTS.concurrency, options.signal, async (planned) => {
-    const job = state.jobs.get(planned.name)!;
-    const known = job.pr!;
-    job.pr = await observe(services, planned, known).then(({ pr }) => pr, (error) => {
+  const services = servicesFor(runtime, state, state.plan, forges, options);
+  const jobs = followedJobs(state, undefined).filter((job) => pullOf(job)?.state !== "merged");
+  await requirePullTokens(services, jobs);
+  const changes: { name: string; known: PullState; pr: PullState }[] = [];
+  await forEachAtOnce(jobs, DEFAULTS.concurrency, options.signal, async (job) => {
+    const { name } = job;
+    const known = pullOf(job);
+    if (!known) return;
+    const pr = await readPull(services, job.plan, known).then(({ pr }) => pr, (error) => {
       const { code, message } = asStop(error);
       return { ...known, error: { code, message: runtime.secrets.redact(message) } };
     });
-    if (!Bun.deepEquals(job.pr, known)) replaced.set(planned.name, known);
+    state.jobs.set(name, applyToJob(job, { type: "pull.updated", data: { name, pr } }));
+    if (!Bun.deepEquals(pr, known)) changes.push({ name, known, pr });
   });
   options.signal.throwIfAborted();
 
-  const log = replaced.size ? attempt(() => FleetLog.open(runtime, id)) : undefined;
+  const log = changes.length ? attempt(() => FleetLog.open(runtime, id)) : undefined;
   try {
-    for (const [name, known] of log ? replaced : []) {
-      const isAsRead = Bun.deepEquals(log!.job({ name }).pr, known);
-      if (isAsRead) log!.recordJob("pull.updated", { name, pr: state.jobs.get(name)!.pr! });
+    for (const { name, known, pr } of changes) {
+      if (log && Bun.deepEquals(pullOf(log.job(name)), known)) log.record("pull.updated", { name, pr });
     }
   } finally {
     log?.close();

@@ -3,67 +3,63 @@ import { UsageError } from "../../core/errors.ts";
 import { DEFAULTS } from "../../core/settings.ts";
 import { whyBranchIsHeld } from "../../git/commits.ts";
 import { forEachAtOnce } from "../../util/waiting.ts";
+import type { FleetServices } from "../context.ts";
 import { messageFor } from "../job/commit-message.ts";
-import type { FleetContext, FleetServices } from "../context.ts";
-import type { FleetCommand } from "./open.ts";
-import type { Goal } from "../job/decide.ts";
-import type { JobState, PullState } from "../protocol/job.ts";
-import type { JobPlan, PullOptions } from "../protocol/plan.ts";
-import { FleetRunner } from "../runner.ts";
-import { schedule } from "../reconcile.ts";
-import type { FleetState } from "../job/fleet.ts";
+import { isHeld } from "../job/decide.ts";
+import { changeOf, type Job, pullOf, roundOf, statusOf } from "../job/job.ts";
+import type { DeliveryOptions, PullState } from "../protocol/job.ts";
 import { chooseJobs, requireForges, requirePullTokens } from "./checks.ts";
+import { DELIVERY_ACTIONS, type FleetCommand, retryDelivery } from "./command.ts";
 
-export interface DeliverOptions {
-  pr?: PullOptions;
-  publish?: string;
-}
-
-const isChanged = ({ status }: JobState): boolean => status === "changed";
-
-/** Pushes changed jobs. Its options are not stored, so no later resume delivers more because of it. */
-export function deliverCommand(named: string[] | undefined, options: DeliverOptions): FleetCommand {
+/** Pushes changed jobs. The wish is stored with those jobs alone, so no later resume delivers more because of it. */
+export function deliverCommand(named: string[] | undefined, options: DeliveryOptions): FleetCommand {
   return {
     name: "deliver",
+    goal: { actions: ["finish", ...DELIVERY_ACTIONS, "markPublishUnknown"], requestedByName: Boolean(named?.length) },
     usesForge: Boolean(options.pr),
-    async check(services, state) {
-      const { plan } = services;
-      const jobs = chooseJobs(plan, state, named, isChanged);
-      for (const { name } of jobs) {
-        const { status } = state.jobs.get(name)!;
-        if (status !== "changed") {
-          throw new UsageError(`${name} is ${status}, so it has no commit to deliver.`, "conflict");
-        }
+    choose: ({ after }) => chooseJobs(after, named, changeOf),
+    wishesFor(job) {
+      const isAsked = Bun.deepEquals(job.want, { is: "delivered", options });
+      if (isHeld(job)) return [];
+      return [
+        ...isAsked ? [] : [{ type: "delivery.requested", data: { name: job.name, options } } as const],
+        ...retryDelivery(job),
+      ];
+    },
+    async check(services, jobs) {
+      const other = jobs.find((job) => !changeOf(job));
+      if (other) {
+        throw new UsageError(`${other.name} is ${statusOf(other)}, so it has no commit to deliver.`, "conflict");
       }
-      const pr = options.pr || plan.pr ? { ...plan.pr, ...options.pr } : undefined;
-      if (pr) await requireForges(services, jobs, true);
-      const delivery = { push: true, pr, publish: options.publish ?? plan.publish, named: Boolean(named?.length) };
-      return { run: (context) => advanceAll(context, jobs, { delivery }) };
+      if (options.pr || services.plan.pr) await requireForges(services, jobs, true);
+      return jobs;
+    },
+    onWait({ watcher, failures }, job, wait) {
+      if (!wait || !isHeld(job)) return;
+      const message = `It is not delivered, since it is to be revised. ${wait.message}`;
+      watcher.note?.(job.name, message);
+      failures.set(job.name, { status: "failed", error: { code: "not_delivered", message } });
     },
   };
 }
 
 /** Gives finished jobs another round. Without `named`, it takes every changed job. */
 export function reviseCommand(named: string[] | undefined, message: string): FleetCommand {
+  const request = { cause: "revise", message, subject: messageFor(message) } as const;
   return {
     name: "revise",
-    async check(services, state) {
-      const chosen = chooseJobs(services.plan, state, named, isChanged);
-      const refusals = await findRefusals(services, state, chosen, (job, pr) => whyNotRevise(services, state, job, pr));
-      const jobs = withoutRefused(services, chosen, refusals, named);
+    goal: { actions: ["retryRound", "work", "finish", "askPerson"] },
+    choose: ({ after }) => chooseJobs(after, named, changeOf),
+    wishesFor: ({ name }) => [{ type: "round.started", data: { name, ...request } }],
+    async check(services, chosen, { after: { fleet } }) {
+      const jobs = await withoutRefused(
+        services,
+        chosen,
+        named,
+        (job, pull) => whyNotRevise(services, fleet, job, pull),
+      );
       if (jobs.length) await services.workers.check(true);
-      const round = { cause: "revise", message, subject: messageFor(message) } as const;
-      return {
-        begin: ({ log }) => jobs.forEach(({ name }) => log.recordJob("round.started", { name, ...round })),
-        async run(context) {
-          const runner = new FleetRunner(context);
-          const work = (job: JobPlan, timeoutMs?: number): Promise<void> => {
-            if (context.log.job(job).round?.stop) runner.retryRound(job);
-            return runner.advance(job, { rounds: true }, timeoutMs);
-          };
-          await schedule(context, jobs, { work });
-        },
-      };
+      return jobs;
     },
   };
 }
@@ -72,77 +68,54 @@ export function reviseCommand(named: string[] | undefined, message: string): Fle
 export function rejectCommand(named: string[] | undefined): FleetCommand {
   return {
     name: "reject",
-    async check(services, state) {
-      const isUndealt = (job: JobState): unknown => isChanged(job) || job.status === "rejected" && job.commit;
-      const chosen = chooseJobs(services.plan, state, named, isUndealt);
-      const whyNot = (_: JobPlan, pr?: PullState["state"]): string | undefined =>
-        pr === "merged" ? "Its pull request is merged." : undefined;
-      const jobs = withoutRefused(services, chosen, await findRefusals(services, state, chosen, whyNot), named);
-      return {
-        begin: ({ log }) => jobs.forEach(({ name }) => log.recordJob("job.rejected", { name })),
-        run: (context) => advanceAll(context, jobs, { discard: true }),
-      };
-    },
+    goal: { actions: ["discard"] },
+    choose: ({ after }) => chooseJobs(after, named, (job) => changeOf(job) ?? job.want.is === "rejected"),
+    wishesFor: ({ name }) => [{ type: "job.rejected", data: { name } }],
+    check: (services, jobs) =>
+      withoutRefused(services, jobs, named, (_, pull) => pull === "merged" ? "Its pull request is merged." : undefined),
   };
-}
-
-async function advanceAll(context: FleetContext, jobs: JobPlan[], goal: Goal): Promise<void> {
-  const runner = new FleetRunner(context);
-  await forEachAtOnce(jobs, DEFAULTS.concurrency, context.signal, (job) => {
-    runner.retry(job, goal);
-    return runner.advance(job, goal);
-  });
 }
 
 async function whyNotRevise(
   { sources }: FleetServices,
-  { fleet, jobs }: FleetState,
-  job: JobPlan,
-  pr: PullState["state"] | undefined,
+  fleet: string,
+  job: Job,
+  pull: PullState["state"] | undefined,
 ): Promise<string | undefined> {
-  const { status, round, branch, commit, pushed } = jobs.get(job.name)!;
+  const { work, delivery } = job;
+  const status = statusOf(job);
   const resume = `helix fleet resume ${fleet} --job ${job.name}`;
   if (status === "skipped") return "It was skipped.";
   if (status !== "changed" && status !== "unchanged") return `It is ${status}. To go on with it: ${resume}`;
-  if (pr && pr !== "open") return `Its pull request is ${pr}.`;
-  if (round && (!round.stop || round.result)) return `Its last round is unfinished. To finish it: ${resume}`;
-  const git = sources.ifPresent(job);
-  return git && commit && !pushed ? await whyBranchIsHeld(git, branch!, commit) : undefined;
+  if (pull && pull !== "open") return `Its pull request is ${pull}.`;
+  if (work.is === "open" || roundOf(job)?.result) return `Its last round is unfinished. To finish it: ${resume}`;
+  const git = sources.ifPresent(job.plan);
+  return git && delivery.is === "local" ? await whyBranchIsHeld(git, delivery.branch.name, delivery.commit) : undefined;
 }
 
-/** Asks the forge for the state of each job's pull request, and returns why some jobs must be left alone. */
-async function findRefusals(
+/**
+ * Asks the forge for the state of each job's pull request, and leaves out the jobs that `whyNot` refuses, with the
+ * reason. A refusal of a job that the user named stops the command.
+ */
+async function withoutRefused(
   services: FleetServices,
-  state: FleetState,
-  jobs: JobPlan[],
-  whyNot: (job: JobPlan, pr?: PullState["state"]) => Promise<string | undefined> | string | undefined,
-): Promise<Map<JobPlan, string>> {
-  const { forges, signal } = services;
-  await requirePullTokens(services, state, jobs);
-  const refusals = new Map<JobPlan, string>();
-  const stateNow = async (pr: PullState): Promise<PullState["state"]> =>
-    pr.state === "merged"
-      ? pr.state
-      : (await (await forges.connect(forges.named(pr.forge))).getPullRequest(pr.repo, pr.number)).state;
-  await forEachAtOnce(jobs, DEFAULTS.concurrency, signal, async (job) => {
-    const { pr } = state.jobs.get(job.name)!;
-    // If the forge is down, the job's own step fails later, with the forge's words.
-    const reason = await whyNot(job, pr ? await stateNow(pr).catch(() => pr.state) : undefined);
-    if (reason) refusals.set(job, reason);
-  });
-  return refusals;
-}
-
-/** A refusal of a job that the user named stops the command. Other jobs are skipped, with the reason. */
-function withoutRefused(
-  { watcher }: FleetServices,
-  jobs: JobPlan[],
-  refusals: Map<JobPlan, string>,
+  jobs: Job[],
   named: string[] | undefined,
-): JobPlan[] {
-  for (const [{ name }, reason] of refusals) {
-    if (named?.length) throw new UsageError(`${name}: ${reason}`, "conflict");
-    watcher.note?.(name, reason);
-  }
-  return jobs.filter((job) => !refusals.has(job));
+  whyNot: (job: Job, pull?: PullState["state"]) => Promise<string | undefined> | string | undefined,
+): Promise<Job[]> {
+  const { forges, watcher, signal } = services;
+  await requirePullTokens(services, jobs);
+  const stateNow = async ({ state, forge, repo, number }: PullState): Promise<PullState["state"]> =>
+    state === "merged" ? state : (await (await forges.connect(forges.named(forge))).getPullRequest(repo, number)).state;
+  const refused = new Set<Job>();
+  await forEachAtOnce(jobs, DEFAULTS.concurrency, signal, async (job) => {
+    const pull = pullOf(job);
+    // If the forge is down, the job's own step fails later, with the forge's words.
+    const reason = await whyNot(job, pull && await stateNow(pull).catch(() => pull.state));
+    if (!reason) return;
+    if (named?.length) throw new UsageError(`${job.name}: ${reason}`, "conflict");
+    watcher.note?.(job.name, reason);
+    refused.add(job);
+  });
+  return jobs.filter((job) => !refused.has(job));
 }

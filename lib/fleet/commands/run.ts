@@ -1,15 +1,29 @@
-// This folder has a fleet's commands, which the command line and the server share.
-// These three take jobs to their first commits: `run`, `resume` and `add`.
+// The commands that take jobs to their first commits: `run`, `resume` and `add`.
 import { UsageError } from "../../core/errors.ts";
-import type { FleetContext, FleetServices } from "../context.ts";
-import type { CommandWork, FleetCommand } from "./open.ts";
+import { rolloutRules } from "../admit.ts";
+import type { FleetServices } from "../context.ts";
+import { type Goal, willWork } from "../job/decide.ts";
+import { changeOf, isInFirstRound, type Job, pullOf, wantedDelivery } from "../job/job.ts";
 import { type BundledFile, digestOf, filesPath, storeBundle } from "../plan/files.ts";
-import { jobsNamed, planFleet, revisePlan, stepsOf, usesForge, withMoreJobs } from "../plan/plan.ts";
-import type { JobState } from "../protocol/job.ts";
-import type { FleetOptions, FleetPlan, JobPlan, NamedRepo } from "../protocol/plan.ts";
-import { deliveryOf, hasWorkLeft, Rollout, type RolloutOptions } from "../admit.ts";
-import type { FleetState } from "../job/fleet.ts";
-import { requireForges, requirePullTokens } from "./checks.ts";
+import { planFleet, revisePlan, usesForge, withMoreJobs } from "../plan/plan.ts";
+import type { JobEvent } from "../protocol/events.ts";
+import type { FleetOptions, NamedRepo } from "../protocol/plan.ts";
+import { chooseJobs, requireForges, requirePullTokens } from "./checks.ts";
+import {
+  DELIVERY_ACTIONS,
+  type FleetCommand,
+  type Preview,
+  retryDelivery,
+  ROUND_ACTIONS,
+  withWishes,
+} from "./command.ts";
+
+const DELIVERY_KEYS = ["pr", "push", "publish"] as const;
+
+const GOAL: Goal = {
+  actions: [...ROUND_ACTIONS, ...DELIVERY_ACTIONS, "markPublishUnknown", "dropRound", "askPerson", "discard"],
+  retriesFailures: true,
+};
 
 /** What a user gives to `run` or `resume`, besides the repositories. */
 export interface FleetInput {
@@ -18,76 +32,86 @@ export interface FleetInput {
   limit?: number;
 }
 
-export function runCommand(id: string, input: FleetInput, repos: NamedRepo[]): FleetCommand {
+export function runCommand(
+  id: string,
+  input: FleetInput,
+  repos: NamedRepo[],
+): Required<Pick<FleetCommand, "create">> & FleetCommand {
   return {
     name: "run",
-    plan: (planner) => planFleet(planner, id, optionsWithFiles(input), repos),
-    check: async (services, state) => {
-      const work = await rollOut(services, state, services.plan.jobs, { limit: input.limit });
+    goal: GOAL,
+    isWhole: true,
+    create: (planner) => planFleet(planner, id, optionsWithFiles(input), repos),
+    choose: ({ after }) => [...after.jobs.values()],
+    async check(services, jobs) {
+      await checkRollout(services, jobs, GOAL);
       storeFiles(services, id, input);
-      return work;
+      return jobs;
     },
+    rules: (context) => rolloutRules(context, false, input.limit),
   };
 }
 
 export function resumeCommand(input: FleetInput, named: string[] = []): FleetCommand {
-  return {
+  const requestedByName = named.length > 0;
+  const goal: Goal = requestedByName ? { ...GOAL, actions: [...GOAL.actions, "restart"], requestedByName } : GOAL;
+  const command: FleetCommand = {
     name: "resume",
-    plan: (_, stored) => revisePlan(stored!.plan, optionsWithFiles(input), named),
-    async check(services, state) {
-      const { plan } = services;
-      const jobs = named.length ? jobsNamed(plan, named) : plan.jobs;
-      const oldJobs = new Map(state.plan.jobs.map((job) => [job.name, job]));
-      const reopened = jobs.filter((job) =>
-        state.jobs.get(job.name)!.status === "skipped" &&
-        stepsOf(plan, job).when !== stepsOf(state.plan, oldJobs.get(job.name)!).when
-      );
-      const options = { named: named.length > 0, limit: input.limit };
-      const { run } = await rollOut(services, state, jobs, options, reopened);
-      storeFiles(services, state.fleet, input);
-      warnOfStoredFlags(services, state, input.options, jobs);
-      const begin = ({ log }: FleetContext): void =>
-        reopened.forEach(({ name }) => log.recordJob("job.reopened", { name }));
-      return { begin, run };
+    goal,
+    isWhole: true,
+    revise: (stored) => revisePlan(stored, optionsWithFiles(input), named),
+    choose: ({ after }) => chooseJobs(after, named),
+    wishesFor: (job, { before }) => resumeWishes(job, before.jobs.get(job.name), input.options),
+    async check(services, jobs, preview) {
+      await checkRollout(services, jobs.map((job) => withWishes(command, job, preview)), goal);
+      storeFiles(services, preview.after.fleet, input);
+      warnOfStoredFlags(services, preview, input.options, jobs);
+      return jobs;
     },
+    rules: (context) => rolloutRules(context, requestedByName, input.limit),
   };
+  return command;
 }
 
 /** Without `repos`, it looks again at those that the fleet was started with. */
 export function addCommand(repos: NamedRepo[] | undefined, limit?: number): FleetCommand {
   return {
     name: "add",
-    plan(planner, stored) {
-      const { plan } = stored!;
-      if (repos ?? plan.repos) return withMoreJobs(planner, plan, repos ?? plan.repos!);
+    goal: GOAL,
+    revise(stored, planner) {
+      const named = repos ?? stored.repos;
+      if (named) return withMoreJobs(planner, stored, named);
       throw new UsageError("This fleet has not stored how its repositories were named. Give --repo or --repos-from.");
     },
-    check(services, state) {
-      const added = services.plan.jobs.filter(({ name }) => !state.jobs.has(name));
-      if (!added.length) services.watcher.warn?.("The fleet has all of these jobs already.");
-      return rollOut(services, state, added, { limit });
+    choose: ({ before, after }) => [...after.jobs.values()].filter(({ name }) => !before.jobs.has(name)),
+    async check(services, jobs) {
+      if (!jobs.length) services.watcher.warn?.("The fleet has all of these jobs already.");
+      await checkRollout(services, jobs, GOAL);
+      return jobs;
     },
+    rules: (context) => rolloutRules(context, false, limit),
   };
 }
 
-async function rollOut(
-  services: FleetServices,
-  state: FleetState,
-  jobs: JobPlan[],
-  options: RolloutOptions,
-  reopened: JobPlan[] = [],
-): Promise<CommandWork> {
-  const { plan } = services;
-  const stateOf = ({ name }: JobPlan): JobState | undefined => state.jobs.get(name);
-  const open = [...jobs.filter((job) => !stateOf(job) || hasWorkLeft(stateOf(job)!, options.named)), ...reopened];
-  // Delivering what is finished needs neither a model nor the queue.
-  if (open.length) await services.workers.check(open.some((job) => stepsOf(plan, job).task));
+function resumeWishes(job: Job, before: Job | undefined, changes: FleetOptions): JobEvent[] {
+  const { name } = job;
+  const hasNewWhen = job.plan.steps.when !== before?.plan.steps.when;
+  if (job.work.is === "skipped" && hasNewWhen) return [{ type: "job.reopened", data: { name } }];
+  // A resume's flags replace the stored ones, those that `deliver` had for this job included.
+  const replacesWish = job.want.is === "delivered" && DELIVERY_KEYS.some((key) => changes[key] !== undefined);
+  const withdrawn: JobEvent[] = replacesWish ? [{ type: "delivery.requested", data: { name, options: null } }] : [];
+  return [...withdrawn, ...retryDelivery(job)];
+}
 
-  const wantsPulls = Boolean(deliveryOf(plan).pr);
-  const undelivered = jobs.filter((job) => wantsPulls && stateOf(job)?.status === "changed" && !stateOf(job)!.pr);
-  if (usesForge(plan)) await requireForges(services, [...open, ...undelivered], wantsPulls);
-  await requirePullTokens(services, state, open.filter(stateOf));
-  return { run: (context) => new Rollout(context, options).run(jobs) };
+async function checkRollout(services: FleetServices, jobs: Job[], goal: Goal): Promise<void> {
+  const open = jobs.filter((job) => willWork(job, goal));
+  // Delivering what is finished needs neither a model nor the queue.
+  if (open.length) await services.workers.check(open.some((job) => job.plan.steps.task));
+
+  const unopened = jobs.filter((job) => wantedDelivery(job).pr && changeOf(job) && !pullOf(job));
+  const { plan } = services;
+  await requireForges(services, [...usesForge(plan) ? open : [], ...unopened], Boolean(plan.push && plan.pr));
+  await requirePullTokens(services, open);
 }
 
 function optionsWithFiles({ options, files }: FleetInput): FleetOptions {
@@ -100,12 +124,10 @@ function storeFiles({ runtime }: FleetServices, fleet: string, { files }: FleetI
 }
 
 /** A resume's flags are stored for the whole fleet, and change nothing that is finished. Both surprise people. */
-function warnOfStoredFlags(services: FleetServices, state: FleetState, changes: FleetOptions, jobs: JobPlan[]): void {
-  const { plan, watcher } = services;
-  const { fleet } = state;
-  const isNew = (key: keyof FleetOptions & keyof FleetPlan): boolean =>
-    Boolean(changes[key]) && !Bun.deepEquals(changes[key], state.plan[key]);
-  const delivering = (["pr", "push", "publish"] as const).find(isNew);
+function warnOfStoredFlags({ watcher }: FleetServices, { before }: Preview, changes: FleetOptions, jobs: Job[]): void {
+  const { fleet, plan } = before;
+  const isNew = (key: keyof FleetOptions): boolean => Boolean(changes[key]) && !Bun.deepEquals(changes[key], plan[key]);
+  const delivering = DELIVERY_KEYS.find(isNew);
   if (delivering && jobs.length < plan.jobs.length) {
     watcher.warn?.(
       `--${delivering} is stored for the whole fleet, so the next resume delivers every job. ` +
@@ -113,8 +135,7 @@ function warnOfStoredFlags(services: FleetServices, state: FleetState, changes: 
     );
   }
   const step = (["task", "verify", "script"] as const).find(isNew);
-  const isDone = ({ name }: JobPlan): boolean => ["changed", "unchanged"].includes(state.jobs.get(name)!.status);
-  if (step && jobs.some(isDone)) {
+  if (step && jobs.some((job) => !isInFirstRound(job) && job.summary.by)) {
     watcher.warn?.(`--${step} changes no finished job. For that: helix fleet revise ${fleet} --job NAME "message"`);
   }
 }

@@ -1,6 +1,7 @@
 // Repeats `sync` until every pull request is merged, closed or needs a person.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { causeOf } from "../../core/error-codes.ts";
 import { asStop, UsageError } from "../../core/errors.ts";
 import type { Host } from "../../core/host.ts";
 import { cancellable } from "../../store/cancel.ts";
@@ -8,9 +9,11 @@ import { folderOf } from "../../store/folders.ts";
 import { tryLock } from "../../store/lock.ts";
 import { sleep } from "../../util/waiting.ts";
 import type { CommandOutcome } from "./open.ts";
+import type { Job } from "../job/job.ts";
 import { readFleet } from "../log.ts";
-import { isBudgetError } from "../job/decide.ts";
+import { isWorthWatching } from "../job/decide.ts";
 import { reportOf } from "../report/report.ts";
+import { followedJobs } from "./pulls.ts";
 
 const BUSY_RETRY_MS = 1000;
 
@@ -39,7 +42,7 @@ export async function watchFleet(host: Host, id: string, watch: Watch, outer: Ab
         const outcome = await watch.pass(signal).catch((error) => {
           if (!isBusy(error)) throw error;
         });
-        if (outcome && isOver(outcome, watch.named)) return outcome;
+        if (outcome && isOver(outcome, followedJobs(readFleet(host, id).state, watch.named))) return outcome;
         await sleep(outcome ? watch.everyMs : BUSY_RETRY_MS, signal);
       }
     } catch (error) {
@@ -54,11 +57,7 @@ function isBusy(error: unknown): boolean {
   return error instanceof UsageError && error.code === "conflict" && error.message.includes("still running");
 }
 
-function isOver({ status, error, report }: CommandOutcome, named: string[] | undefined): boolean {
-  const jobs = report.jobs.filter(({ name, status }) =>
-    status === "changed" && (!named?.length || named.includes(name))
-  );
-  if (status === "cancelled" || error || jobs.some((job) => job.error && isBudgetError(job.error))) return true;
-  // A pull request that the forge failed to open is tried again in the next pass.
-  return jobs.every(({ pr, error }) => pr ? pr.state !== "open" || pr.needs : error?.code !== "forge_failed");
+function isOver({ status, error }: CommandOutcome, jobs: Job[]): boolean {
+  const lacksBudget = jobs.some(({ work }) => work.is === "stopped" && causeOf(work.stop.error) === "budget");
+  return status === "cancelled" || error !== undefined || lacksBudget || !jobs.some(isWorthWatching);
 }

@@ -1,102 +1,169 @@
-// Says what each event changes in its job. It is pure, so a live fleet and a resumed one cannot differ.
+// Says how each event changes its job. It is pure, so a live fleet and a resumed one cannot differ.
 import { definedOnly } from "../../util/objects.ts";
-import type { JobEvent } from "../protocol/events.ts";
-import type { JobState, Round, RoundResult } from "../protocol/job.ts";
+import type { JobEvent, JobEvents } from "../protocol/events.ts";
+import type { RoundResult } from "../protocol/job.ts";
+import { type Delivery, isInFirstRound, isPushed, type Job, type Round, roundOf, UNSTARTED } from "./job.ts";
 
-/** All that a job forgets when it starts afresh. What it has spent still counts. */
-const FRESH: Partial<JobState> = {
-  ...{ status: "queued", rounds: 0, run: null, base: null, commit: null, hasLfs: false, hasOthersCommits: false },
-  ...{ text: null, output: null, task: null, by: null, leftOut: [], leftOutCount: 0, error: null, clone: null },
-  ...{ pushed: false, published: null, publishOutput: null, round: null, pr: null },
-};
+const DONE = { is: "done" } as const;
 
-export function changesOf(job: JobState, { type, data }: JobEvent): Partial<JobState> {
-  const { name: _, ...fields } = data;
-  const round = job.round!;
-  const nextAttempt = { attempt: job.attempt + 1 };
-  const nextClone = { ...nextAttempt, serial: job.serial + 1 };
+/** Returns the job after an event. One that does not fit the job's state changes nothing. */
+export function applyToJob(job: Job, event: JobEvent): Job {
+  const round = roundOf(job);
+  return { ...job, ...round && changeOfRound(job, round, event) || changeOfJob(job, event) };
+}
+
+/** Handles the events of a round that has yet to end. */
+function changeOfRound(job: Job, round: Round, { type, data }: JobEvent): Partial<Job> | undefined {
+  const { work, delivery, summary, roundNumber, tries } = job;
+  const { request, clone } = round;
+  const next = (round: Round): Partial<Job> => ({
+    work: work.is === "open" ? { ...work, round } : { is: "open", round },
+  });
   switch (type) {
-    case "job.prepared":
-    case "job.published":
-    case "delivery.failed":
-    case "pull.updated":
-      return fields as Partial<JobState>;
+    case "job.prepared": {
+      const { base = round.start?.branch.base, baseBranch = round.start?.branch.baseBranch, task } = data;
+      if (!base) return undefined;
+      const start = { branch: { name: data.branch, base, baseBranch }, commit: base };
+      return { ...next({ request, clone, phase: "prepared", start }), summary: { ...summary, task } };
+    }
+    case "round.prepared": {
+      const start = delivery.branch && { branch: delivery.branch, commit: data.start, merge: data.merge };
+      return start && next({ request, clone, phase: "prepared", start });
+    }
     case "job.started":
-      return { status: "running" };
-    case "job.spent": {
-      // On a queue, a worker whose result came second may tell of its run after the job has finished.
-      const isLate = !job.round && (job.status === "changed" || job.status === "unchanged");
-      return { ...!isLate && { run: data.run }, spend: { [data.run]: data.usage } };
-    }
+      return work.is === "open" ? { work: { ...work, isRunning: true } } : undefined;
     case "job.skipped":
-      return { status: "skipped", clone: null };
+      return { ...afterRound(job, round, { commit: null }), work: { is: "skipped" } };
     case "job.committed":
-      // With a commit, the job has changed only once its branch exists.
-      return data.commit ? { ...described(data), commit: data.commit } : {
-        ...described(data),
-        status: "unchanged",
-        clone: null,
-      };
-    case "job.branched":
-      return { branch: data.branch, ...job.status !== "changed" && { status: "changed", rounds: 1, clone: null } };
-    case "job.stopped":
-      return { ...fields, ...data.error.code === "branch_exists" && { commit: null } };
-    case "job.retried":
-      if (job.status === "changed" || job.status === "rejected") return { error: null };
-      // A job that failed before its agent began may since have been mended upstream, so it takes a new base.
-      return { ...nextAttempt, status: "queued", error: null, ...!job.run && !job.commit && takesNewBase(job) };
-    case "job.reopened":
-      return { ...nextAttempt, status: "queued", base: null, task: null };
-    case "job.pushed":
-      return { pushed: true };
-    case "job.rejected":
-      return { status: "rejected", error: null, round: null };
-    case "job.discarded":
-      return { commit: null };
-    case "job.restarted":
-      return { ...FRESH, ...nextClone };
-    case "job.adopted": {
-      const { base, by, commits } = data.pr.memory;
-      const published = { command: "", state: "done" } as const;
-      return { ...fields, status: "changed", base, by, rounds: commits, commit: data.pr.head, pushed: true, published };
+    case "round.committed": {
+      const { name: _, ...result } = data;
+      // A first round that changed nothing has no branch to make, and so is over.
+      if (type === "job.committed" && !result.commit) return afterRound(job, round, result);
+      const committed = round.start && next({ request, clone, phase: "committed", start: round.start, result });
+      return { ...committed, summary: { ...summary, task: summary.task ?? job.plan.steps.task ?? "" } };
     }
-    case "round.started":
-      return { ...nextClone, round: fields as Round, error: null, clone: null };
-    case "round.prepared":
-      return { round: { ...round, ...fields } };
-    case "round.committed":
-      return { round: { ...round, result: fields as RoundResult } };
+    case "job.branched":
+      return isInFirstRound(job) && round.result ? afterRound(job, round, round.result, data.branch) : undefined;
     case "round.finished":
-      return { ...afterRound(job, round), round: null, clone: null };
+      return round.result && afterRound(job, round, round.result);
+    case "job.stopped":
     case "round.stopped":
-      return { round: { ...round, stop: { status: data.status, error: data.error } }, clone: data.clone ?? job.clone };
+      return afterStop(job, round, data);
+    case "job.retried":
+      if (!isInFirstRound(job)) return undefined;
+      return { ...next(takesNewBase(job, round) ? { request, clone, phase: "new" } : round), tries: tries + 1 };
     case "round.retried":
-      return { ...nextAttempt, round: { ...round, stop: undefined } };
+      return { ...next(round), tries: tries + 1 };
     case "round.outdated":
-      return { ...nextClone, round: { ...round, start: undefined, merge: undefined, result: undefined } };
+      return { ...next({ request, clone, phase: "new" }), roundNumber: roundNumber + 1, tries: tries + 1 };
     case "round.dropped":
-      return { round: null, clone: null };
+      return { work: DONE };
   }
 }
 
-/** A job whose script has run keeps its base, since its clone may hold a user's own mending. */
-function takesNewBase({ error }: JobState): Partial<JobState> {
-  return error?.code === "verify_failed" ? {} : { base: null };
+function changeOfJob(job: Job, { type, data }: JobEvent): Partial<Job> | undefined {
+  const { want, delivery, summary, roundNumber, tries } = job;
+  const nextRound = { roundNumber: roundNumber + 1, tries: tries + 1 };
+  switch (type) {
+    case "job.spent": {
+      // On a queue, a worker whose result came second may tell of its run after the job has finished.
+      const run = roundOf(job) ? data.run : summary.run;
+      return { spend: { ...job.spend, [data.run]: data.usage }, summary: { ...summary, run } };
+    }
+    case "job.reopened":
+      return { ...UNSTARTED, tries: tries + 1 };
+    case "job.restarted":
+      return { ...UNSTARTED, ...nextRound };
+    case "job.adopted":
+      return afterAdoption(job, data);
+    case "round.started": {
+      const { name: _, ...request } = data;
+      // `deliver` was meant for the commit that this round replaces, which the user had seen.
+      const wanted = delivery.is === "local" ? UNSTARTED.want : want;
+      const work = { is: "open", round: { request, phase: "new" } } as const;
+      return { ...nextRound, want: wanted, work, delivery: { ...delivery, error: undefined } };
+    }
+    case "delivery.requested":
+      return { want: data.options ? { is: "delivered", options: data.options } : UNSTARTED.want };
+    case "job.rejected":
+      return afterRejection(job);
+    case "job.discarded":
+      return { want: { is: "discarded" } };
+    case "job.published": {
+      const { published: publish, publishOutput = summary.publishOutput } = data;
+      if (!isPushed(delivery)) return undefined;
+      return { delivery: { ...delivery, publish }, summary: { ...summary, publishOutput } };
+    }
+    default:
+      return { delivery: deliveryAfter(delivery, { type, data } as JobEvent) };
+  }
 }
 
-function described({ hasLfs, run, text, output, by, leftOut, leftOutCount }: RoundResult): Partial<JobState> {
-  return definedOnly({ hasLfs, run, text, output, by, leftOut, leftOutCount });
+function deliveryAfter(delivery: Delivery, { type, data }: JobEvent): Delivery {
+  if (delivery.is === "none") return delivery;
+  if (type === "job.branched") return { ...delivery, branch: { ...delivery.branch, name: data.branch } };
+  if (type === "job.pushed" && delivery.is === "local") return { ...delivery, is: "pushed" };
+  if (type === "pull.updated" && delivery.is !== "local") return { ...delivery, is: "pull", pull: data.pr };
+  if (type === "delivery.failed") return { ...delivery, error: data.error };
+  return type === "job.retried" ? { ...delivery, error: undefined } : delivery;
 }
 
-function afterRound(job: JobState, { result, start, merge }: Round): Partial<JobState> {
-  const { commit, undone, by, hasLfs } = result!;
-  const changes = {
-    ...described(result!),
-    by: !by ? job.by : job.by && job.by !== "agent" ? "both" as const : by,
-    hasLfs: job.hasLfs || hasLfs,
+/** Ends a round well. `name` is the branch that was made, for a round that made one. */
+function afterRound(job: Job, { start }: Round, result: RoundResult, name?: string): Partial<Job> {
+  const { delivery, summary: before } = job;
+  const { commit, undone, hasLfs, by, ...told } = result;
+  const summary = {
+    ...before,
+    ...definedOnly(told),
+    task: before.task ?? job.plan.steps.task ?? "",
+    by: by && before.by && before.by !== "agent" ? "both" : by ?? before.by,
+    commits: before.commits + (commit ? 1 : 0),
+  } as const;
+  if (undone || !commit && delivery.is === "none") {
+    return { work: DONE, summary, delivery: { is: "none", branch: start?.branch } };
+  }
+  if (!commit || !start) return { work: DONE, summary };
+
+  const branch = { ...start.branch, name: name ?? start.branch.name, base: start.merge ?? start.branch.base };
+  if (delivery.is === "none") return { work: DONE, summary, delivery: { is: "local", branch, commit, hasLfs } };
+  const hasOthersCommits = delivery.hasOthersCommits || isPushed(delivery) && start.commit !== delivery.commit;
+  const moved = { ...delivery, branch, commit, hasLfs: delivery.hasLfs || hasLfs, hasOthersCommits };
+  return { work: DONE, summary, delivery: moved };
+}
+
+function afterStop(
+  job: Job,
+  round: Round,
+  { status, error, run, text, clone }: JobEvents["job.stopped"],
+): Partial<Job> {
+  const work = { is: "stopped", round: { ...round, clone: clone ?? round.clone }, stop: { status, error } } as const;
+  // After a later round's failure, the report still gives the answer that goes with the commit.
+  return isInFirstRound(job) ? { work, summary: { ...job.summary, ...definedOnly({ run, text }) } } : { work };
+}
+
+/**
+ * A job that failed before its agent began may since have been mended upstream. One whose script has run keeps its
+ * base, since its clone may hold a user's own mending.
+ */
+function takesNewBase({ work, summary }: Job, { result }: Round): boolean {
+  return !summary.run && !result && !(work.is === "stopped" && work.stop.error.code === "verify_failed");
+}
+
+function afterRejection(job: Job): Partial<Job> {
+  const round = roundOf(job);
+  // A first round's branch may have been made just as helix was killed, and must then be removed too.
+  const { delivery = job.delivery } = isInFirstRound(job) && round?.result ? afterRound(job, round, round.result) : {};
+  const isGone = delivery.is === "none" || job.want.is === "discarded";
+  return { want: { is: isGone ? "discarded" : "rejected" }, work: DONE, delivery: { ...delivery, error: undefined } };
+}
+
+/** The machine that opened the pull request has published it, if that was asked for. */
+function afterAdoption(job: Job, { branch: name, baseBranch, pr: pull }: JobEvents["job.adopted"]): Partial<Job> {
+  const { base, by, commits } = pull.memory;
+  const publish = { command: "", state: "done" } as const;
+  return {
+    work: DONE,
+    delivery: { is: "pull", branch: { name, base, baseBranch }, commit: pull.head, publish, pull },
+    summary: { by, commits, task: job.plan.steps.task ?? "" },
   };
-  if (undone) return { ...changes, status: "unchanged", commit: null };
-  if (!commit) return changes;
-  const hasOthersCommits = job.hasOthersCommits || job.pushed && start !== job.commit;
-  return { ...changes, status: "changed", commit, rounds: job.rounds + 1, base: merge ?? job.base, hasOthersCommits };
 }

@@ -1,17 +1,15 @@
 // The messages of a fleet's commits. They hold only the user's words, never a model's.
 import { oneLine } from "../../util/text.ts";
-import type { FleetContext } from "../context.ts";
-import { stepsOf } from "../plan/plan.ts";
-import type { JobPlan } from "../protocol/plan.ts";
+import { type Job, taskOf } from "./job.ts";
 
-export function commitMessageOf({ log, plan }: FleetContext, job: JobPlan): string {
-  const { message, task } = stepsOf(plan, job);
-  return message ?? messageFor(log.job(job).task || task || scriptTitle(log.id));
+export function commitMessageOf(fleet: string, job: Job): string {
+  return job.plan.steps.message ?? messageFor(taskOf(job) ?? scriptTitle(fleet));
 }
 
 /** Makes a text's first line the subject, with the whole below it if there is more. */
 export function messageFor(text: string): string {
-  const subject = oneLine(text.split("\n")[0]!, 72);
+  const [firstLine = ""] = text.split("\n");
+  const subject = oneLine(firstLine, 72);
   return subject === text ? subject : `${subject}\n\n${text}`;
 }
 

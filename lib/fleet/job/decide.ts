@@ -1,90 +1,238 @@
-// Picks a job's next action from its state alone, so that a resumed job enters here like any other.
-import { isAccountError } from "../../core/model.ts";
-import type { ErrorInfo } from "../../core/protocol/outcome.ts";
-import type { JobState, JobStop } from "../protocol/job.ts";
+// Decides what happens next to a job. Every command, the report and a watch ask this one pure function.
+import { adviceFor, isTemporary } from "../../core/error-codes.ts";
+import type { MergeMethod } from "../../forge/forge.ts";
+import type { JobStop, PullState, StepError } from "../protocol/job.ts";
 import type { PullOptions } from "../protocol/plan.ts";
-import { isFinished } from "./fleet.ts";
+import type { Wait } from "../protocol/report.ts";
+import {
+  type Committed,
+  type CommittedRound,
+  isPushed,
+  type Job,
+  type Local,
+  pullOf,
+  type Pushed,
+  type Round,
+  wantedDelivery,
+  type WithPull,
+  type Work,
+} from "./job.ts";
+import { hasLostItsCause, type Mending, mendingOf, obstacleTo, type Waivers } from "./pull-rules.ts";
 
-/** How far a command wants a job taken. */
-export interface Goal {
-  /** Does the job's first round. */
-  start?: boolean;
-  /** Does the work of a later round that is open. */
-  rounds?: boolean;
-  /** Removes a rejected job's branch and pull request. */
-  discard?: boolean;
-  /** Starts a rejected job afresh. */
-  restart?: boolean;
-  delivery?: Delivery;
-}
-
-export interface Delivery {
-  push?: boolean;
-  pr?: PullOptions;
-  publish?: string;
-  /** The user named this job, which alone repeats a publish. */
-  named?: boolean;
-}
-
+/** Each action, with the parts of the job that it works on. */
 export type Action =
-  | "work"
-  | "createBranch"
-  | "applyRound"
-  | "renameBranch"
-  | "push"
-  | "openPull"
-  | "publish"
-  | "doubtPublish"
-  | "discard"
-  | "restart";
+  | { do: "retryRound"; stop: JobStop }
+  | { do: "work"; round: Round }
+  | { do: "finish"; round: CommittedRound }
+  | { do: "dropRound" }
+  | { do: "renameBranch"; delivery: Local }
+  | { do: "push"; delivery: Local }
+  | { do: "open"; delivery: Pushed | WithPull; options: PullOptions }
+  | { do: "publish"; delivery: Pushed | WithPull; command: string }
+  | { do: "markPublishUnknown" }
+  | { do: "observe"; pull: PullState; fully: boolean }
+  | { do: "startRound"; pull: PullState; mending: Mending }
+  | { do: "giveUp"; pull: PullState; round: Round; stop: JobStop }
+  | { do: "askPerson"; pull: PullState; needs: string; remedy: string }
+  | { do: "answerPushed"; pull: PullState; requests: string[] }
+  | { do: "merge"; pull: PullState; method?: MergeMethod }
+  | { do: "discard"; delivery: Committed }
+  | { do: "restart" };
 
-/** Returns nothing when the goal is reached, or an error stands in the way. `branch` is the one in the plan. */
-export function nextAction(job: JobState, goal: Goal, branch: string): Action | undefined {
-  const { round } = job;
-  if (round && !round.stop) {
-    if (round.result) return "applyRound";
-    if (goal.rounds) return "work";
+export type ActionName = Action["do"];
+export type Decision = Action | { wait: Wait } | { done: true };
+
+/** What a command is for. */
+export interface Goal {
+  /** The actions that it takes. A job that needs another waits. */
+  actions: ActionName[];
+  /** Whether it also tries again what would only fail again, unless someone has mended the cause. */
+  retriesFailures?: boolean;
+  /** The user named its jobs, which alone repeats a later round that failed, or a publish. */
+  requestedByName?: boolean;
+  merge?: MergeOptions;
+  /** It reads reviews and comments even where the forge says that nothing has happened. */
+  readsFully?: boolean;
+}
+
+export interface MergeOptions extends Waivers {
+  method?: MergeMethod;
+}
+
+/** What a decision needs besides the job. */
+export interface View {
+  goal: Goal;
+  /** The actions that this command has taken for the job. */
+  taken: ReadonlySet<ActionName>;
+  /** How this command has read the job's pull request. A `quick` read may skip reviews and comments. */
+  seen?: "quick" | "full";
+  /** The fleet's budget is spent, and the job can get nowhere without a model. */
+  lacksBudget?: boolean;
+}
+
+const DONE = { done: true } as const;
+const NO_COMMAND: View = { goal: { actions: [] }, taken: new Set() };
+const PUSH_TO_GO_ON = "A person must push to this branch.";
+
+export function decide(job: Job, view: View): Decision {
+  const { want, work, delivery } = job;
+  if (want.is === "discarded") return ifInGoal(view, { do: "restart" }) ?? DONE;
+  if (want.is === "rejected" && delivery.is !== "none") {
+    return ifInGoal(view, { do: "discard", delivery }) ?? wait("needs_resume", "Its branch has yet to be removed.");
   }
-  if (job.error) return undefined;
-  if (job.status === "rejected") {
-    if (job.commit) return goal.discard ? "discard" : undefined;
-    return goal.restart ? "restart" : undefined;
+  if (delivery.is === "pull" && mustObserve(delivery.pull, view)) {
+    return { do: "observe", pull: delivery.pull, fully: view.goal.readsFully ?? false };
   }
-  if (!isFinished(job)) return !goal.start ? undefined : job.commit ? "createBranch" : "work";
-  return job.status === "changed" && goal.delivery ? nextDelivery(job, goal.delivery, branch) : undefined;
+  const forRound = work.is === "open" || work.is === "stopped" ? decideRound(job, work, view) : undefined;
+  if (forRound) return forRound;
+  const step = nextDelivery(job, view.goal);
+  if (step && ifInGoal(view, step)) return step;
+  if (delivery.is === "pull") return decidePull(job, delivery.pull, view);
+  if (delivery.error) {
+    return wait(willPass(delivery.error) ? "needs_resume" : "needs_person", adviceFor(delivery.error));
+  }
+  return step ? wait("needs_resume", "It has yet to be delivered.") : DONE;
 }
 
-function nextDelivery(job: JobState, { push, pr, publish, named }: Delivery, branch: string): Action | undefined {
-  if (!job.pushed) return job.branch !== branch ? "renameBranch" : push ? "push" : undefined;
-  if (pr && !job.pr?.assigned) return "openPull";
-  const { state, command } = job.published ?? {};
-  if (state === "started" && !named) return "doubtPublish";
-  return publish && (state !== "done" || named && command !== publish) ? "publish" : undefined;
+/** Returns what a job waits for while no command is at work on it. */
+export function waitOf(job: Job): Wait | undefined {
+  const decision = decide(job, NO_COMMAND);
+  return "wait" in decision ? decision.wait : undefined;
 }
 
-/** Tells whether a job's error is of a step that this goal takes, and so is to be tried again. */
-export function wantsRetry(job: JobState, goal: Goal): boolean {
-  if (!job.error) return false;
-  if (job.status === "rejected") return Boolean(goal.discard);
-  return Boolean(job.status === "changed" ? goal.delivery : goal.start);
+/** Tells whether time, a reviewer or another sync may take the job further. */
+export function isWorthWatching(job: Job): boolean {
+  const reason = waitOf(job)?.reason;
+  return reason !== undefined && reason !== "needs_person" && !pullOf(job)?.error?.isRefusal;
 }
 
-export function isBudgetError({ code }: ErrorInfo): boolean {
-  return code === "max_cost" || code === "max_tokens";
+/** Tells whether a command with this goal would give the job to a worker. */
+export function willWork({ want, work }: Job, goal: Goal): boolean {
+  if (want.is === "rejected" || want.is === "discarded") return goal.actions.includes("restart");
+  return work.is === "open" || work.is === "stopped" && mayRetry(work, goal);
 }
 
-export function isOutageError({ code }: ErrorInfo): boolean {
-  return code === "unavailable" || code === "rate_limited";
+/** Tells whether the job's commit is one that the user has asked to have changed. It is then neither pushed nor merged. */
+export function isHeld({ work }: Job): boolean {
+  if (work.is === "open") return work.round.request.cause === "revise" && work.round.phase !== "committed";
+  return work.is === "stopped" && work.round.request.cause === "revise";
 }
 
-/** These come from a server or from this machine's setup, and say nothing of the work itself. */
-const OUTSIDE_CAUSES = [
-  ...["unreachable", "push_failed", "forge_failed", "forge_auth", "queue_failed"],
-  ...["sign_failed", "storage", "bad_input"],
-];
+/** Tells whether a step's error may be gone when the step is next tried. */
+function willPass(error: StepError): boolean {
+  return isTemporary(error) && !error.isRefusal;
+}
 
-/** Tells whether the same round may well succeed if it is simply tried again later. */
-export function isTemporary({ status, error }: JobStop): boolean {
-  return status === "cancelled" || isBudgetError(error) || isOutageError(error) || isAccountError(error) ||
-    OUTSIDE_CAUSES.includes(error.code);
+/** A closed pull request is read too, since a person may have opened it again. A merged one never changes. */
+function mustObserve({ state }: PullState, view: View): boolean {
+  return view.goal.actions.includes("observe") && !view.seen && state !== "merged" && !hasWorked(view);
+}
+
+/** Returns nothing if the round does not stand in the way of the job's commit. */
+function decideRound(job: Job, work: Extract<Work, { round: Round }>, view: View): Decision | undefined {
+  const { round, round: { request: { cause } } } = work;
+  const pull = pullOf(job);
+  if (pull && isObsolete(work, pull, view) && ifInGoal(view, { do: "dropRound" })) return { do: "dropRound" };
+  const unfinished = wait(pull ? "needs_sync" : "needs_resume", UNFINISHED[cause]);
+  if (work.is === "open") {
+    return ifInGoal(view, round.phase === "committed" ? { do: "finish", round } : { do: "work", round }) ?? unfinished;
+  }
+
+  const { stop } = work;
+  // Without a budget, another try would only replace the reason why the job failed.
+  const isFutile = view.lacksBudget && cause === "first" && stop.status === "failed";
+  if (mayRetry(work, view.goal) && !hasWorked(view) && !isFutile) return { do: "retryRound", stop };
+  if (isTemporary(stop.error)) return cause === "sync" ? undefined : unfinished;
+  if (pull?.state !== "open") return cause === "sync" ? undefined : wait("needs_person", adviceFor(stop.error));
+  if (cause === "sync") {
+    const isTold = pull.memory.needs && !round.request.requests?.some((id) => pull.requests.includes(id));
+    return isTold ? undefined : ifFirstTime(view, { do: "giveUp", pull, round, stop });
+  }
+  // The pull request is told too, so that no other machine merges it.
+  const needs = `A revision stopped with ${stop.error.code}.`;
+  const remedy = "The fleet's owner must revise it again, or reject it.";
+  const isTold = pull.memory.needs === needs && !pull.requests.length;
+  const tell = isTold ? undefined : ifFirstTime(view, { do: "askPerson", pull, needs, remedy });
+  return tell ?? wait("needs_person", `${needs} ${remedy}`);
+}
+
+const UNFINISHED = {
+  first: "Its work is not done yet.",
+  revise: "A revision is unfinished. A resume ends it.",
+  sync: "A round is unfinished. A sync or a resume ends it.",
+};
+
+function mayRetry({ round, stop }: Extract<Work, { is: "stopped" }>, goal: Goal): boolean {
+  if (!goal.actions.includes("retryRound")) return false;
+  if (isTemporary(stop.error) || goal.requestedByName) return true;
+  return Boolean(goal.retriesFailures) && (round.request.cause === "first" || stop.status === "limit");
+}
+
+/** Tells whether nothing is left to be done about a round, by what the forge shows now. */
+function isObsolete(work: Extract<Work, { round: Round }>, pull: PullState, view: View): boolean {
+  const { request, phase } = work.round;
+  if (pull.state === "merged") return true;
+  if (!view.seen || hasWorked(view)) return false;
+  if (pull.state === "closed") return true;
+  if (request.cause !== "sync") return false;
+  if (work.is === "stopped" && !isTemporary(work.stop.error)) return request.head !== pull.head;
+  return phase !== "committed" && hasLostItsCause(request, pull);
+}
+
+function nextDelivery(job: Job, { requestedByName }: Goal): Action | undefined {
+  const { delivery } = job;
+  const { push, pr: options, publish: command } = wantedDelivery(job);
+  if (delivery.is === "none" || delivery.error) return undefined;
+  if (!isPushed(delivery)) {
+    if (delivery.branch.name !== job.plan.branch) return { do: "renameBranch", delivery };
+    return push ? { do: "push", delivery } : undefined;
+  }
+  if (options && !(delivery.is === "pull" && delivery.pull.assigned)) return { do: "open", delivery, options };
+  const last = delivery.publish;
+  if (last?.state === "started" && !requestedByName) return { do: "markPublishUnknown" };
+  const isPublished = last?.state === "done" && (!requestedByName || last.command === command);
+  return command && !isPublished ? { do: "publish", delivery, command } : undefined;
+}
+
+function decidePull(job: Job, pull: PullState, view: View): Decision {
+  if (pull.state !== "open") return DONE;
+  // A command gives a job one round. What the forge said before it is no longer true.
+  const isKnown = view.seen && !hasWorked(view);
+  const mend = isKnown && nextMending(job, pull, view);
+  if (mend) return mend;
+  const obstacle = obstacleTo(pull, view.goal.merge);
+  if (obstacle) return { wait: obstacle };
+  if (isKnown && ifFirstTime(view, { do: "merge", pull })) {
+    return view.seen === "full"
+      ? { do: "merge", pull, method: view.goal.merge?.method }
+      : { do: "observe", pull, fully: true };
+  }
+  if (pull.behind) return wait("needs_sync", "Its branch must be up to date with its base.");
+  return pull.refusal ? wait("waiting_for_review", pull.refusal) : wait("ready", "It is ready to be merged.");
+}
+
+function nextMending({ plan }: Job, pull: PullState, view: View): Action | undefined {
+  const requests = pull.requests.filter((id) => pull.memory.actedOn?.includes(id));
+  const answer = requests.length > 0 && ifFirstTime(view, { do: "answerPushed", pull, requests });
+  const mending = mendingOf(pull, plan, view.goal.merge);
+  if (answer || !mending) return answer || undefined;
+  if ("needs" in mending) return ifFirstTime(view, { do: "askPerson", pull, ...mending, remedy: PUSH_TO_GO_ON });
+  return ifFirstTime(view, { do: "startRound", pull, mending });
+}
+
+function hasWorked({ taken }: View): boolean {
+  return taken.has("work") || taken.has("finish");
+}
+
+function ifInGoal({ goal }: View, action: Action): Action | undefined {
+  return goal.actions.includes(action.do) ? action : undefined;
+}
+
+/** For an action that may leave the job as it is, and so would be chosen for ever. */
+function ifFirstTime(view: View, action: Action): Action | undefined {
+  return view.taken.has(action.do) ? undefined : ifInGoal(view, action);
+}
+
+function wait(reason: Wait["reason"], message: string): Decision {
+  return { wait: { reason, message } };
 }

@@ -1,7 +1,8 @@
-// Works out how a fleet, and a command on it, have ended. It is pure.
+// Works out how a fleet, and a command on it, have ended.
 import type { Ending } from "../protocol/events.ts";
-import type { JobState, JobStop } from "../protocol/job.ts";
-import { type FleetState, isFinished } from "./fleet.ts";
+import type { JobStop } from "../protocol/job.ts";
+import type { FleetState } from "./fleet.ts";
+import { changeOf, isInFirstRound, type Job } from "./job.ts";
 
 /** A failure outranks a limit, even one that stopped the command. Whatever else stopped it outranks both. */
 export function worstOf(stops: Pick<JobStop, "status">[], stopped?: Ending): Ending {
@@ -20,16 +21,18 @@ export function endingOf(
   partial?: { before?: Ending },
 ): Ending | undefined {
   const ending = worstOf(jobs.values().flatMap(stopsOf).toArray(), stopped);
-  const isAllDone = jobs.values().every((job) =>
-    isFinished(job) && (!job.round || job.round.stop?.status === "failed")
-  );
-  if (stopped || isAllDone) return ending;
+  if (stopped || jobs.values().every(hasEnded)) return ending;
   if (partial && (!partial.before || ending.status === "completed" && partial.before.error)) return partial.before;
   if (ending.status !== "completed") return ending;
   return { status: "failed", error: { code: "unfinished", message: "Some jobs have not run yet." } };
 }
 
-function stopsOf({ status, error, round }: JobState): Pick<JobStop, "status">[] {
-  if (status === "failed" || status === "changed" && error) return [{ status: "failed" }];
-  return status === "limit" ? [{ status }] : round?.stop ? [round.stop] : [];
+function hasEnded(job: Job): boolean {
+  const { work } = job;
+  return work.is === "stopped" ? work.stop.status === "failed" && !isInFirstRound(job) : work.is !== "open";
+}
+
+function stopsOf(job: Job): Pick<JobStop, "status">[] {
+  if (changeOf(job)?.error) return [{ status: "failed" }];
+  return job.work.is === "stopped" ? [job.work.stop] : [];
 }

@@ -1,13 +1,15 @@
 // A fleet's state, which is a fold of its log.
 import type { Usage } from "../../core/protocol/outcome.ts";
 import { addUsage, NO_USAGE } from "../../core/usage.ts";
-import { changesOf } from "./apply.ts";
-import type { Ending, FleetEvent } from "../protocol/events.ts";
-import type { JobState } from "../protocol/job.ts";
+import { type Ending, type FleetEvent, JOB_EVENTS, type JobEvent } from "../protocol/events.ts";
 import type { FleetPlan } from "../protocol/plan.ts";
 import type { Waiting } from "../protocol/report.ts";
+import { applyToJob } from "./apply.ts";
+import { type Effort, type Job, UNSTARTED } from "./job.ts";
+import { eventsOfUpdate, type StoredUpdate } from "./migrate.ts";
+import { plannedJobs } from "./planned.ts";
 
-export interface Learning extends Pick<JobState, "attempt" | "serial" | "spend"> {
+export interface Learning extends Effort {
   /** It is null if no script passed, and unset until that is known. */
   script?: string | null;
 }
@@ -16,91 +18,95 @@ export interface FleetState {
   fleet: string;
   startedAt: string;
   plan: FleetPlan;
-  jobs: Map<string, JobState>;
+  /** In the plan's order. A job is never changed, but replaced. */
+  jobs: Map<string, Job>;
   learning: Learning;
   waiting?: Waiting | null;
   /** It is unset while a command is at work, and after one was killed. */
   ending?: Ending;
+  /** Whether the log has had an event about a job. From then on, a stored `job.updated` only repeats one. */
+  hasJobEvents?: boolean;
 }
 
-/** Tells whether a job's first round has ended well. */
-export function isFinished({ status }: Pick<JobState, "status">): boolean {
-  return status === "changed" || status === "unchanged" || status === "skipped" || status === "rejected";
-}
+const NO_EFFORT: Effort = { roundNumber: 0, tries: 0, spend: {} };
 
-export function usageOf({ spend }: Pick<JobState, "spend">): Usage {
+export function usageOf({ spend }: Effort): Usage {
   return Object.values(spend).reduce(addUsage, NO_USAGE);
 }
 
-export function fleetUsage({ jobs, learning }: FleetState): Usage {
-  return jobs.values().map(usageOf).reduce(addUsage, usageOf(learning));
+export function fleetUsages({ jobs, learning }: FleetState): Usage[] {
+  return [learning, ...jobs.values()].map(usageOf);
+}
+
+export function fleetUsage(state: FleetState): Usage {
+  return fleetUsages(state).reduce(addUsage);
 }
 
 export function initialFleet(fleet: string, plan: FleetPlan, startedAt: string): FleetState {
-  const state = { fleet, startedAt, plan, jobs: new Map(), learning: { attempt: 0, serial: 0, spend: {} } };
-  applyPlan(state, plan);
-  return state;
+  return withPlan({ fleet, startedAt, plan, jobs: new Map(), learning: NO_EFFORT }, plan);
 }
 
-export function applyToFleet(state: FleetState, event: FleetEvent): void {
+/** Returns the fleet as it would be under this plan. */
+export function withPlan(state: FleetState, plan: FleetPlan): FleetState {
+  const jobs = plannedJobs(plan).map((planned): [string, Job] => {
+    const { name } = planned;
+    return [name, { name, ...UNSTARTED, ...NO_EFFORT, ...state.jobs.get(name), plan: planned }];
+  });
+  // A script that was learnt for one task must not be used for another.
+  const forgotten = plan.task !== state.plan.task && { script: undefined, roundNumber: state.learning.roundNumber + 1 };
+  return { ...state, plan, jobs: new Map(jobs), learning: { ...state.learning, ...forgotten } };
+}
+
+export function isJobEvent<Event extends { type: string }>(event: Event): event is Event & JobEvent {
+  return Object.hasOwn(JOB_EVENTS, event.type);
+}
+
+/** Applies one event, in place. One of an unknown type changes nothing, since a newer helix may have written it. */
+export function applyToFleet(state: FleetState, event: FleetEvent | StoredUpdate): void {
   const { learning } = state;
+  if (isJobEvent(event)) {
+    state.hasJobEvents = true;
+    return applyToItsJob(state, event);
+  }
   switch (event.type) {
-    case "fleet.started":
-      return;
+    case "job.updated":
+      if (!state.hasJobEvents) eventsOfUpdate(state.jobs, event).forEach((each) => applyToItsJob(state, each));
+      break;
     case "fleet.resumed":
-      applyPlan(state, event.data.plan);
-      state.ending = state.waiting = undefined;
-      return;
+      Object.assign(state, withPlan(state, event.data.plan), { ending: undefined, waiting: undefined });
+      break;
     case "fleet.opened":
       state.ending = undefined;
-      return;
+      break;
     case "fleet.waiting":
       state.waiting = event.data.waiting;
-      return;
+      break;
     case "fleet.finished":
       state.ending = event.data;
-      return endPause(state);
+      endPause(state);
+      break;
     case "learning.started":
-      learning.attempt++;
-      return;
+      state.learning = { ...learning, tries: learning.tries + 1 };
+      break;
     case "learning.spent":
-      learning.spend[event.data.run] = event.data.usage;
-      return;
+      state.learning = { ...learning, spend: { ...learning.spend, [event.data.run]: event.data.usage } };
+      break;
     case "learning.finished":
-      learning.script = event.data.script;
-      return;
-    case "job.updated": {
-      const { name, ...changes } = event.data;
-      return applyChanges(state, name, changes);
-    }
-    default:
-      return applyChanges(state, event.data.name, changesOf(state.jobs.get(event.data.name)!, event));
+      state.learning = { ...learning, script: event.data.script };
+      break;
   }
 }
 
-function applyPlan(state: FleetState, plan: FleetPlan): void {
-  const { learning } = state;
-  // A script that was learnt for one task must not be used for another.
-  if (plan.task !== state.plan.task) Object.assign(learning, { script: undefined, serial: learning.serial + 1 });
-  for (const planned of state.plan.jobs) {
-    const job = state.jobs.get(planned.name);
-    // A finished job keeps the task that it had.
-    if (job && (job.commit || isFinished(job))) job.task ??= planned.task ?? state.plan.task ?? "";
-  }
-  state.plan = plan;
-  for (const { name } of plan.jobs) {
-    state.jobs.getOrInsert(name, { status: "queued", attempt: 0, serial: 0, rounds: 0, spend: {} });
-  }
-}
-
-function applyChanges(state: FleetState, name: string, { spend, ...changes }: Partial<JobState>): void {
-  const job = state.jobs.get(name)!;
-  Object.assign(job, changes);
-  Object.assign(job.spend, spend);
+function applyToItsJob(state: FleetState, event: JobEvent): void {
+  state.jobs.set(event.data.name, applyToJob(jobNamed(state, event.data.name), event));
   endPause(state);
-  // The first release stored only `job.updated`, without these fields.
-  if (job.status === "changed") job.rounds ||= 1;
-  if (job.status === "changed" || job.status === "unchanged") job.by ??= "agent";
+}
+
+/** Returns a job that is known to be the fleet's. */
+export function jobNamed({ jobs }: FleetState, name: string): Job {
+  const job = jobs.get(name);
+  if (!job) throw new Error(`The fleet has no job "${name}".`);
+  return job;
 }
 
 /** A forge's pause has no event for its end. It is over once anything else happens. */

@@ -8,15 +8,23 @@ import { readDocument } from "../../system/files.ts";
 import { isDirectory, realPath, resolveTyped } from "../../system/paths.ts";
 import { errnoOf, messageOf } from "../../util/errors.ts";
 import { definedOnly } from "../../util/objects.ts";
-import { FLEET_KEYS, type FleetOptions, pullOptionsSchema, repoEntrySchema, word } from "../protocol/plan.ts";
+import { FLEET_KEYS, keysOfType, pickKeys } from "../protocol/keys.ts";
+import {
+  fleetKeysSchema,
+  type FleetOptions,
+  pullOptionsSchema,
+  repoEntrySchema,
+  type Steps,
+  word,
+} from "../protocol/plan.ts";
 
-const COMMAND_KEYS = ["when", "setup", "script", "verify", "publish"];
-const TEXT_KEYS = [...COMMAND_KEYS, "task", "message", "title", "body"];
-const LIST_KEYS = ["repos", "files", "exclude", "labels", "reviewers"];
+const COMMAND_KEYS = [...keysOfType("command", "setup"), "run"];
+const TEXT_KEYS = [...COMMAND_KEYS, ...keysOfType("text"), "title"];
+const LIST_KEYS = [...keysOfType("words"), "repos", "files", "exclude", "env", "readDirs", "allowNet"];
 
 export const fleetFile = strict({
   ...requestSettings.shape,
-  ...FLEET_KEYS,
+  ...fleetKeysSchema.shape,
   repos: z.array(z.union([word, repoEntrySchema])).min(1, "Name at least one repository"),
   files: z.array(word).describe("Files that commands find in $HELIX_FILES, 1 MiB in all"),
   pr: z.union([z.boolean(), pullOptionsSchema]).describe("Push each changed job, and open a pull request for it"),
@@ -51,11 +59,21 @@ export function optionsOf(host: Host, file: FleetFile, from: string): FleetOptio
   if (file.pr && file.push === false) {
     throw new UsageError("pr: It pushes each changed job, so it cannot go with push: false.");
   }
-  const keys = Object.keys(FLEET_KEYS) as (keyof typeof FLEET_KEYS)[];
-  const readDirs = file.readDirs?.map((folder) => realPath(resolveTyped(folder, from, host.userHome)));
+  const readDirs = realFolders(host, file.readDirs, from);
   return definedOnly({
-    ...Object.fromEntries(keys.map((key) => [key, file[key]])),
+    ...withRealFolders(host, pickKeys(file, FLEET_KEYS), from),
     ...file.pr && { push: true, pr: file.pr === true ? {} : file.pr },
     settings: toSettings({ ...file, readDirs, verify: undefined }),
   });
+}
+
+/** Resolves the folders that a `setup` may read, since they are stored and used elsewhere. */
+export function withRealFolders<Keys extends Steps>(host: Host, keys: Keys, from: string): Keys {
+  const { setup } = keys;
+  if (typeof setup !== "object" || !setup.readDirs) return keys;
+  return { ...keys, setup: { ...setup, readDirs: realFolders(host, setup.readDirs, from) } };
+}
+
+function realFolders({ userHome }: Host, folders: string[] | undefined, from: string): string[] | undefined {
+  return folders?.map((folder) => realPath(resolveTyped(folder, from, userHome)));
 }

@@ -1,7 +1,7 @@
-// Gives each job a name and a branch, which it keeps for ever.
+// Gives each job a name, which it keeps for ever.
 import { basename } from "node:path";
 import { UsageError } from "../../core/errors.ts";
-import type { FleetPlan, JobPlan } from "../protocol/plan.ts";
+import type { JobPlan } from "../protocol/plan.ts";
 
 /** A job before it is named. `folder` is the last part of a `dir` that a glob matched. */
 export type FoundJob = Omit<JobPlan, "name" | "slug"> & { name?: string; folder?: string };
@@ -38,20 +38,4 @@ function unique(name: string, taken: Map<string, number>): string {
 
 export function slugOf(name: string): string {
   return name.slice(0, 80).replace(/[^\w.-]+|\.{2,}|^\.|\.(?=(lock)?$)/g, "-");
-}
-
-/** Returns the same text for any two jobs that share their branches. */
-export function repositoryOf({ worktreeOf, repo }: FoundJob): string {
-  return (worktreeOf ?? repo).replace(/\/?(\.git)?\/?$/, "");
-}
-
-/** Returns each job's branch, by its name. Jobs that share a repository cannot share a branch. */
-export function branchesOf({ jobs, branch }: FleetPlan): Map<string, string> {
-  return new Map(
-    Map.groupBy(jobs, repositoryOf).values().flatMap((group) =>
-      group.map(({ name, slug, suffixed = group.length > 1 }) =>
-        [name, suffixed ? `${branch}-${slug}` : branch] as const
-      )
-    ),
-  );
 }

@@ -7,20 +7,14 @@ import type { Runtime } from "../../runtime/runtime.ts";
 import { removeFolder } from "../../system/files.ts";
 import { makeOwnedTempDir } from "../../system/liveness.ts";
 import { definedOnly } from "../../util/objects.ts";
-import { unknownName } from "../../util/suggest.ts";
-import {
-  type FleetOptions,
-  type FleetPlan,
-  type JobPlan,
-  type NamedRepo,
-  STEPS,
-  type Steps,
-} from "../protocol/plan.ts";
+import { plannedJobs, repositoryOf } from "../job/planned.ts";
+import { pickKeys, STEP_KEYS } from "../protocol/keys.ts";
+import type { FleetOptions, FleetPlan, NamedRepo, Steps } from "../protocol/plan.ts";
 import type { ForgeAccess } from "../repos/forges.ts";
 import { Remotes } from "../repos/remotes.ts";
 import { Sources } from "../repos/sources.ts";
 import { expandDir } from "./dirs.ts";
-import { branchesOf, type FoundJob, repositoryOf, slugOf, withNames } from "./names.ts";
+import { type FoundJob, slugOf, withNames } from "./names.ts";
 import { entryOf, expandRepo, isForgePattern, withForgeAddress } from "./repos.ts";
 
 const MAX_JOBS = 20_000;
@@ -70,8 +64,8 @@ export async function withMoreJobs(planner: Planner, plan: FleetPlan, asNamed: N
   );
   const total = plan.jobs.length + added.length;
   if (total > MAX_JOBS) throw new UsageError(`repos: A fleet takes at most ${MAX_JOBS} jobs, and this has ${total}.`);
-  const branches = branchesOf(plan);
-  const kept = plan.jobs.map((job) => ({ ...job, suffixed: branches.get(job.name) !== plan.branch }));
+  const planned = plannedJobs(plan);
+  const kept = plan.jobs.map((job, at) => ({ ...job, suffixed: planned[at]?.branch !== plan.branch }));
   return checked({ ...plan, listsForge, jobs: [...kept, ...withNames(added, kept)] });
 }
 
@@ -109,36 +103,22 @@ export function usesForge({ pr, forge, listsForge }: FleetPlan): boolean {
 
 /** Returns a plan with a resume's changes. For the jobs in `named` they replace the job's own keys too. */
 export function revisePlan(plan: FleetPlan, changes: FleetOptions, named: string[]): FleetPlan {
-  const steps = definedOnly(Object.fromEntries(Object.keys(STEPS).map((key) => [key, changes[key as keyof Steps]])));
+  const steps = pickKeys(changes, STEP_KEYS);
   const jobs = plan.jobs.map((job) => named.includes(job.name) ? { ...job, ...steps } : job);
   const pr = changes.pr ? { ...plan.pr, ...changes.pr } : plan.pr;
   const settings = resumeSettings(plan.settings, changes.settings);
   return checked({ ...plan, ...definedOnly(changes), pr, settings, jobs });
 }
 
-/** Returns a job's steps: its own, or else the fleet's. */
-export function stepsOf(plan: FleetPlan, job: JobPlan): Steps {
-  const keys = Object.keys(STEPS) as (keyof Steps)[];
-  return Object.fromEntries(keys.map((key) => [key, job[key] ?? plan[key]]));
-}
-
-/** Returns the jobs with these names, in the plan's order. Throws if a name is no job's. */
-export function jobsNamed({ jobs }: FleetPlan, named: string[]): JobPlan[] {
-  const [names, wanted] = [new Set(jobs.map((job) => job.name)), new Set(named)];
-  const unknown = named.find((name) => !names.has(name));
-  if (unknown !== undefined) throw new UsageError(unknownName("job", unknown, [...names]), "bad_input");
-  return jobs.filter((job) => wanted.has(job.name));
-}
-
 function checked(plan: FleetPlan): FleetPlan {
   if (NOT_A_BRANCH.test(plan.branch)) {
     throw new UsageError(`branch: Git does not allow "${plan.branch}" as a branch's name.`);
   }
-  const steps = plan.jobs.map((job) => stepsOf(plan, job));
-  const idle = steps.findIndex(({ task, script }) => !task && !script);
-  if (idle >= 0) throw missingTask(` for ${plan.jobs[idle]!.name}`);
+  const jobs = plannedJobs(plan);
+  const idle = jobs.find(({ steps }) => !steps.task && !steps.script);
+  if (idle) throw missingTask(` for ${idle.name}`);
   if (!plan.learn) return plan;
-  if (!plan.task || steps.some(({ verify, script }) => !verify || script)) {
+  if (!plan.task || jobs.some(({ steps }) => !steps.verify || steps.script)) {
     throw new UsageError("learn: It needs a task and a verify, and cannot go with a script.");
   }
   requireShell(plan.settings, { learn: "a script" });

@@ -9,6 +9,7 @@ import { isDirectory, resolveTyped } from "../../system/paths.ts";
 import { linkedGitDir } from "../../system/place.ts";
 import type { NamedRepo, RepoEntry } from "../protocol/plan.ts";
 import type { ForgeAccess } from "../repos/forges.ts";
+import { withRealFolders } from "./file.ts";
 import { type FoundJob, repoName } from "./names.ts";
 
 const GLOB = /[*?[{]/;
@@ -40,7 +41,7 @@ export function withForgeAddress(host: Host, forges: ForgeAccess, forge: string,
 
 /** Returns a job for each repository that one entry names. A `dir` is still as the user wrote it. */
 export async function expandRepo(host: Host, forges: ForgeAccess, named: NamedRepo): Promise<FoundJob[]> {
-  const { topic, exclude = [], ...entry } = entryOf(named);
+  const { topic, exclude = [], ...entry } = withRealFolders(host, entryOf(named), named.from);
   const dir = entry.dir && normalize(entry.dir).replace(/\/$/, "");
   if (dir && (isAbsolute(dir) || dir.split("/")[0] === "..")) {
     throw new UsageError(`repos: The dir "${entry.dir}" must be inside its repository.`);

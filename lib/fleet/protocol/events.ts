@@ -2,9 +2,17 @@
 import * as z from "zod";
 import type { Enveloped, EventData } from "../../core/protocol/events.ts";
 import { errorInfoSchema, statusSchema, usageSchema } from "../../core/protocol/outcome.ts";
-import { jobStateSchema, pullStateSchema, roundRequestSchema, roundResultSchema, stopSchema } from "./job.ts";
+import {
+  deliveryOptionsSchema,
+  publishSchema,
+  pullStateSchema,
+  roundRequestSchema,
+  roundResultSchema,
+  stepErrorSchema,
+  stopSchema,
+} from "./job.ts";
 import { planSchema } from "./plan.ts";
-import { waitingSchema } from "./report.ts";
+import { jobReportSchema, waitingSchema } from "./report.ts";
 
 const job = z.object({ name: z.string() });
 const spend = z.object({ run: z.string(), usage: usageSchema.describe("All that the run has used so far") });
@@ -14,10 +22,12 @@ const stop = stopSchema.extend({
   clone: z.string().optional(),
 });
 
-/** Each says what happened to one job, and is followed by a `job.updated` with the fields that changed. */
-const JOB_EVENTS = {
+/** Each says what happened to one job. A step of its first round is named `job.*`, and of a later one `round.*`. */
+export const JOB_EVENTS = {
   "job.prepared": job.extend({
-    ...{ branch: z.string(), base: z.string().optional(), baseBranch: z.string().optional() },
+    branch: z.string(),
+    base: z.string().optional(),
+    baseBranch: z.string().optional(),
     task: z.string().optional().describe("Given if a worker did the job with a task that the fleet no longer has"),
   }),
   "job.started": job,
@@ -29,12 +39,13 @@ const JOB_EVENTS = {
   "job.retried": job,
   "job.reopened": job.describe("A new `when` is to be tried on a skipped job"),
   "job.pushed": job,
-  "job.published": job.extend(jobStateSchema.pick({ published: true, publishOutput: true }).shape),
+  "job.published": job.extend({ published: publishSchema, publishOutput: z.string().optional() }),
   "job.rejected": job,
   "job.discarded": job.describe("A rejected job's branch and pull request have been dealt with"),
   "job.restarted": job,
   "job.adopted": job.extend({ branch: z.string(), baseBranch: z.string(), pr: pullStateSchema }),
-  "delivery.failed": job.extend({ error: errorInfoSchema }),
+  "delivery.requested": job.extend({ options: deliveryOptionsSchema.nullable().describe("Null withdraws it") }),
+  "delivery.failed": job.extend({ error: stepErrorSchema }),
   "round.started": job.extend(roundRequestSchema.shape),
   "round.prepared": job.extend({ start: z.string(), merge: z.string().optional() }),
   "round.committed": job.extend(roundResultSchema.shape),
@@ -56,11 +67,14 @@ export const FLEET_EVENTS = {
   "learning.spent": spend,
   "learning.finished": z.object({ script: z.string().nullable().describe("Null if no script passed") }),
   ...JOB_EVENTS,
-  "job.updated": job.extend(jobStateSchema.partial().shape),
 };
+
+/** The event stream works this out, and sends it after each of a job's events. It is not stored. */
+export const DERIVED_EVENTS = { "job.updated": jobReportSchema.partial().extend(job.shape) };
 
 export type JobEvents = EventData<typeof JOB_EVENTS>;
 export type JobEvent = { [Type in keyof JobEvents]: { type: Type; data: JobEvents[Type] } }[keyof JobEvents];
 export type FleetEvents = EventData<typeof FLEET_EVENTS>;
 export type FleetEvent = Enveloped<FleetEvents, { fleet: string; seq: number }>;
+export type JobUpdate = Enveloped<EventData<typeof DERIVED_EVENTS>, { fleet: string; seq: number }>;
 export type Ending = FleetEvents["fleet.finished"];

@@ -1,11 +1,20 @@
-// What a fleet's log knows of one job: its commit, the round that it is in, and its pull request.
+// The parts of a job that its events carry: a round's request and result, and its pull request.
 import * as z from "zod";
-import { errorInfoSchema, usageSchema } from "../../core/protocol/outcome.ts";
-import { authorSchema, jobStatusSchema, pullReportSchema } from "./report.ts";
+import { errorInfoSchema } from "../../core/protocol/outcome.ts";
+import { pullOptionsSchema } from "./plan.ts";
+import { madeBySchema, pullReportSchema } from "./report.ts";
 
 const optionalText = z.string().optional();
 
 export const stopSchema = z.object({ status: z.enum(["failed", "limit", "cancelled"]), error: errorInfoSchema });
+
+export const stepErrorSchema = errorInfoSchema.extend({
+  isRefusal: z.boolean().optional().describe("The remote answered, and would answer the same again"),
+});
+
+export const deliveryOptionsSchema = z.object({ pr: pullOptionsSchema.optional(), publish: optionalText });
+
+export const publishSchema = z.object({ command: z.string(), state: z.enum(["started", "done", "failed"]) });
 
 /** What a round's work came to. */
 export const roundResultSchema = z.object({
@@ -15,7 +24,7 @@ export const roundResultSchema = z.object({
   run: optionalText,
   text: optionalText,
   output: z.unknown().optional(),
-  by: authorSchema.optional().describe("Unset for a merge that needed no agent"),
+  by: madeBySchema.optional().describe("Unset for a merge that needed no agent"),
   leftOut: z.array(z.string()).optional(),
   leftOutCount: z.int().optional(),
 });
@@ -31,13 +40,6 @@ export const roundRequestSchema = z.object({
   failure: optionalText.describe("The failure of the checks that it is to mend"),
 });
 
-const roundSchema = roundRequestSchema.extend({
-  start: optionalText.describe("The commit that its clone starts at"),
-  merge: optionalText.describe("The commit of the base branch that it merges in"),
-  result: roundResultSchema.optional().describe("Set from when the work is done until the branch has moved"),
-  stop: stopSchema.optional(),
-}).meta({ id: "Round" });
-
 /** What helix keeps in a pull request's body, so that it can go on with it from any machine. */
 export const pullMemorySchema = z.object({
   fleet: z.string(),
@@ -45,7 +47,7 @@ export const pullMemorySchema = z.object({
   ref: optionalText,
   revision: z.int().describe("Counts the writes, so that the newer of two copies is known"),
   base: z.string().regex(/^[0-9a-f]{40,64}$/),
-  by: authorSchema,
+  by: madeBySchema,
   commits: z.int(),
   ownHeads: z.array(z.string()).describe("The latest commits that helix made"),
   actedOn: z.array(z.string()).optional().describe("The requests that helix's latest commit was made for"),
@@ -69,43 +71,15 @@ export const pullStateSchema = pullReportSchema.omit({ needs: true, stage: true 
   requests: z.array(z.string()).describe("The reviews and comments that wait for an answer"),
   activity: optionalText.describe("While the forge gives the same value, its reviews and comments are not read again"),
   compared: optionalText.describe("The two commits for which `conflicts` was worked out"),
-  error: errorInfoSchema.optional().describe("Why the last step on the forge failed"),
+  failure: optionalText.describe("Identifies the present failure of its checks"),
+  error: stepErrorSchema.optional().describe("Why the last step on the forge failed"),
 }).meta({ id: "PullRequestState" });
-
-export const jobStateSchema = z.object({
-  status: jobStatusSchema,
-  attempt: z.int().describe("Counts the times that it has been taken up again"),
-  serial: z.int().describe("Counts the times that it has needed a fresh clone for a new round"),
-  rounds: z.int().describe("How many times it has made a commit"),
-  spend: z.record(z.string(), usageSchema).describe("By run, since a job whose clone is lost starts a new one"),
-  ...z.object({
-    run: z.string().nullable(),
-    base: z.string().nullable(),
-    baseBranch: z.string(),
-    branch: z.string(),
-    commit: z.string().nullable().describe("Stored before the branch is made, so that a resume knows it as its own"),
-    hasLfs: z.boolean(),
-    hasOthersCommits: z.boolean().describe("Its branch holds commits that helix did not make"),
-    pushed: z.boolean(),
-    published: z.object({ command: z.string(), state: z.enum(["started", "done", "failed"]) }).nullable(),
-    publishOutput: z.string().nullable(),
-    text: z.string().nullable(),
-    output: z.unknown(),
-    task: z.string().nullable().describe("The task that it finished with, once the plan has changed"),
-    by: authorSchema.nullable(),
-    leftOut: z.array(z.string()),
-    leftOutCount: z.int(),
-    error: z.union([errorInfoSchema, z.null()]),
-    clone: z.string().nullable().describe("Where a job that did not finish keeps its work"),
-    round: z.union([roundSchema, z.null()]).describe("A round after the first, until it has ended well"),
-    pr: z.union([pullStateSchema, z.null()]),
-  }).partial().shape,
-});
 
 export type JobStop = z.infer<typeof stopSchema>;
 export type RoundResult = z.infer<typeof roundResultSchema>;
 export type RoundRequest = z.infer<typeof roundRequestSchema>;
-export type Round = z.infer<typeof roundSchema>;
+export type StepError = z.infer<typeof stepErrorSchema>;
+export type DeliveryOptions = z.infer<typeof deliveryOptionsSchema>;
 export type PullMemory = z.infer<typeof pullMemorySchema>;
 export type PullState = z.infer<typeof pullStateSchema>;
-export type JobState = z.infer<typeof jobStateSchema>;
+export type Publish = z.infer<typeof publishSchema>;

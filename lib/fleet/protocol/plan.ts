@@ -1,50 +1,45 @@
-// This folder defines what helix stores and reports of a fleet. The types and the OpenAPI document come from it.
-// This file holds the plan: what the user asked for, with every repository resolved to a job.
+// The plan: what the user asked for, with every repository resolved to a job.
 import * as z from "zod";
-import { settingsSchema } from "../../core/request.ts";
+import { requestSettings, settingsSchema } from "../../core/request.ts";
 import { nonBlank, strict } from "../../core/schema.ts";
 import type { RunSettings } from "../../core/settings.ts";
+import { FLEET_KEYS, type Key, type KeyType, PULL_KEYS, STEP_KEYS } from "./keys.ts";
 
 /** YAML reads 1.10 as a number and loses the zero, so a number is refused and not guessed at. */
 export const word = z.string({
   error: (issue) => typeof issue.input === "number" ? "Put quotes around it" : undefined,
 }).trim().min(1, "Must not be empty");
 
-/** The keys that both a fleet and one of its jobs can have. */
-export const STEPS = {
-  task: nonBlank.describe("What each agent is to do"),
-  when: nonBlank.describe("Exit 1 skips the job, at no model cost; any other failure fails it"),
-  setup: nonBlank.describe("Runs first. The untracked files that it leaves are not committed"),
-  script: nonBlank.describe("Does the work without a model. With a task, an agent takes over where it fails"),
-  verify: nonBlank.describe("Must pass before the work is committed"),
-  message: nonBlank.describe("The commit message"),
+/** A command, with what it may use beyond what the agent may. */
+export const setupSchema = strict({
+  run: nonBlank,
+  ...requestSettings.pick({ env: true, readDirs: true, allowNet: true, gitCredentials: true }).shape,
+});
+
+const VALUES = {
+  text: nonBlank,
+  command: nonBlank,
+  setup: z.union([nonBlank, setupSchema]),
+  word,
+  words: z.array(word),
+  count: z.int().positive(),
+  countFromZero: z.int().nonnegative(),
+  switch: z.boolean(),
+} satisfies Record<KeyType, z.ZodType>;
+
+type ShapeOf<Table extends Record<string, Key>> = {
+  -readonly [Name in keyof Table]: typeof VALUES[Table[Name]["type"]];
 };
 
-export const pullOptionsSchema = strict({
-  title: word.describe("Default: the commit's subject"),
-  body: nonBlank.describe("May use {{task}}, {{answer}} and {{job}}"),
-  labels: z.array(word),
-  reviewers: z.array(word),
-  draft: z.boolean(),
-}).partial();
+function shapeOf<Table extends Record<string, Key>>(table: Table): ShapeOf<Table> {
+  const entries = Object.entries(table).map(([name, { type, help }]) => [name, VALUES[type].describe(help)]);
+  return Object.fromEntries(entries);
+}
 
 /** The keys of a whole fleet that are stored as the user wrote them. */
-export const FLEET_KEYS = {
-  ...STEPS,
-  branch: word.describe("Default: helix/FLEET"),
-  push: z.boolean().describe("Push each commit to origin"),
-  publish: nonBlank.describe("Runs after the push, for each changed job"),
-  forge: word.describe("The forge on which a line owner/name is looked for"),
-  maxRounds: z.int().nonnegative().describe("Rounds that sync may give to a model before a person must act"),
-  learn: z.int().positive().describe("After agents have changed this many, have the model write a script for the rest"),
-  canary: z.int().nonnegative().describe("This many jobs go first; if one fails, the rest stay queued"),
-  concurrency: z.int().positive().describe("Jobs running at once"),
-  sign: z.boolean().describe("Sign each commit, as git commit -S does"),
-  signoff: z.boolean().describe("Add Signed-off-by to each commit"),
-  depth: z.int().positive().describe("Clone URLs with only this much history"),
-};
-
-const stepsSchema = z.object(STEPS).partial();
+export const fleetKeysSchema = z.object(shapeOf(FLEET_KEYS)).partial();
+export const pullOptionsSchema = strict(shapeOf(PULL_KEYS)).partial();
+const stepsSchema = z.object(shapeOf(STEP_KEYS)).partial();
 
 export const repoEntrySchema = strict({
   repo: word.describe(
@@ -76,8 +71,7 @@ export const jobPlanSchema = stepsSchema.extend({
   suffixed: z.boolean().optional().describe("Whether its branch ends in its name. It is fixed once jobs are added"),
 });
 
-const optionsSchema = z.object({
-  ...FLEET_KEYS,
+const optionsSchema = fleetKeysSchema.extend({
   pr: pullOptionsSchema,
   files: z.string().describe("The digest of the files that commands find in $HELIX_FILES"),
   queue: z.string().describe("Without its password"),
@@ -95,6 +89,7 @@ export const planSchema = optionsSchema.extend({
 }).meta({ id: "FleetPlan" });
 
 export type Steps = z.infer<typeof stepsSchema>;
+export type Setup = z.infer<typeof setupSchema>;
 export type PullOptions = z.infer<typeof pullOptionsSchema>;
 export type RepoEntry = z.infer<typeof repoEntrySchema>;
 export type NamedRepo = z.infer<typeof namedRepoSchema>;

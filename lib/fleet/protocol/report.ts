@@ -3,6 +3,7 @@ import * as z from "zod";
 import { errorInfoSchema, runStatusSchema, usageSchema } from "../../core/protocol/outcome.ts";
 import { settingsSchema } from "../../core/request.ts";
 import type { RunSettings } from "../../core/settings.ts";
+import { fleetKeysSchema } from "./plan.ts";
 
 const text = z.string().nullable();
 
@@ -10,7 +11,7 @@ export const jobStatusSchema = z.enum(
   ["queued", "running", "changed", "unchanged", "skipped", "failed", "limit", "cancelled", "rejected"],
 );
 
-export const authorSchema = z.enum(["script", "agent", "both"]).describe("What did the work");
+export const madeBySchema = z.enum(["script", "agent", "both"]).describe("What did the work");
 
 /** In the order in which they are shown. */
 export const pullStageSchema = z.enum(
@@ -36,7 +37,12 @@ export const waitingSchema = z.object({
   message: z.string(),
 }).meta({ id: "Waiting" });
 
-const jobReportSchema = z.object({
+const waitSchema = z.object({
+  reason: z.enum([...pullStageSchema.exclude(["merged", "closed"]).options, "needs_resume"]),
+  message: z.string(),
+}).meta({ id: "Wait" });
+
+export const jobReportSchema = z.object({
   name: z.string(),
   repo: z.string(),
   status: jobStatusSchema,
@@ -52,12 +58,13 @@ const jobReportSchema = z.object({
   usage: usageSchema,
   clone: text.describe("Where a job that did not finish keeps its work"),
   task: text.describe("The task that this job had, or will have. Null if it has only a script"),
-  by: authorSchema.nullable(),
+  by: madeBySchema.nullable(),
   rounds: z.int().describe("How many times it has made a commit"),
   revising: z.boolean().describe("A later round has begun, and has not ended"),
   leftOut: z.array(z.string()).describe("The first 20 files that were in its clone, and are not in its commit"),
   leftOutCount: z.int(),
   pr: z.union([pullReportSchema, z.null()]),
+  waitingFor: z.union([waitSchema, z.null()]).describe("What it waits for. Null if nothing more is wanted of it"),
 });
 
 const fleetHead = z.object({
@@ -71,19 +78,9 @@ const fleetHead = z.object({
 
 const fleetSettingsSchema = z.object({
   ...settingsSchema.shape,
-  ...z.object({
-    branch: z.string(),
-    when: z.string(),
-    setup: z.string(),
-    script: z.string(),
-    learn: z.int(),
-    canary: z.int(),
-    push: z.boolean(),
-    pr: z.boolean(),
-    publish: z.string(),
-    maxRounds: z.int(),
-    queue: z.string(),
-  }).partial().shape,
+  ...fleetKeysSchema.omit({ task: true }).shape,
+  pr: z.boolean().optional(),
+  queue: z.string().optional(),
 }).describe("The cost and token caps are the whole fleet's");
 
 export const reportSchema = fleetHead.extend({
@@ -96,10 +93,11 @@ export const reportSchema = fleetHead.extend({
 export const fleetSummarySchema = fleetHead.extend({ counts: z.partialRecord(jobStatusSchema, z.int()) });
 
 export type JobStatus = z.infer<typeof jobStatusSchema>;
-export type Author = z.infer<typeof authorSchema>;
+export type MadeBy = z.infer<typeof madeBySchema>;
 export type PullStage = z.infer<typeof pullStageSchema>;
 export type PullReport = z.infer<typeof pullReportSchema>;
 export type Waiting = z.infer<typeof waitingSchema>;
+export type Wait = z.infer<typeof waitSchema>;
 export type JobReport = z.infer<typeof jobReportSchema>;
 export type Report = z.infer<typeof reportSchema>;
 /** A row in a list of fleets. */

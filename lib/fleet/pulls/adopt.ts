@@ -1,65 +1,89 @@
-// Recognises what this fleet has done on another machine: its pull requests, and branches that have none yet.
+// Recognises what this fleet has done on another machine, or just before a kill: its pull requests and its branches.
 import type { Forge, PullRequest } from "../../forge/forge.ts";
 import type { FleetContext } from "../context.ts";
-import { stepsOf } from "../plan/plan.ts";
-import type { JobPlan } from "../protocol/plan.ts";
-import { type Author, authorSchema } from "../protocol/report.ts";
+import { type Job, pullOf } from "../job/job.ts";
+import type { PullMemory, PullState } from "../protocol/job.ts";
+import { type MadeBy, madeBySchema } from "../protocol/report.ts";
 import type { Source } from "../repos/sources.ts";
+import { roundIdOf } from "./job-pull.ts";
 import { memoryIn } from "./memory.ts";
 import { stateOf } from "./read.ts";
 
+interface BranchOnForge {
+  forge: Forge;
+  repo: string;
+  branch: string;
+}
+
+type OwnPull = PullRequest & { memory: PullMemory };
+
 /** Lists the pull requests from this branch that this fleet opened for the job, newest first. */
-export async function findOwnPulls(
-  { log }: FleetContext,
-  { dir, ref }: JobPlan,
-  { forge, repo, branch }: { forge: Forge; repo: string; branch: string },
-): Promise<PullRequest[]> {
-  return (await forge.findPullRequests(repo, branch)).filter(({ body }) => {
-    const memory = memoryIn(body);
-    return memory?.fleet === log.id && memory.dir === dir && memory.ref === ref;
+async function findOwnPulls({ log }: FleetContext, { plan }: Job, where: BranchOnForge): Promise<OwnPull[]> {
+  return (await where.forge.findPullRequests(where.repo, where.branch)).flatMap((pull) => {
+    const memory = memoryIn(pull.body);
+    return memory?.fleet === log.id && memory.dir === plan.dir && memory.ref === plan.ref ? { ...pull, memory } : [];
   });
 }
 
+/** Finds one that the forge made just as helix was killed. A person may have closed or merged it since. */
+export async function findOpened(context: FleetContext, job: Job, where: BranchOnForge): Promise<OwnPull | undefined> {
+  const pulls = await findOwnPulls(context, job, where);
+  return pulls.find(({ state, memory }) => state === "open" || memory.lastRound === roundIdOf(context, job, "opened"));
+}
+
+/** Returns the job's pull request. For a pushed job that has none, it first looks for one that a kill has hidden. */
+export async function recoverPull(context: FleetContext, job: Job): Promise<PullState | undefined> {
+  const { log, forges, sources, usesForge } = context;
+  const { name, delivery } = job;
+  if (delivery.is !== "pushed" || !usesForge) return pullOf(job);
+  const found = forges.locate(await sources.remoteOf(job.plan));
+  if (!found?.site.token) return undefined;
+  const forge = await forges.connect(found.site);
+  const pull = await findOpened(context, job, { forge, repo: found.repo, branch: delivery.branch.name });
+  if (pull) {
+    log.record("pull.updated", { name, pr: { ...stateOf(found.site.name, pull, pull.memory), assigned: false } });
+  }
+  return pullOf(log.job(name));
+}
+
 /** Takes over the pull request that this fleet opened for the job on another machine, if there is one. */
-export async function adoptPull(context: FleetContext, job: JobPlan): Promise<boolean> {
-  const { log, plan, branches, forges, sources, usesForge } = context;
+export async function adoptPull(context: FleetContext, job: Job): Promise<boolean> {
+  const { log, plan, forges, sources, usesForge } = context;
   if (!usesForge) return false;
-  const remote = await sources.remoteOf(job);
+  const remote = await sources.remoteOf(job.plan);
   const found = opensPulls(context) ? forges.require(remote) : forges.locate(remote);
-  if (!found?.site.token || hasBegunHere(context, job)) return false;
+  if (!found?.site.token || hasBegunHere(job)) return false;
   const forge = await forges.connect(found.site);
   // Its branch has a suffix only if the repository had several jobs, which may have changed since.
-  const planned = branches.get(job.name)!;
-  const others = job.dir || planned !== plan.branch ? [plan.branch, `${plan.branch}-${job.slug}`] : [];
+  const { branch: planned, dir, slug } = job.plan;
+  const others = dir || planned !== plan.branch ? [plan.branch, `${plan.branch}-${slug}`] : [];
   for (const branch of new Set([planned, ...others])) {
     const pulls = await findOwnPulls(context, job, { forge, repo: found.repo, branch });
     const pull = pulls.find(({ state }) => state === "open") ?? pulls[0];
     if (!pull) continue;
-    const pr = stateOf(found.site.name, pull, memoryIn(pull.body)!);
-    log.recordJob("job.adopted", { name: job.name, branch, baseBranch: pull.baseBranch, pr });
+    const pr = stateOf(found.site.name, pull, pull.memory);
+    log.record("job.adopted", { name: job.name, branch, baseBranch: pull.baseBranch, pr });
     return true;
   }
   return false;
 }
 
 /** Takes over a branch that this fleet pushed from another machine, which stopped before it opened the pull request. */
-export async function adoptBranch(context: FleetContext, job: JobPlan, source: Source): Promise<boolean> {
-  const { log, branches, sources } = context;
-  if (!opensPulls(context) || hasBegunHere(context, job)) return false;
-  const { name } = job;
-  const branch = branches.get(name)!;
-  const commit = await sources.fetchTip(job, branch);
+export async function adoptBranch(context: FleetContext, job: Job, source: Source): Promise<boolean> {
+  const { log, sources } = context;
+  const { name, plan, plan: { branch } } = job;
+  const commit = opensPulls(context) && !hasBegunHere(job) && await sources.fetchTip(plan, branch);
   if (!commit) return false;
   const text = await source.git.text(["cat-file", "commit", commit]);
   const [, tree, base] = /^tree (\w+)\nparent (\w+)\nauthor /.exec(text) ?? [];
-  const lines = text.split("\n");
-  const isMadeBy = (by: Author): boolean => lines.includes(jobTrailer(context, job, { tree: tree!, base: base!, by })!);
-  const by = base && authorSchema.options.find(isMadeBy);
+  if (!tree || !base) return false;
+  const lines = new Set<string | undefined>(text.split("\n"));
+  const by = madeBySchema.options.find((by) => lines.has(jobTrailer(context, job, { tree, base, by })));
   if (!by) return false;
   await sources.requireFree(source, branch, commit);
-  const { baseBranch } = await sources.baseOf(source, job.ref);
-  log.recordJob("job.prepared", { name, branch, base, baseBranch });
-  log.recordJob("job.committed", { name, commit, by });
+  const { baseBranch } = await sources.baseOf(source, plan.ref);
+  log.record("job.prepared", { name, branch, base, baseBranch });
+  log.record("job.committed", { name, commit, by });
   return true;
 }
 
@@ -69,12 +93,11 @@ export async function adoptBranch(context: FleetContext, job: JobPlan, source: S
  */
 export function jobTrailer(
   context: FleetContext,
-  job: JobPlan,
-  { tree, base, by = "agent" }: { tree: string; base: string; by?: Author },
+  { plan: { dir, ref, steps: { task, script, verify } } }: Job,
+  { tree, base, by = "agent" }: { tree: string; base: string; by?: MadeBy },
 ): string | undefined {
   if (!opensPulls(context)) return undefined;
-  const { task, script, verify } = stepsOf(context.plan, job);
-  const facts = [context.log.id, job.dir, job.ref, task, script, verify, tree, base, by];
+  const facts = [context.log.id, dir, ref, task, script, verify, tree, base, by];
   return `Helix-Job: ${Bun.SHA256.hash(JSON.stringify(facts), "hex").slice(0, 20)}`;
 }
 
@@ -83,7 +106,6 @@ function opensPulls({ plan }: FleetContext): boolean {
 }
 
 /** Such a job has an agent's work of its own, or was rejected and must not take up the same work again. */
-function hasBegunHere({ log }: FleetContext, job: JobPlan): boolean {
-  const { run, serial } = log.job(job);
-  return Boolean(run || serial);
+function hasBegunHere({ summary, roundNumber }: Job): boolean {
+  return Boolean(summary.run || roundNumber);
 }

@@ -2,7 +2,8 @@
 // The forge so holds all that a fresh machine needs. Everything here is pure.
 import * as z from "zod";
 import { attempt } from "../../util/errors.ts";
-import { type PullMemory, pullMemorySchema, type Round } from "../protocol/job.ts";
+import type { Round } from "../job/job.ts";
+import { type PullMemory, pullMemorySchema } from "../protocol/job.ts";
 
 /** A model's words cannot hold one, since `fenced` breaks it. */
 const MARKER = /<!-- helix:([\w+/=]+) -->(\r?\n)*/;
@@ -43,16 +44,16 @@ export function afterPush(memory: PullMemory, head: string): PullMemory {
 
 /** Enters a round that has ended, well or not. `approvals` are those that exist before its commit is pushed. */
 export function afterRound(before: PullMemory, round: Round, approvals: string[], needs?: string): PullMemory {
-  const { cause, requests, start, merge, result, failure, withoutModel } = round;
-  const memory = start ? afterPush(before, start) : before;
+  const { start, result, request: { cause, requests, failure, withoutModel } } = round;
+  const memory = start ? afterPush(before, start.commit) : before;
   const calledModel = result ? result.by !== undefined : !withoutModel;
   const wasAsked = cause === "revise" || Boolean(requests?.length);
   const counted = { ...memory, modelRounds: (wasAsked ? 0 : memory.modelRounds) + Number(calledModel), needs };
-  if (!result?.commit) return { ...counted, failure: failure ?? memory.failure };
-  const outdated = calledModel ? [...approvals, ...memory.ownHeads, start!] : memory.outdated;
+  if (!start || !result?.commit) return { ...counted, failure: failure ?? memory.failure };
+  const outdated = calledModel ? [...approvals, ...memory.ownHeads, start.commit] : memory.outdated;
   return {
     ...counted,
-    base: merge ?? memory.base,
+    base: start.merge ?? memory.base,
     by: calledModel && memory.by === "script" ? "both" : memory.by,
     commits: memory.commits + 1,
     ownHeads: [...memory.ownHeads, result.commit].slice(-KEPT),

@@ -12,7 +12,7 @@ import {
 import { wouldConflict } from "../../git/merge.ts";
 import type { FleetServices } from "../context.ts";
 import type { PullMemory, PullState } from "../protocol/job.ts";
-import type { JobPlan } from "../protocol/plan.ts";
+import type { Located } from "../repos/sources.ts";
 import { afterPush, answeredIn, memoryIn } from "./memory.ts";
 import type { Request } from "./text.ts";
 
@@ -20,6 +20,7 @@ export interface Observation {
   forge: Forge;
   pull: PullRequest;
   pr: PullState;
+  depth: "quick" | "full";
   failed: Check[];
   /** The unanswered requests, each of which reads its line comments only when it is called. */
   requests: (() => Promise<Request>)[];
@@ -29,10 +30,8 @@ export interface Observation {
 export function stateOf(forge: string, pull: PullRequest, memory: PullMemory): PullState {
   const { repo, number, url, state, draft, head, baseBranch, mergedAt = null } = pull;
   const unread = { checks: "none", review: "none", conflicts: false, behind: false, refusal: null } as const;
-  return {
-    ...{ forge, repo, number, url, state, draft, head, baseBranch, mergedAt, memory },
-    ...{ ...unread, approvals: [], requests: [], assigned: true },
-  };
+  const known = { forge, repo, number, url, state, draft, head, baseBranch, mergedAt, memory };
+  return { ...known, ...unread, approvals: [], requests: [], assigned: true };
 }
 
 /** Returns the newer of the forge's memory and this machine's. A person may have edited the forge's away. */
@@ -41,12 +40,12 @@ export function newestMemory(pull: PullRequest, known: PullMemory): PullMemory {
   return there?.fleet === known.fleet && there.revision > known.revision ? there : known;
 }
 
-/** With `afresh`, reviews and comments are read even if the forge says that nothing has happened. */
-export async function observe(
+/** With `fully`, reviews and comments are read even if the forge says that nothing has happened. */
+export async function readPull(
   services: FleetServices,
-  job: JobPlan,
+  job: Located,
   known: PullState,
-  afresh = false,
+  fully = false,
 ): Promise<Observation> {
   const forge = await services.forges.connect(services.forges.named(known.forge));
   const first = await forge.getPullRequest(known.repo, known.number);
@@ -56,25 +55,31 @@ export async function observe(
   const refusal = state === "open" && head === known.head && activity === known.activity ? known.refusal : null;
   const base = { ...known, url, state, draft, head, baseBranch, mergedAt, refusal, error: undefined };
   if (state !== "open") {
-    return { forge, pull, pr: { ...base, conflicts: false, requests: [] }, failed: [], requests: [] };
+    return { forge, pull, pr: { ...base, conflicts: false, requests: [] }, depth: "full", failed: [], requests: [] };
   }
 
   const checks = await forge.listChecks(pull);
-  const isQuiet = !afresh && activity !== undefined && activity === known.activity && !known.requests.length;
+  const isQuiet = !fully && activity !== undefined && activity === known.activity && !known.requests.length;
   const { requests, ...discussion } = isQuiet ? { requests: [] } : await readDiscussion(forge, pull);
+  const failed = checks.filter(({ state }) => state === "failed");
   const pr = {
     ...base,
     ...discussion,
     ...await findConflicts(services, job, pull, known),
     memory: afterPush(newestMemory(pull, known.memory), head),
     checks: summarise(checks),
+    failure: failed.length ? failureOf(head, failed) : undefined,
     // Gitea tells of this only by refusing a merge, so what was learnt holds until the branch moves.
     behind: pull.mergeability === "behind" || known.behind && known.head === head,
     requests: requests.map(({ id }) => id),
     activity,
   };
-  const failed = checks.filter(({ state }) => state === "failed");
-  return { forge, pull, pr, failed, requests: requests.map(({ read }) => read) };
+  return { forge, pull, pr, depth: fully ? "full" : "quick", failed, requests: requests.map(({ read }) => read) };
+}
+
+/** Identifies a failure of the checks. A check that is run again and fails again is another. */
+function failureOf(head: string, failed: Check[]): string {
+  return Bun.SHA256.hash([head, ...failed.map(({ id }) => id).sort()].join(" "), "hex").slice(0, 16);
 }
 
 function summarise(checks: Check[]): PullState["checks"] {
@@ -126,7 +131,7 @@ export async function answeredAmong(forge: Forge, comments: Comment[]): Promise<
 /** A forge may say "conflicts" while it is still looking, and says nothing of a draft, so git has the last word. */
 async function findConflicts(
   { sources }: FleetServices,
-  job: JobPlan,
+  job: Located,
   pull: PullRequest,
   known: PullState,
 ): Promise<Pick<PullState, "conflicts" | "compared">> {

@@ -2,8 +2,7 @@
 import type { Check, LineComment } from "../../forge/forge.ts";
 import { block } from "../../project/prompt-blocks.ts";
 import { clip } from "../../util/text.ts";
-import type { JobState } from "../protocol/job.ts";
-import type { Steps } from "../protocol/plan.ts";
+import { type Job, taskOf } from "../job/job.ts";
 
 /** A forge takes about 65,000 characters in a body or a comment. */
 const MAX_PART_CHARS = 20_000;
@@ -32,16 +31,17 @@ export function fenced(text: string): string {
   return `\`\`\`text\n${inert}\n\`\`\``;
 }
 
-export function pullBody(template: string | undefined, name: string, steps: Steps, job: JobState): string {
-  const task = clip(job.task || steps.task || "", MAX_PART_CHARS);
-  const answer = job.text?.trim() ? fenced(job.text) : "";
+export function pullBody(template: string | undefined, job: Job): string {
+  const { name, plan: { steps }, summary: { text, by = "agent" } } = job;
+  const task = clip(taskOf(job) ?? "", MAX_PART_CHARS);
+  const answer = text?.trim() ? fenced(text) : "";
   if (template) {
     const values: Record<string, string> = { task, job: name, answer: answer && `\n\n${answer}\n\n` };
     return template.replace(/\{\{\s*(task|answer|job)\s*\}\}/g, (_, key) => values[key]!);
   }
   return [
     task,
-    DONE_BY[job.by ?? "agent"],
+    DONE_BY[by],
     answer && `The agent's answer:\n\n${answer}`,
     steps.verify ? `This check passed:\n\n${fenced(steps.verify)}` : "No check was run.",
     "To ask for a change, request changes in a review, or write a comment that starts with `/helix`.",
@@ -57,8 +57,8 @@ export function failureComment(reason: string): string {
   return `helix could not do this, and has pushed nothing. Ask again to give it another try.\n\n${fenced(reason)}`;
 }
 
-export function refusalComment(needs: string): string {
-  return `helix cannot do this. ${needs} A person must push to this branch.`;
+export function refusalComment(needs: string, remedy: string): string {
+  return `helix cannot do this. ${needs} ${remedy}`;
 }
 
 export function describeRequests(requests: Request[]): string {

@@ -10,8 +10,8 @@ const RETRY_MS = 100;
 /** `heartbeat` is the worker's key, without which its reservations lapse. */
 export function sharedBudget(shared: QueueState, heartbeat: string, onError: (error: unknown) => void): Budget {
   return {
-    // A resume may bring a cap at any time.
-    capped: true,
+    // A resume may bring a cap at any time, so it is asked before each request.
+    isCapped: async (signal) => await orAbort(shared.isCapped().catch(onError), signal) ?? true,
     async reserve(estimate, signal) {
       const id = crypto.randomUUID();
       // It is not awaited, so that a finished step never waits for Redis. Commands go in order, behind the spend itself.

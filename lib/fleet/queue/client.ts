@@ -5,14 +5,13 @@ import type { Redis } from "ioredis";
 import { Failure } from "../../core/errors.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { orAbort } from "../../util/waiting.ts";
-import type { FleetContext } from "../context.ts";
 import type { FleetState } from "../job/fleet.ts";
 import type { Workers } from "../work/order.ts";
 import { openRedis, QUEUE_NAME, reasonOf, tidyQueue } from "./connection.ts";
 import { uidOf } from "./keys.ts";
 import { QueueState } from "./queue-state.ts";
-import { namesBySlug, standingOf } from "./status.ts";
-import { CANCEL_GRACE_MS, QueueWorkers } from "./submitter.ts";
+import { namesBySlug, queueStatusOf } from "./status.ts";
+import { CANCEL_GRACE_MS, QueueWorkers, type Submitter } from "./submitter.ts";
 import type { SentOrder } from "./wire.ts";
 
 const DEADLINE_MS = 15_000;
@@ -35,8 +34,8 @@ export class QueueClient {
     return client;
   }
 
-  workersFor(context: FleetContext): Workers {
-    this.#warn = context.watcher.warn;
+  workersFor(context: Submitter): Workers {
+    this.#warn = context.log.watcher.warn;
     return new QueueWorkers(this.#queue, this.#redis, context);
   }
 
@@ -64,7 +63,7 @@ export class QueueClient {
     const { plan } = state;
     const shared = new QueueState(this.#redis, plan.uid);
     await Promise.all(
-      [...namesBySlug(state)].map(([slug, name]) => shared.cancelThrough(standingOf(state, slug, name))),
+      [...namesBySlug(state)].map(([slug, name]) => shared.cancelThrough(queueStatusOf(state, slug, name))),
     );
     const queued = await this.#queue.getRanges(["waiting", "active", "delayed"]);
     const patience = AbortSignal.timeout(CANCEL_GRACE_MS);

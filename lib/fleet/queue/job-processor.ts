@@ -10,6 +10,7 @@ import type { Runtime } from "../../runtime/runtime.ts";
 import { cancelled } from "../../store/cancel.ts";
 import { attempt } from "../../util/errors.ts";
 import { KeyedMutex, orAbort, Semaphore, sleep } from "../../util/waiting.ts";
+import { narrowSetup } from "../work/setup.ts";
 import { repliesOf } from "../work/provider-health.ts";
 import { ForgeAccess } from "../repos/forges.ts";
 import { Remotes } from "../repos/remotes.ts";
@@ -88,7 +89,7 @@ export class JobProcessor {
       // A submitter that still wants it sends it again.
       if (!open || over) return;
       // A worker that has the clone can go on from where the job stopped, without paying for its work again.
-      const isAnothers = holder && holder !== storage.id && Number(await redis.get(heartbeatKey(holder))) >= order.v;
+      const isAnothers = holder && holder !== storage.id && await redis.exists(heartbeatKey(holder));
       if (isAnothers || health.reason) return leave(300);
       const result = await this.#work(order, shared).catch((error) => resultOfError(runtime, error));
       // The submitter sends it again, with what Redis has lost.
@@ -107,7 +108,9 @@ export class JobProcessor {
   #narrowed<Kind extends Order>(order: Kind): Kind {
     const examples = "examples" in order &&
       { examples: order.examples.map((example) => ({ ...example, order: this.#narrowed(example.order) })) };
-    return { ...order, ...examples, settings: narrowSettings(this.worker.settings, order.settings) };
+    const { settings } = this.worker;
+    const setup = "setup" in order && order.setup && { setup: narrowSetup(settings, order.setup) };
+    return { ...order, ...examples, ...setup, settings: narrowSettings(settings, order.settings) };
   }
 
   async #refuse({ id = "", data }: Job): Promise<void> {
@@ -123,7 +126,7 @@ export class JobProcessor {
   async #work(order: SentOrder, shared: QueueState): Promise<JobResult> {
     const { spend } = this.worker.storage.kept(order);
     if (spend) await shared.enterSpend(order.slug, spend.run, spend.usage);
-    const result = this.worker.storage.resultOf(order, order.serial);
+    const result = this.worker.storage.resultOf(order, order.roundNumber);
     if (result) return result;
     // With nothing left to spend, cloning and setting up would only waste time.
     const stop = !spend && needsModel(order) && await shared.capReached();
@@ -148,7 +151,7 @@ export class JobProcessor {
     try {
       say(`${order.fleet} ${order.slug}: started`);
       this.#watchForEnd(order, shared, signal).catch((error) => over.abort(error));
-      storage.keep(order, { serial: order.serial, result: undefined });
+      storage.keep(order, { roundNumber: order.roundNumber, result: undefined });
       result = await carryOut(order, this.#environmentFor(order, shared), signal);
       if (result.changes) requireSendable(result.changes);
       if (result.status === "done") await storage.keepResult(order, result = withOrigin(result, order));
@@ -171,7 +174,9 @@ export class JobProcessor {
     const { uid, slug, startChanges } = order;
     const fetchStart = startChanges && ((folder: string) => download(shared.partsOf(slug), startChanges, folder));
     return {
-      ...{ runtime, remotes, folder: storage.folderFor(order) },
+      runtime,
+      remotes,
+      folder: storage.folderFor(order),
       sourceFor: (job, signal) => storage.sourceFor(job, runtime.git("/", signal), remotes, fetchStart),
       filesFor: (digest) => storage.filesFor(uid, digest, () => shared.filesOf(digest)),
       budget: sharedBudget(shared, heartbeat, onError),
@@ -213,7 +218,7 @@ export class JobProcessor {
   /** Progress is sent and not awaited, so that a command goes on while Redis is away. */
   #reporter(order: Order, shared: QueueState): JobWatcher {
     const { storage, onError } = this.worker;
-    const progress: JobProgress = { attempt: order.attempt, doing: "starting", warnings: [] };
+    const progress: JobProgress = { tries: order.tries, doing: "starting", warnings: [] };
     const report = (changes: Partial<JobProgress>): void =>
       void shared.reportProgress(order.slug, Object.assign(progress, changes)).catch(onError);
     return {
@@ -236,5 +241,5 @@ function withOrigin({ paths: _, ...result }: LocalResult, order: Order): JobResu
 function commandsOf(order: Order, own: RunSettings): Record<string, string | undefined> {
   if ("examples" in order) return { learn: order.task };
   const { when, setup, script, settings: { verify } }: JobOrder = order;
-  return { when, setup, script, verify: verify === own.verify ? undefined : verify };
+  return { when, setup: setup?.run, script, verify: verify === own.verify ? undefined : verify };
 }

@@ -1,9 +1,9 @@
-// The names of helix's own keys and fields in Redis. Workers of different versions share them, so they must not change.
+// The names of helix's own keys and fields in Redis.
 import type { OrderHead } from "../work/order.ts";
 
-export type Attempt = Pick<OrderHead, "slug" | "attempt" | "serial">;
+export type Attempt = Pick<OrderHead, "slug" | "tries" | "roundNumber">;
 
-/** Exists while a worker lives. A storage's key holds the newest format of order that its worker reads. */
+/** Exists while a worker lives. */
 export function heartbeatKey(worker: string): string {
   return `helix:worker:${worker}`;
 }
@@ -15,8 +15,8 @@ export const ANY_WORKER_KEY = heartbeatKey("any");
 export const PAUSED_WORKER_KEY = heartbeatKey("paused");
 
 /** Returns the job's id in BullMQ, which ignores a second job with the same one. */
-export function attemptId({ uid, slug, attempt }: Pick<OrderHead, "uid" | "slug" | "attempt">): string {
-  return `${uid}_${slug}_${attempt}`;
+export function attemptId({ uid, slug, tries }: Pick<OrderHead, "uid" | "slug" | "tries">): string {
+  return `${uid}_${slug}_${tries}`;
 }
 
 /** Returns the fleet of a job, even of one in a format that this version cannot read. */
@@ -29,15 +29,15 @@ export function slugOf(attemptId: string): string {
 }
 
 /** Success belongs to a round, whichever attempt it comes from. */
-export function successField({ slug, serial }: Omit<Attempt, "attempt">): string {
-  return serial ? `${slug}:round:${serial}` : slug;
+export function successField({ slug, roundNumber }: Omit<Attempt, "tries">): string {
+  return `${slug}:round:${roundNumber}`;
 }
 
 /** Any other ending belongs to one attempt. */
-export function failureField({ slug, attempt }: Attempt): string {
-  return `${slug}:${attempt}`;
+export function failureField({ slug, tries }: Attempt): string {
+  return `${slug}:${tries}`;
 }
 
-export function startsField({ slug, attempt }: Attempt): string {
-  return `starts:${slug}:${attempt}`;
+export function startsField({ slug, tries }: Attempt): string {
+  return `starts:${slug}:${tries}`;
 }

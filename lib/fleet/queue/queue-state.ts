@@ -2,7 +2,7 @@
 // It can be lost at any time, and is then made again from the fleet's log and the workers' disks.
 import type { Redis } from "ioredis";
 import { capReached, costCapOf } from "../../core/budget.ts";
-import type { Caps } from "../../core/default-budget.ts";
+import { type Caps, type DefaultBudget, defaultBudgetReached } from "../../core/default-budget.ts";
 import type { Stop } from "../../core/errors.ts";
 import type { Usage } from "../../core/protocol/outcome.ts";
 import { totalTokens } from "../../core/usage.ts";
@@ -10,15 +10,15 @@ import type { BundledFile } from "../plan/files.ts";
 import type { JobResult } from "../work/order.ts";
 import { type Attempt, failureField, startsField, successField } from "./keys.ts";
 import { RELEASE, RESERVE, SPEND, WRITE } from "./scripts.ts";
-import { discard, inline, type PartStore, upload } from "./transfer.ts";
-import { FORMAT, type SentResult } from "./wire.ts";
+import { discard, type PartStore, upload } from "./transfer.ts";
+import type { SentResult } from "./wire.ts";
 
 const FEED_WAIT_SECONDS = 30;
 const FEED_BATCH = 5000;
 
 /** What a worker says of a job while it has it. */
 export interface JobProgress {
-  attempt: number;
+  tries: number;
   doing: string;
   warnings: string[];
 }
@@ -56,19 +56,19 @@ export class QueueState {
   }
 
   /** Makes the state if it is not there. */
-  async create(given: Caps): Promise<void> {
+  async create(given: Caps, byDefault?: DefaultBudget): Promise<void> {
     const caps = { maxCost: costCapOf(given) ?? "", maxTokens: given.maxTokens ?? "" };
-    await this.redis.hset(this.#state, { ...caps, format: FORMAT, refusal: "" });
+    await this.redis.hset(this.#state, { ...caps, byDefault: JSON.stringify(byDefault) ?? "", refusal: "" });
   }
 
   /** Asks every worker to enter what its disk has of this fleet. */
   async requestRestore(): Promise<void> {
-    await this.#set("roll", crypto.randomUUID());
+    await this.#set("restore", crypto.randomUUID());
   }
 
   /** Returns the id of the latest such request, or null if Redis does not have the fleet. */
   restoreRequest(): Promise<string | null> {
-    return this.redis.hget(this.#state, "roll");
+    return this.redis.hget(this.#state, "restore");
   }
 
   /** No request to a model is granted until this is done, so what was spent must be entered first. */
@@ -109,10 +109,19 @@ export class QueueState {
     await this.redis.eval(RELEASE, 2, this.#state, this.#reserved, id, used.costUsd ?? 0, totalTokens(used));
   }
 
+  /** Tells whether the fleet has a cap of its own, or may have one: Redis can lack the fleet for a while. */
+  async isCapped(): Promise<boolean> {
+    const caps = await this.redis.hmget(this.#state, "maxCost", "maxTokens");
+    return caps.some((cap) => cap !== "");
+  }
+
   async capReached(): Promise<Stop | undefined> {
-    const figures = await this.redis.hmget(this.#state, "maxCost", "maxTokens", "cost", "tokens");
-    const [maxCost, maxTokens, cost = 0, tokens = 0] = figures.map((figure) => figure ? Number(figure) : undefined);
-    return capReached({ maxCost, maxTokens }, cost, tokens);
+    const fields = ["byDefault", "maxCost", "maxTokens", "cost", "tokens", "unpricedTokens"];
+    const [byDefault, ...texts] = await this.redis.hmget(this.#state, ...fields);
+    const figures = texts.map((text) => text ? Number(text) : undefined);
+    const [maxCost, maxTokens, cost = 0, tokens = 0, unpricedTokens = 0] = figures;
+    return capReached({ maxCost, maxTokens }, cost, tokens) ??
+      defaultBudgetReached(byDefault ? JSON.parse(byDefault) : undefined, { cost, tokens, unpricedTokens });
   }
 
   async enterSpend(slug: string, run: string, total: Usage): Promise<void> {
@@ -139,7 +148,7 @@ export class QueueState {
   }
 
   async reportProgress(slug: string, progress: JobProgress): Promise<void> {
-    await this.#announce(`news:${slug}`, JSON.stringify(progress));
+    await this.#announce(`progress:${slug}`, JSON.stringify(progress));
   }
 
   async refuse(reason: string): Promise<void> {
@@ -147,8 +156,8 @@ export class QueueState {
   }
 
   /** Asks the submitter to send a job again, although this attempt's failure has been posted. */
-  async handBack({ slug, attempt }: Attempt): Promise<void> {
-    await this.#announce(`handback:${slug}`, attempt);
+  async handBack({ slug, tries }: Attempt): Promise<void> {
+    await this.#announce(`handback:${slug}`, tries);
   }
 
   /** Returns the id of the worker's storage that has this job's clone or conversation. */
@@ -182,8 +191,8 @@ export class QueueState {
   }
 
   /** Says that this attempt and all before it are no longer wanted, and that all after it are. */
-  async cancelThrough({ slug, attempt }: Omit<Attempt, "serial">): Promise<void> {
-    await this.#set(`cancelled:${slug}`, attempt);
+  async cancelThrough({ slug, tries }: Omit<Attempt, "roundNumber">): Promise<void> {
+    await this.#set(`cancelled:${slug}`, tries);
   }
 
   /** Tells whether an attempt is cancelled, or a worker has already ended it. */
@@ -193,10 +202,10 @@ export class QueueState {
       this.redis.hexists(this.#results, successField(order)),
       this.redis.hexists(this.#results, failureField(order)),
     ]);
-    return order.attempt <= Number(cancelled ?? -1) || ended.includes(1);
+    return order.tries <= Number(cancelled ?? -1) || ended.includes(1);
   }
 
-  async hasSucceeded(round: Omit<Attempt, "attempt">): Promise<boolean> {
+  async hasSucceeded(round: Omit<Attempt, "tries">): Promise<boolean> {
     return await this.redis.hexists(this.#results, successField(round)) === 1;
   }
 
@@ -204,8 +213,7 @@ export class QueueState {
   async post(order: Attempt, result: JobResult): Promise<void> {
     const field = isSuccess(result) ? successField(order) : failureField(order);
     const parts = this.partsOf(order.slug);
-    const changes = result.changes &&
-      await (await this.#isOfFirstRelease() ? inline(result.changes) : upload(parts, result.changes));
+    const changes = result.changes && await upload(parts, result.changes);
     let isStored;
     try {
       const sent: SentResult = { ...result, changes };
@@ -233,7 +241,7 @@ export class QueueState {
   }
 
   /** Frees a result's memory. Its field stays, so that no worker starts that round again, or restores its result. */
-  async closeRound(round: Omit<Attempt, "attempt">): Promise<void> {
+  async closeRound(round: Omit<Attempt, "tries">): Promise<void> {
     await this.#write("HSET", this.#results, successField(round), "");
   }
 
@@ -241,7 +249,7 @@ export class QueueState {
   async acknowledge(order: Attempt): Promise<void> {
     await Promise.all([
       this.closeRound(order),
-      this.redis.hdel(this.#state, `news:${order.slug}`),
+      this.redis.hdel(this.#state, `progress:${order.slug}`),
       this.redis.del(this.#partsKey(order.slug)),
     ]);
   }
@@ -258,11 +266,6 @@ export class QueueState {
 
   #partsKey(slug: string): string {
     return `${this.#state}:parts:${slug}`;
-  }
-
-  async #isOfFirstRelease(): Promise<boolean> {
-    const [restoreRequest, format] = await this.redis.hmget(this.#state, "roll", "format");
-    return Boolean(restoreRequest && !format);
   }
 
   #set(field: string, value: string | number): Promise<unknown> {
@@ -284,7 +287,7 @@ function updatesIn(fields: [field: string, value: string | null | undefined][]):
     const [kind, slug = "", run = ""] = field.split(":");
     if (kind === "result") updates.results.add(slug);
     if (!value) continue;
-    if (kind === "news") updates.progress.set(slug, JSON.parse(value));
+    if (kind === "progress") updates.progress.set(slug, JSON.parse(value));
     if (kind === "spend") updates.spend.push({ slug, run, usage: JSON.parse(value) });
     if (kind === "handback") updates.handedBack.set(slug, Number(value));
     if (kind === "refusal") updates.refusal = value;

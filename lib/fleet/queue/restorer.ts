@@ -21,8 +21,8 @@ export function restorer(
   const restore = async (uid: string, shared: QueueState): Promise<void> => {
     const jobs = await Promise.all(
       storage.jobsOf(uid).map(async (name) => {
-        const { spend, result, serial = 0 } = storage.kept(name);
-        const round = { slug: name.slug, serial, attempt: 0 };
+        const { spend, result, roundNumber = 0 } = storage.kept(name);
+        const round = { slug: name.slug, roundNumber, tries: 0 };
         if (spend) await shared.enterSpend(name.slug, spend.run, spend.usage);
         const isOpen = !await shared.hasSucceeded(round);
         const hasConversation = Boolean(spend && totalTokens(spend.usage));
@@ -35,7 +35,7 @@ export function restorer(
     await forEachAtOnce(jobs.flat(), POSTS_AT_ONCE, stopping, async ({ name, round, isOpen, hasConversation }) => {
       // A later round goes on with the conversation, unless another worker has begun that round.
       if (!isOpen && hasConversation) await shared.claim(name.slug, storage.id, false);
-      const result = isOpen && storage.resultOf(name, round.serial);
+      const result = isOpen && storage.resultOf(name, round.roundNumber);
       if (result) await shared.post(round, result);
     });
   };

@@ -1,11 +1,11 @@
 // Says, from a fleet's log, what the queue should know of each of its jobs and of its learner.
-import type { JobState } from "../protocol/job.ts";
-import { type FleetState, isFinished } from "../job/fleet.ts";
+import { type FleetState, jobNamed } from "../job/fleet.ts";
+import { type Effort, isRejected, type Job } from "../job/job.ts";
 import { LEARNER_SLUG } from "../work/order.ts";
-import type { Attempt } from "./keys.ts";
 
-export interface Standing extends Attempt, Pick<JobState, "spend"> {
-  /** Whether the latest attempt is still wanted of a worker and, if not, how it ended. */
+export interface QueueStatus extends Effort {
+  slug: string;
+  /** Whether the latest try is still wanted of a worker and, if not, how it ended. */
   status: "wanted" | "stopped" | "done" | "skipped";
 }
 
@@ -15,17 +15,17 @@ export function namesBySlug({ plan }: FleetState): Map<string, string | undefine
   return plan.learn ? names.set(LEARNER_SLUG, undefined) : names;
 }
 
-export function standingOf({ jobs, learning }: FleetState, slug: string, name: string | undefined): Standing {
-  const job = name === undefined ? undefined : jobs.get(name)!;
-  const { attempt, serial, spend } = job ?? learning;
-  const status = job ? statusOf(job) : learning.script === undefined ? "wanted" : "done";
-  return { slug, attempt, serial, spend, status };
+export function queueStatusOf(state: FleetState, slug: string, name: string | undefined): QueueStatus {
+  const job = name === undefined ? undefined : jobNamed(state, name);
+  const { roundNumber, tries, spend } = job ?? state.learning;
+  const learning = state.learning.script === undefined ? "wanted" : "done";
+  return { slug, roundNumber, tries, spend, status: job ? statusOfJob(job) : learning };
 }
 
-function statusOf(job: JobState): Standing["status"] {
-  const { status, round, error } = job;
-  if (round) return round.result ? "done" : round.stop ? "stopped" : "wanted";
-  if (status === "skipped") return "skipped";
-  if (status === "rejected") return "stopped";
-  return isFinished(job) ? "done" : error ? "stopped" : "wanted";
+function statusOfJob(job: Job): QueueStatus["status"] {
+  const { work } = job;
+  if (isRejected(job)) return "stopped";
+  if (work.is === "done" || work.is === "skipped") return work.is;
+  if (work.round.phase === "committed") return "done";
+  return work.is === "open" ? "wanted" : "stopped";
 }

@@ -2,19 +2,23 @@
 import { join } from "node:path";
 import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";
+import { fleetDefaultBudget } from "../../core/default-budget.ts";
 import { totalTokens } from "../../core/usage.ts";
 import { type Changes, exportChanges } from "../../git/changes.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
 import { removeFolder } from "../../system/files.ts";
 import { attempt } from "../../util/errors.ts";
 import { Notifier, orAbort, Semaphore, sleep } from "../../util/waiting.ts";
-import { announceWait, type FleetContext } from "../context.ts";
+import { roundOf } from "../job/job.ts";
+import type { FleetLog } from "../log.ts";
 import { filesPath, readStoredBundle } from "../plan/files.ts";
+import type { FleetPlan } from "../protocol/plan.ts";
 import { jobPath } from "../work/local.ts";
 import type { JobResult, JobWatcher, Order, Workers } from "../work/order.ts";
 import { reasonOf, RESTORE_MS } from "./connection.ts";
 import { ANY_WORKER_KEY, attemptId, PAUSED_WORKER_KEY } from "./keys.ts";
 import { QueueState, type Updates } from "./queue-state.ts";
-import { namesBySlug, type Standing, standingOf } from "./status.ts";
+import { namesBySlug, type QueueStatus, queueStatusOf } from "./status.ts";
 import { download, LostData, requireSendable, upload } from "./transfer.ts";
 import { type SentOrder, writeOrder } from "./wire.ts";
 
@@ -29,6 +33,14 @@ const NO_WORKER_TICKS = 4;
 export const CANCEL_GRACE_MS = 3000;
 const EXPORTS_AT_ONCE = 4;
 
+/** The fleet whose orders are sent. */
+export interface Submitter {
+  runtime: Runtime;
+  log: FleetLog;
+  plan: FleetPlan;
+  onHandBack(name: string): void;
+}
+
 interface Entry {
   order: SentOrder;
   /** The objects of a round's start that are on no remote. */
@@ -41,9 +53,6 @@ interface Entry {
 }
 
 export class QueueWorkers implements Workers {
-  /** Every job is sent at once, so that workers can go on without the submitter. */
-  readonly capacity = Infinity;
-  onHandBack?: (slug: string) => void;
   readonly #shared: QueueState;
   readonly #names: Map<string, string | undefined>;
   readonly #entries = new Map<string, Entry>();
@@ -68,12 +77,12 @@ export class QueueWorkers implements Workers {
   constructor(
     private readonly queue: Queue<SentOrder>,
     private readonly redis: Redis,
-    private readonly context: FleetContext,
+    private readonly context: Submitter,
   ) {
-    const { log: { state }, plan, watcher } = context;
+    const { log: { state, watcher }, plan } = context;
     this.#shared = new QueueState(redis, plan.uid);
     this.#names = namesBySlug(state);
-    this.#resumed = state.jobs.values().some((job) => job.base || job.attempt);
+    this.#resumed = state.jobs.values().some((job) => job.tries || job.delivery.branch || roundOf(job)?.start);
     redis.on("ready", () => this.#reconnected = true);
     // The main connection reports the troubles of both.
     this.#feed = redis.duplicate().on("error", () => {});
@@ -107,7 +116,7 @@ export class QueueWorkers implements Workers {
 
   async forget(slug: string): Promise<void> {
     // This is not awaited, since a finished job must not wait for Redis to come back.
-    this.#settle(this.#standingOf(slug)).catch(() => {});
+    this.#settle(this.#statusOf(slug)).catch(() => {});
     await removeFolder(this.#folderOf(slug)).catch(() => {});
   }
 
@@ -117,13 +126,13 @@ export class QueueWorkers implements Workers {
     this.#feed.disconnect();
     attempt(() => this.#endWait());
     // A job can end here before its order is given, while a worker still has it from an earlier submitter.
-    const stopped = this.#standings().filter(({ status }) => status === "stopped");
-    const told = Promise.all(stopped.map((standing) => this.#shared.cancelThrough(standing)));
+    const stopped = this.#statuses().filter(({ status }) => status === "stopped");
+    const told = Promise.all(stopped.map((status) => this.#shared.cancelThrough(status)));
     // Commands go in order, so this also waits for those that were not awaited.
     const last = await orAbort(told.then(() => this.#shared.readAll()), AbortSignal.timeout(1000)).catch(() => {});
     if (last) this.#recordSpend(last);
     else if (stopped.length) {
-      this.context.watcher.warn?.("The queue could not be told, so workers may go on with this fleet's jobs.");
+      this.context.log.watcher.warn?.("The queue could not be told, so workers may go on with this fleet's jobs.");
     }
   }
 
@@ -141,21 +150,21 @@ export class QueueWorkers implements Workers {
     return changes;
   }
 
-  #standingOf(slug: string): Standing {
-    return standingOf(this.context.log.state, slug, this.#names.get(slug));
+  #statusOf(slug: string): QueueStatus {
+    return queueStatusOf(this.context.log.state, slug, this.#names.get(slug));
   }
 
-  #standings(): Standing[] {
-    return [...this.#names.keys()].map((slug) => this.#standingOf(slug));
+  #statuses(): QueueStatus[] {
+    return [...this.#names.keys()].map((slug) => this.#statusOf(slug));
   }
 
   /** Makes the shared state say how a job stands. */
-  #settle(standing: Standing): Promise<void> {
-    const { slug, attempt, status } = standing;
-    if (status === "done") return this.#shared.acknowledge(standing);
-    if (status === "skipped") return this.#shared.acknowledgeSkip(standing);
+  #settle(job: QueueStatus): Promise<void> {
+    const { slug, tries, status } = job;
+    if (status === "done") return this.#shared.acknowledge(job);
+    if (status === "skipped") return this.#shared.acknowledgeSkip(job);
     const isWanted = status === "wanted" && !this.#entries.get(slug)?.signal.aborted;
-    return this.#shared.cancelThrough({ slug, attempt: isWanted ? attempt - 1 : attempt });
+    return this.#shared.cancelThrough({ slug, tries: isWanted ? tries - 1 : tries });
   }
 
   async #withdraw({ order, ended }: Entry): Promise<JobResult | undefined> {
@@ -205,15 +214,19 @@ export class QueueWorkers implements Workers {
     const shared = this.#shared;
     const mayHaveForgotten = (this.#started || this.#resumed) && (missing || this.#reconnected);
     this.#reconnected = false;
-    await shared.create(this.context.plan.settings);
+    const { runtime, log, plan: { settings } } = this.context;
+    await shared.create(settings, fleetDefaultBudget(runtime.starter, log.id, settings));
     await this.#storeFiles();
     await Promise.all(
-      this.#standings().flatMap((standing) => [
-        ...Object.entries(standing.spend).map(([run, usage]) => shared.enterSpend(standing.slug, run, usage)),
-        ...Array.from({ length: standing.serial }, (_, serial) => shared.closeRound({ ...standing, serial })),
-        this.#settle(standing),
+      this.#statuses().flatMap((status) => [
+        ...Object.entries(status.spend).map(([run, usage]) => shared.enterSpend(status.slug, run, usage)),
+        ...Array.from(
+          { length: status.roundNumber },
+          (_, roundNumber) => shared.closeRound({ ...status, roundNumber }),
+        ),
+        this.#settle(status),
         // A resume retries what failed, even what failed while no submitter was there to see it.
-        ...this.#started ? [] : [shared.dropFailure(standing)],
+        ...this.#started ? [] : [shared.dropFailure(status)],
       ]),
     );
     await shared.requestRestore();
@@ -234,9 +247,9 @@ export class QueueWorkers implements Workers {
     this.#closed.signal.throwIfAborted();
     try {
       this.#recordSpend(updates);
-      for (const [slug, { attempt, doing, warnings }] of progress) {
+      for (const [slug, { tries, doing, warnings }] of progress) {
         const entry = this.#entries.get(slug);
-        if (entry?.order.attempt !== attempt) continue;
+        if (entry?.order.tries !== tries) continue;
         entry.watcher.doing(doing);
         warnings.forEach(entry.watcher.warn);
       }
@@ -245,11 +258,12 @@ export class QueueWorkers implements Workers {
       for (const { ended } of this.#entries.values()) ended.reject(error);
     }
     for (const slug of results) await this.#collect(this.#entries.get(slug));
-    for (const [slug, attempt] of handedBack) {
-      const id = `${slug} ${attempt}`;
-      if (!this.#names.has(slug) || this.#standingOf(slug).attempt !== attempt || this.#handedBack.has(id)) continue;
+    for (const [slug, tries] of handedBack) {
+      const id = `${slug} ${tries}`;
+      const name = this.#names.get(slug);
+      if (name === undefined || this.#statusOf(slug).tries !== tries || this.#handedBack.has(id)) continue;
       this.#handedBack.add(id);
-      this.onHandBack?.(slug);
+      this.context.onHandBack(name);
     }
     if (refusal) this.#warnOnce(`Waiting for another worker. ${refusal}`);
   }
@@ -257,11 +271,11 @@ export class QueueWorkers implements Workers {
   #recordSpend({ spend }: Updates): void {
     const { log } = this.context;
     for (const { slug, run, usage } of spend) {
-      const known = this.#names.has(slug) ? this.#standingOf(slug).spend[run] : usage;
+      const known = this.#names.has(slug) ? this.#statusOf(slug).spend[run] : usage;
       if (known && totalTokens(usage) <= totalTokens(known)) continue;
       const name = this.#names.get(slug);
       if (name === undefined) log.record("learning.spent", { run, usage });
-      else log.recordJob("job.spent", { name, run, usage });
+      else log.record("job.spent", { name, run, usage });
     }
   }
 
@@ -301,7 +315,7 @@ export class QueueWorkers implements Workers {
   }
 
   async #lookForWorkers(): Promise<void> {
-    const { context, context: { log, plan } } = this;
+    const { log, plan } = this.context;
     const [healthy, paused] = await this.redis.mget(ANY_WORKER_KEY, PAUSED_WORKER_KEY);
     this.#closed.signal.throwIfAborted();
     this.#tickedAt = performance.now();
@@ -313,7 +327,7 @@ export class QueueWorkers implements Workers {
     const message = paused
       ? `Waiting for a healthy worker. ${paused}`
       : `Waiting for a worker. Start one with: helix worker --queue ${plan.queue}`;
-    if (log.state.waiting?.message !== message) announceWait(context, "worker", message);
+    if (log.state.waiting?.message !== message) log.announceWait("worker", message);
   }
 
   #endWait(): void {
@@ -322,7 +336,7 @@ export class QueueWorkers implements Workers {
   }
 
   #warnOnce(message: string): void {
-    if (!this.#warnings.has(message)) this.context.watcher.warn?.(message);
+    if (!this.#warnings.has(message)) this.context.log.watcher.warn?.(message);
     this.#warnings.add(message);
   }
 }

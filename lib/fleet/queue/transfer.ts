@@ -1,5 +1,5 @@
 // Moves the files that hold a job's changes through Redis, a part at a time, so that their size costs little memory.
-import { mkdirSync, readFileSync, statSync } from "node:fs";
+import { mkdirSync, statSync } from "node:fs";
 import { open, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Failure } from "../../core/errors.ts";
@@ -64,15 +64,9 @@ export async function discard(store: PartStore, { pack, lfs }: SentChanges): Pro
   await store.remove([pack, ...Object.values(lfs)].flatMap(partsOf));
 }
 
-/** Puts the files into the result itself, which is the only form that the first release reads. */
-export function inline(changes: Changes): Promise<SentChanges> {
-  return mapFiles(changes, (path) => readFileSync(path, "base64"));
-}
-
-/** Writes files of either form into `folder`. Throws `LostData` if a part is missing. */
+/** Writes the files into `folder`. Throws `LostData` if a part is missing. */
 export function download(store: PartStore, changes: SentChanges, folder: string): Promise<Changes> {
   async function* contentOf(file: SentFile): AsyncIterable<Buffer> {
-    if (typeof file === "string") yield Buffer.from(file, "base64");
     for (const name of partsOf(file)) {
       const part = await store.get(name);
       if (!part) throw new LostData();
@@ -89,7 +83,7 @@ export function download(store: PartStore, changes: SentChanges, folder: string)
 }
 
 function partsOf(file: SentFile): string[] {
-  return typeof file === "string" ? [] : Array.from({ length: file.parts }, (_, at) => `${file.id}:${at}`);
+  return Array.from({ length: file.parts }, (_, at) => `${file.id}:${at}`);
 }
 
 async function mapFiles<From, To>(

@@ -29,7 +29,7 @@ export type JobName = Pick<OrderHead, "uid" | "slug">;
 interface Kept {
   spend?: { run: string; usage: Usage };
   /** The round that was begun last, and its result if it is done. */
-  serial?: number;
+  roundNumber?: number;
   result?: JobResult;
 }
 
@@ -80,20 +80,8 @@ export class WorkerStorage {
 
   /** Returns a round's result, if the round was done here and its files are still there. */
   resultOf(job: JobName, wanted: number): JobResult | undefined {
-    const { result, serial } = this.kept(job);
-    if ((serial ?? 0) !== wanted) return undefined;
-    if (!result?.changes) return result;
-    if (serial !== undefined) return existsSync(result.changes.pack) ? result : undefined;
-    // The first release stored no serial, and the files' contents in place of their paths.
-    const save = (name: string, base64: string): string => {
-      const path = join(this.folderFor(job), "changes", name);
-      writeFile(path, Buffer.from(base64, "base64"));
-      return path;
-    };
-    const { tree, pack, lfs } = result.changes;
-    const objects = Object.fromEntries(Object.entries(lfs).map(([id, base64]) => [id, save(id, base64)]));
-    this.keep(job, { serial: 0, result: { ...result, changes: { tree, pack: save("pack", pack), lfs: objects } } });
-    return this.kept(job).result;
+    const { result, roundNumber } = this.kept(job);
+    return roundNumber === wanted && (!result?.changes || existsSync(result.changes.pack)) ? result : undefined;
   }
 
   discard(job: JobName): Promise<void> {

@@ -10,7 +10,6 @@ import { JobProcessor } from "./job-processor.ts";
 import { ANY_WORKER_KEY, heartbeatKey, PAUSED_WORKER_KEY } from "./keys.ts";
 import { QueueState } from "./queue-state.ts";
 import { restorer } from "./restorer.ts";
-import { FORMAT } from "./wire.ts";
 import { WorkerHealth } from "./worker-health.ts";
 import { WorkerStorage } from "./worker-storage.ts";
 
@@ -52,7 +51,7 @@ export async function serveQueue(runtime: Runtime, options: WorkerOptions, stopp
   const [storageKey, processKey] = [heartbeatKey(storage.id), heartbeatKey(crypto.randomUUID())];
   const beat = (): Promise<unknown> =>
     Promise.all([
-      health.keepsJobs ? redis.set(storageKey, FORMAT, "PX", leaseMs) : redis.del(storageKey),
+      health.keepsJobs ? redis.set(storageKey, 1, "PX", leaseMs) : redis.del(storageKey),
       redis.set(processKey, 1, "PX", leaseMs),
       redis.set(health.reason ? PAUSED_WORKER_KEY : ANY_WORKER_KEY, health.reason ?? 1, "PX", ANY_WORKER_MS),
     ]);

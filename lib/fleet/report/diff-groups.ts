@@ -5,7 +5,7 @@ import type { Runtime } from "../../runtime/runtime.ts";
 import { Semaphore } from "../../util/waiting.ts";
 import { diffBytes, PATCH_FLAGS } from "./diff.ts";
 import type { DiffGroup } from "../protocol/diff-group.ts";
-import type { JobPlan } from "../protocol/plan.ts";
+import { changeOf, type Committed, type Job } from "../job/job.ts";
 import type { FleetState } from "../job/fleet.ts";
 
 const GITS_AT_ONCE = 8;
@@ -23,11 +23,13 @@ export class DiffGrouper {
   constructor(private readonly runtime: Runtime) {}
 
   /** Returns the groups of the changed jobs among `jobs`, the largest first. */
-  async group(state: FleetState, signal: AbortSignal, jobs = state.plan.jobs): Promise<DiffGroup[]> {
-    const changed = jobs.filter(({ name }) => state.jobs.get(name)!.status === "changed");
-    const changes = await Promise.all(
-      changed.map(async (job) => ({ name: job.name, ...await this.#changeOf(state, job, signal) })),
-    );
+  async group(state: FleetState, signal: AbortSignal, jobs = [...state.jobs.values()]): Promise<DiffGroup[]> {
+    const changes = await Promise.all(jobs.flatMap((job) => {
+      const committed = changeOf(job);
+      return committed
+        ? this.#describe(state, job, committed, signal).then((change) => ({ name: job.name, ...change }))
+        : [];
+    }));
     return Map.groupBy(changes, ({ id }) => id).values().map((members): DiffGroup => {
       const { id, added, removed } = members[0]!;
       const files = [...new Set(members.flatMap(({ files }) => files))].slice(0, MAX_FILES_NAMED);
@@ -35,12 +37,11 @@ export class DiffGrouper {
     }).toArray().sort((a, b) => b.jobs.length - a.jobs.length);
   }
 
-  async #changeOf(state: FleetState, job: JobPlan, signal: AbortSignal): Promise<Change> {
-    const { base, commit } = state.jobs.get(job.name)!;
-    const range = `${base}..${commit}`;
+  async #describe(state: FleetState, job: Job, committed: Committed, signal: AbortSignal): Promise<Change> {
+    const range = `${committed.branch.base}..${committed.commit}`;
     const read = async (): Promise<Change> => {
       const flags = [...PATCH_FLAGS, "--unified=0", "--full-index"];
-      const change = describeChange(await diffBytes(this.runtime, state, job, signal, flags));
+      const change = describeChange(await diffBytes(this.runtime, state, job.plan, committed, signal, flags));
       if (this.#changes.size >= MAX_REMEMBERED) this.#changes.clear();
       this.#changes.set(range, change);
       return change;

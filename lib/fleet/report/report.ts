@@ -1,13 +1,16 @@
-// Turns a fleet's state into its report, and into the figures that summaries show.
+// This folder has the views of a fleet's state. This file turns it into its report, and into the figures that summaries show.
 import type { Host } from "../../core/host.ts";
 import { withoutCredentials } from "../../core/secrets.ts";
 import { attempt } from "../../util/errors.ts";
 import { isJsonObject } from "../../util/objects.ts";
 import { oneLine } from "../../util/text.ts";
 import { scriptTitle } from "../job/commit-message.ts";
+import { isHeld, waitOf } from "../job/decide.ts";
+import { fleetUsage, usageOf } from "../job/fleet.ts";
+import { changeOf, isInFirstRound, isPushed, type Job, pullOf, roundOf, statusOf, taskOf } from "../job/job.ts";
 import { fleetIds, readFleet, type StoredFleet } from "../log.ts";
-import { branchesOf } from "../plan/names.ts";
 import type { PullState } from "../protocol/job.ts";
+import { FLEET_KEYS, pickKeys } from "../protocol/keys.ts";
 import type { FleetPlan } from "../protocol/plan.ts";
 import {
   type FleetSummary,
@@ -18,63 +21,77 @@ import {
   type PullStage,
   pullStageSchema,
   type Report,
+  type Wait,
 } from "../protocol/report.ts";
-import { stageOf } from "../job/pull-rules.ts";
 import { STAGE_NAMES } from "./stages.ts";
-import { fleetUsage, usageOf } from "../job/fleet.ts";
 
 export function reportOf({ state, unfinished }: StoredFleet): Report {
   const { fleet, plan, ending, startedAt, learning, waiting } = state;
-  const branches = branchesOf(plan);
-  const jobs = plan.jobs.map(({ name, repo, task = plan.task }): JobReport => {
-    const job = state.jobs.get(name)!;
-    return {
-      name,
-      repo: withoutCredentials(repo),
-      status: job.status === "running" && unfinished !== "running" && !plan.queue ? "queued" : job.status,
-      run: job.run ?? null,
-      base: job.base ?? null,
-      branch: job.branch ?? branches.get(name)!,
-      commit: job.status === "changed" ? job.commit! : null,
-      pushed: job.pushed ?? false,
-      publishOutput: job.publishOutput ?? null,
-      text: job.text ?? null,
-      output: job.output ?? null,
-      error: job.error ?? job.pr?.error ?? job.round?.stop?.error ?? null,
-      usage: usageOf(job),
-      clone: job.clone ?? null,
-      task: (job.task ?? task) || null,
-      by: job.by ?? null,
-      rounds: job.rounds,
-      revising: Boolean(job.round && !job.round.stop),
-      leftOut: job.leftOut ?? [],
-      leftOutCount: job.leftOutCount ?? 0,
-      pr: job.pr ? pullReportOf(job.pr) : null,
-    };
-  });
-  const task = plan.task ?? plan.jobs.find((job) => job.task)?.task ?? scriptTitle(fleet);
+  // A queue's workers go on without the command that sent their jobs.
+  const isAtWork = unfinished === "running" || plan.queue;
+  const jobs = [...state.jobs.values()].map(jobReportOf)
+    .map((job): JobReport => job.status === "running" && !isAtWork ? { ...job, status: "queued" } : job);
   return {
-    ...{ fleet, status: ending?.status ?? unfinished, error: ending?.error, task, startedAt, usage: fleetUsage(state) },
-    ...{ script: learning.script ?? null, settings: settingsOf(plan), waiting: waiting ?? null, jobs },
+    fleet,
+    status: ending?.status ?? unfinished,
+    error: ending?.error,
+    task: plan.task ?? plan.jobs.find((job) => job.task)?.task ?? scriptTitle(fleet),
+    startedAt,
+    usage: fleetUsage(state),
+    script: learning.script ?? null,
+    settings: settingsOf(plan),
+    waiting: waiting ?? null,
+    jobs,
   };
 }
 
-function pullReportOf(pr: PullState): PullReport {
-  const { number, url, state, draft, checks, review, conflicts, refusal, mergedAt } = pr;
-  const needs = state === "open" && pr.memory.needs || null;
-  return { number, url, state, draft, checks, review, conflicts, needs, stage: stageOf(pr), refusal, mergedAt };
+export function jobReportOf(job: Job): JobReport {
+  const { name, plan, work, delivery, summary } = job;
+  const round = roundOf(job);
+  const pull = pullOf(job);
+  const branch = delivery.branch ?? round?.start?.branch;
+  const error = delivery.error ?? pull?.error ?? (work.is === "stopped" ? work.stop.error : undefined);
+  const wait = waitOf(job);
+  return {
+    name,
+    repo: withoutCredentials(plan.repo),
+    status: statusOf(job),
+    run: summary.run ?? null,
+    base: branch?.base ?? null,
+    branch: branch?.name ?? plan.branch,
+    commit: changeOf(job)?.commit ?? null,
+    pushed: isPushed(delivery),
+    publishOutput: summary.publishOutput ?? null,
+    text: summary.text ?? null,
+    output: summary.output ?? null,
+    error: error ? { code: error.code, message: error.message } : null,
+    usage: usageOf(job),
+    clone: round?.clone ?? null,
+    task: taskOf(job) ?? null,
+    by: summary.by ?? null,
+    rounds: summary.commits,
+    revising: work.is === "open" && !isInFirstRound(job),
+    leftOut: summary.leftOut ?? [],
+    leftOutCount: summary.leftOutCount ?? 0,
+    pr: pull ? pullReportOf(job, pull, wait) : null,
+    waitingFor: wait ?? null,
+  };
+}
+
+function pullReportOf(job: Job, pull: PullState, wait: Wait | undefined): PullReport {
+  const { number, url, state, draft, checks, review, conflicts, refusal, mergedAt } = pull;
+  // A rejected job's pull request waits for a resume to close it.
+  const reason = !wait || wait.reason === "needs_resume" ? "needs_person" : wait.reason;
+  const stage = state === "open" ? reason : state;
+  const needs = stage === "needs_person" && (pull.memory.needs ?? (isHeld(job) && wait?.message)) || null;
+  return { number, url, state, draft, checks, review, conflicts, needs, stage, refusal, mergedAt };
 }
 
 function settingsOf(plan: FleetPlan): Report["settings"] {
-  const { settings, branch, when, setup, script, verify, learn, canary, push, publish, maxRounds, queue } = plan;
-  const { concurrency = settings.concurrency } = plan;
-  const own = { branch, when, setup, script, verify, learn, canary, concurrency, push, publish, maxRounds, queue };
-  return {
-    ...settings,
-    ...own,
-    pr: Boolean(plan.pr),
-    baseUrl: settings.baseUrl && withoutCredentials(settings.baseUrl),
-  };
+  const { settings, queue } = plan;
+  const { task: _, ...keys } = pickKeys(plan, FLEET_KEYS);
+  const baseUrl = settings.baseUrl && withoutCredentials(settings.baseUrl);
+  return { ...settings, ...keys, pr: Boolean(plan.pr), queue, baseUrl };
 }
 
 export function countJobs(jobs: Iterable<{ status: JobStatus }>): FleetSummary["counts"] {

@@ -1,4 +1,5 @@
-// The repositories that jobs start from and that get their commits: the user's own, or helix's clones of URLs.
+// This folder reaches repositories: their copies here, their remotes and their forges.
+// This file has the repositories that jobs start from and that get their commits: the user's own, or helix's clones of URLs.
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Failure } from "../../core/errors.ts";
@@ -16,7 +17,7 @@ import type { Remotes } from "./remotes.ts";
 /** Without the empty refmap, a mirror's configuration would have a fetch move its branches. */
 const FETCH = ["fetch", "--quiet", "--refmap=", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune"];
 
-type Located = Pick<JobPlan, "repo" | "checkout">;
+export type Located = Pick<JobPlan, "repo" | "checkout">;
 
 /** Returns the folder in which a fleet keeps its clones of URLs. */
 export function clonesFolder(host: Host, fleet: string): string {

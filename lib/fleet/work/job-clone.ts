@@ -10,6 +10,7 @@ import type { Deadline } from "../../core/timeout.ts";
 import { makeClone } from "../../git/clone.ts";
 import { Git } from "../../git/git.ts";
 import { beginMerge } from "../../git/merge.ts";
+import type { Staged } from "../../git/staging.ts";
 import { checkOutSubmodules } from "../../git/submodules.ts";
 import { type Base, changeToTree } from "../../git/tree-change.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
@@ -19,10 +20,12 @@ import { SandboxedShell } from "../../sandbox/shell.ts";
 import { readState } from "../../store/runs.ts";
 import { isDirectory, isInside, realPath } from "../../system/paths.ts";
 import { clip } from "../../util/text.ts";
+import type { Setup } from "../protocol/plan.ts";
 import type { Remotes } from "../repos/remotes.ts";
 import type { JobFolder } from "./job-folder.ts";
 import { Leftovers } from "./leftovers.ts";
 import type { JobOrder, JobWatcher } from "./order.ts";
+import { withGrants } from "./setup.ts";
 
 const COMMAND_TIMEOUT_MS = 60 * 60_000;
 const MAX_FAILURE_CHARS = 3000;
@@ -42,9 +45,11 @@ export interface JobEnvironment {
   watcher: JobWatcher;
 }
 
+type Step = "when" | "setup" | "script" | "verify";
+
 /** A command that did not pass. */
 export class CommandFailure extends Failure {
-  constructor(step: string, command: string, readonly exitCode: number, output: string) {
+  constructor(step: Step, command: string, readonly exitCode: number, output: string) {
     super(`${step}_failed`, `The command \`${clip(command, 300)}\` failed:\n${output}`);
   }
 }
@@ -98,14 +103,23 @@ export class JobClone implements Disposable {
   }
 
   /** Runs one of the fleet's commands in the sandbox, and returns its failure, if it fails. */
-  async run(step: string, command: string): Promise<CommandFailure | undefined> {
+  async run(step: Step, command: string, sandbox = this.#sandbox): Promise<CommandFailure | undefined> {
     this.environment.watcher.doing(step);
-    const shell = new SandboxedShell(this.#sandbox, { outputDir: this.folder.outputDir });
+    const shell = new SandboxedShell(sandbox, { outputDir: this.folder.outputDir });
     const timeoutMs = this.settings.timeoutMs ?? COMMAND_TIMEOUT_MS;
     const result = await shell.run(command, timeoutMs, this.signal).finally(() => shell.close());
     if (!result.code) return undefined;
     const output = [clip(describeCommand(result), MAX_FAILURE_CHARS, "\n…\n"), shell.explain(result.output)];
     return new CommandFailure(step, command, result.code, output.filter(Boolean).join("\n"));
+  }
+
+  /** Runs `setup`. One that may use more than the agent gets a sandbox of its own, which ends with it. */
+  async setUp(setup: Setup): Promise<CommandFailure | undefined> {
+    const { run, ...grants } = setup;
+    if (!Object.keys(grants).length) return this.run("setup", run);
+    const { environment: { runtime }, settings } = this;
+    const sandbox = new Sandbox(runtime.host, runtime.policyFor(this.place, withGrants(settings, setup)));
+    return await this.run("setup", run, sandbox).finally(() => sandbox.close());
   }
 
   /** Runs `verify`, if there is one, and returns its failure. */
@@ -115,9 +129,10 @@ export class JobClone implements Disposable {
   }
 
   /** Holds the tree that is about to leave to the checks of a change. A script, or `verify`, wrote after any answer. */
-  checkTree(tree: string): Promise<Failure | undefined> {
+  async checkTree({ tree, paths }: Staged): Promise<Failure | undefined> {
+    if (!paths.length) return undefined;
     const { policy } = this.#sandbox;
-    return checkChange({
+    return await checkChange({
       change: () => changeToTree(this.git, baseOf(this.order), tree),
       boundary: createBoundary(this.#sandbox, policy),
       secrets: policy.secrets,
@@ -153,8 +168,8 @@ function agentHasBegun({ host }: Runtime, { progress: { run, messagesBefore } }:
 
 /** Until an agent begins, the clone holds no paid work, and half a setup or script must not end up in the commit. */
 function isUsable(order: JobOrder, runtime: Runtime, folder: JobFolder): boolean {
-  const { run, base, serial = 0, spoiled, script } = folder.progress;
-  if (!run || base !== startOf(order) || serial !== order.serial) return false;
+  const { run, base, roundNumber, spoiled, script } = folder.progress;
+  if (!run || base !== startOf(order) || roundNumber !== order.roundNumber) return false;
   return !spoiled && (!script || script === scriptKey(order)) || agentHasBegun(runtime, folder);
 }
 
@@ -180,7 +195,7 @@ async function checkOut(
   const conversation = earlier?.spec.place.root === folder.clone
     ? { run: earlier.run, messagesBefore: countMessages(earlier) }
     : { run: newRunId(order) };
-  folder.note({ ...conversation, base: startOf(order), serial: order.serial, conflicts });
+  folder.note({ ...conversation, base: startOf(order), roundNumber: order.roundNumber, conflicts });
 }
 
 export function newRunId({ fleet, slug }: Pick<JobOrder, "fleet" | "slug">): string {

@@ -10,7 +10,7 @@ export interface Progress {
   run?: string;
   /** The commit that the clone began at, and the round that it is for. */
   base?: string;
-  serial?: number;
+  roundNumber?: number;
   /** How many messages the run had before this round, if it goes on with an earlier conversation. */
   messagesBefore?: number;
   /** The paths in which the round's merge conflicted. */
@@ -49,7 +49,7 @@ export class JobFolder {
     this.asideDir = join(folder, "aside");
     this.notes = join(folder, "progress.json");
     this.progress = existsSync(this.notes) && existsSync(this.clone)
-      ? JSON.parse(readFileSync(this.notes, "utf8"))
+      ? migrated(JSON.parse(readFileSync(this.notes, "utf8")))
       : { leftovers: [] };
     // Nothing of an earlier try is running, so any lock is stale.
     if (this.progress.run) attempt(() => rmSync(join(this.clone, ".git/index.lock"), { force: true }));
@@ -65,4 +65,9 @@ export class JobFolder {
     this.progress = { ...this.progress, ...changes };
     writeFile(this.notes, JSON.stringify(this.progress));
   }
+}
+
+/** Older notes have the round's number as `serial`, or are of a first round and have none. */
+function migrated({ serial = 0, ...progress }: Progress & { serial?: number }): Progress {
+  return { roundNumber: serial, ...progress };
 }

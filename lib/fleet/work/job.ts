@@ -11,6 +11,7 @@ import { type CommandFailure, JobClone, type JobEnvironment, scriptKey, startOf 
 import { JobFolder } from "./job-folder.ts";
 import type { JobOrder, JobResult } from "./order.ts";
 import { brokenMergeNote, conflictNote, failureNote, scriptNote } from "./prompts.ts";
+import { stopOf } from "./turn.ts";
 
 const LEFT_OUT_NAMED = 20;
 
@@ -61,10 +62,13 @@ async function workInClone(
 /** Runs `when` or `setup`, unless the same command has passed in this clone. */
 async function runOnce(clone: JobClone, step: "when" | "setup"): Promise<CommandFailure | undefined> {
   const { order, folder, leftovers } = clone;
-  const command = order[step];
+  const { when, setup } = order;
+  const command = step === "when" ? when : setup?.run;
   if (!command || folder.progress[step] === command) return undefined;
   folder.note({ spoiled: true });
-  const failure = await leftovers.watch(() => clone.run(step, command));
+  const failure = await leftovers.watch(() =>
+    step === "setup" && setup ? clone.setUp(setup) : clone.run(step, command)
+  );
   if (!failure) folder.note({ [step]: command, spoiled: false });
   return failure;
 }
@@ -81,20 +85,24 @@ async function setUp(clone: JobClone): Promise<string[]> {
 
 async function doScript(clone: JobClone, script: string): Promise<LocalResult | undefined> {
   const { order, folder, settings } = clone;
-  let failure: CommandFailure | undefined;
+  let failure: Failure | undefined;
   if (folder.progress.script !== scriptKey(order)) {
     folder.note({ script: scriptKey(order), spoiled: true });
     failure = await clone.leftovers.watchScript(() => clone.run("script", script));
     folder.note({ spoiled: Boolean(failure) });
   }
   failure ??= await clone.verify();
-  if (order.learnt) {
-    const staged = !failure && await stage(clone);
-    return staged && staged.paths.length ? { ...await finish(clone, staged), by: "script" } : undefined;
+  // With nothing to tell whether the script did the task, an agent always follows.
+  const isEnough = order.learnt || !order.task || settings.verify;
+  if (!failure && isEnough) {
+    const staged = await stage(clone);
+    failure = await clone.checkTree(staged);
+    const isMiss = order.learnt && !staged.paths.length;
+    if (!failure && !isMiss) return { ...await exportWork(clone, staged), by: "script" };
   }
-  if (order.task && (failure || !settings.verify)) return finishWithAgent(clone, [scriptNote(script, failure)]);
-  if (failure) throw failure;
-  return { ...await finish(clone, await stage(clone)), by: "script" };
+  if (order.learnt) return undefined;
+  if (order.task) return finishWithAgent(clone, [scriptNote(script, failure)]);
+  throw failure;
 }
 
 /** Does a later round. One that only merges needs an agent only for conflicts, or if `verify` then fails. */
@@ -112,8 +120,9 @@ async function doRound(clone: JobClone, notes: string[]): Promise<LocalResult> {
 
 async function finishWithAgent(clone: JobClone, notes: string[]): Promise<LocalResult> {
   const work = await runAgent(clone, notes);
-  const { status, run, text, output, error } = work.outcome;
-  if (status !== "completed") return { status, run, text, error };
+  const { run, text, output } = work.outcome;
+  const stop = stopOf(work.outcome);
+  if (stop) return { ...stop, run, text };
   const { script } = clone.folder.progress;
   const answer = { run, text, output, by: script ? "both" : "agent" } as const;
   if (clone.settings.readOnly && !script && !clone.order.round?.merge) return { status: "done", ...answer };
@@ -125,10 +134,13 @@ async function stage({ git, order, leftovers }: JobClone, work?: AgentWork): Pro
   return { ...staged, leftOut: [...work?.ignored ?? [], ...staged.leftOut] };
 }
 
-async function finish(clone: JobClone, { tree, paths, leftOut }: Staged): Promise<LocalResult> {
-  const { git, order, folder } = clone;
-  const failure = paths.length ? await clone.checkTree(tree) : undefined;
+async function finish(clone: JobClone, staged: Staged): Promise<LocalResult> {
+  const failure = await clone.checkTree(staged);
   if (failure) throw failure;
+  return exportWork(clone, staged);
+}
+
+async function exportWork({ git, order, folder }: JobClone, { tree, paths, leftOut }: Staged): Promise<LocalResult> {
   const merge = order.round?.merge;
   const known = merge ? [startOf(order), merge] : [startOf(order)];
   const hasChanges = paths.length > 0 || merge;

@@ -12,9 +12,18 @@ import { countMessages, type JobEnvironment, newRunId } from "./job-clone.ts";
 import { resultOfError, workJob } from "./job.ts";
 import type { JobResult, LearnOrder, Order } from "./order.ts";
 import { learnerRetry, learnerTask, listPaths } from "./prompts.ts";
-import { takeTurn } from "./turn.ts";
+import { stopOf, takeTurn } from "./turn.ts";
 
 const MAX_TRIES = 3;
+/** The ways in which a trial can fail that another script may mend. */
+const SCRIPT_FAULTS = [
+  "script_failed",
+  "verify_failed",
+  "denied_change",
+  "secret_in_change",
+  "nested_repository",
+  "timeout",
+];
 
 /** Carries out an order of either kind. It never throws: the result says how it went. */
 export function carryOut(order: Order, environment: JobEnvironment, signal: AbortSignal): Promise<JobResult> {
@@ -35,13 +44,14 @@ async function learn(order: LearnOrder, environment: JobEnvironment, signal: Abo
   for (let message = readState(host, id) ? undefined : learnerTask(order);;) {
     environment.watcher.doing("thinking");
     const turn = { id, spec, needsPrice, message };
-    const { status, text, error } = await withTimeout(
+    const outcome = await withTimeout(
       signal,
       settings.timeoutMs,
       (s) => takeTurn(environment, turn, s),
     );
-    if (status !== "completed") return { status, run: id, error };
-    const script = scriptIn(text);
+    const stop = stopOf(outcome);
+    if (stop) return { ...stop, run: id };
+    const script = scriptIn(outcome.text);
     const miss = await whyScriptFails(order, environment, script, signal);
     if (!miss) return { status: "done", run: id, text: script };
     if (countMessages(readState(host, id)!) >= MAX_TRIES) {
@@ -53,7 +63,7 @@ async function learn(order: LearnOrder, environment: JobEnvironment, signal: Abo
 
 /** The id is stored, so that a learner that was killed goes on with its conversation. */
 function runIdIn(folder: string, order: LearnOrder): string {
-  const path = join(folder, `run-${order.serial}`);
+  const path = join(folder, `run-${order.roundNumber}`);
   if (!existsSync(path)) writeFile(path, newRunId(order));
   return readFileSync(path, "utf8");
 }
@@ -91,9 +101,8 @@ async function whyScriptFails(
     await removeFolder(folder);
     const trial = { ...order, task: undefined, when: undefined, script };
     const { status, error, paths = [] } = await workJob(trial, { ...environment, folder }, signal);
-    const isMiss = ["script_failed", "verify_failed", "nested_repository", "timeout"].includes(error?.code ?? "");
-    if (isMiss) return `In ${order.name}: ${error!.message}`;
-    if (error) throw new Stop(status as Stop["status"], error.code, error.message);
+    if (error && SCRIPT_FAULTS.includes(error.code)) return `In ${order.name}: ${error.message}`;
+    if (error) throw new Stop(status, error.code, error.message);
     if (new Set(paths).symmetricDifference(new Set(wanted)).size) {
       return `In ${order.name} the agent changed:\n${listPaths(wanted)}\nThe script changed:\n${
         listPaths(paths) || "nothing"

@@ -1,8 +1,8 @@
 // Carries out orders in this process, on one budget.
 import { join } from "node:path";
 import { BudgetMeter } from "../../core/budget.ts";
+import { fleetDefaultBudget } from "../../core/default-budget.ts";
 import type { Host } from "../../core/host.ts";
-import { DEFAULTS } from "../../core/settings.ts";
 import { NO_USAGE, totalTokens } from "../../core/usage.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { folderOf } from "../../store/folders.ts";
@@ -12,7 +12,8 @@ import type { FleetLog } from "../log.ts";
 import { filesPath } from "../plan/files.ts";
 import type { FleetPlan } from "../protocol/plan.ts";
 import type { Remotes } from "../repos/remotes.ts";
-import { fleetUsage, isFinished } from "../job/fleet.ts";
+import { fleetUsages } from "../job/fleet.ts";
+import { roundOf } from "../job/job.ts";
 import { carryOut } from "./learner.ts";
 import type { Workers } from "./order.ts";
 
@@ -24,12 +25,16 @@ export function localWorkers(runtime: Runtime, remotes: Remotes, log: FleetLog, 
   const { host } = runtime;
   const { fleet } = log.state;
   catchUpSpend(host, log);
-  const budget = new BudgetMeter(fleetUsage(log.state), plan.settings);
+  const byDefault = fleetDefaultBudget(runtime.starter, fleet, plan.settings);
+  const budget = new BudgetMeter(fleetUsages(log.state), plan.settings, undefined, byDefault);
   return {
-    capacity: plan.concurrency ?? DEFAULTS.concurrency,
     run: (order, watcher, signal) =>
       carryOut(order, {
-        ...{ runtime, remotes, budget, watcher, folder: jobPath(host, fleet, order.slug) },
+        runtime,
+        remotes,
+        budget,
+        watcher,
+        folder: jobPath(host, fleet, order.slug),
         sourceFor: ({ checkout }) => Promise.resolve(checkout!),
         filesFor: (digest) => Promise.resolve(filesPath(host, fleet, digest)),
       }, signal),
@@ -42,10 +47,11 @@ export function localWorkers(runtime: Runtime, remotes: Remotes, log: FleetLog, 
 function catchUpSpend(host: Host, log: FleetLog): void {
   const { jobs, learning } = log.state;
   const usageOfRun = (run: string) => treeTotals(host, readState(host, run)).usage;
-  for (const [name, { run, spend, ...job }] of jobs) {
-    if (!run || isFinished(job) && !job.round) continue;
+  for (const job of [...jobs.values()].filter(roundOf)) {
+    const { name, spend, summary: { run } } = job;
+    if (!run) continue;
     const usage = usageOfRun(run);
-    if (totalTokens(usage) > totalTokens(spend[run] ?? NO_USAGE)) log.recordJob("job.spent", { name, run, usage });
+    if (totalTokens(usage) > totalTokens(spend[run] ?? NO_USAGE)) log.record("job.spent", { name, run, usage });
   }
   for (const [run, known] of Object.entries(learning.script === undefined ? learning.spend : {})) {
     const usage = usageOfRun(run);

@@ -1,8 +1,10 @@
 // What a fleet asks of whatever does its work, and what it gets back. It is all plain data, so any machine can do it.
-import type { ErrorInfo, Usage } from "../../core/protocol/outcome.ts";
+import type { Usage } from "../../core/protocol/outcome.ts";
 import type { RunSettings } from "../../core/settings.ts";
 import type { Changes } from "../../git/changes.ts";
-import type { Author } from "../protocol/report.ts";
+import type { JobStop } from "../protocol/job.ts";
+import type { Setup } from "../protocol/plan.ts";
+import type { MadeBy } from "../protocol/report.ts";
 
 /** The slug under which a fleet's script is learnt. No job's slug begins with a dot. */
 export const LEARNER_SLUG = ".learn";
@@ -11,9 +13,8 @@ export interface OrderHead {
   fleet: string;
   uid: string;
   slug: string;
-  attempt: number;
-  /** Differs for each round of a job. A clone or a result with another serial is of no use. */
-  serial: number;
+  roundNumber: number;
+  tries: number;
   /** The fleet has a cost cap. */
   needsPrice: boolean;
   /** The fleet uses a forge, so git may use the tokens, and commands do not get them. */
@@ -36,7 +37,7 @@ export interface JobOrder extends OrderHead {
   dir?: string;
   task?: string;
   when?: string;
-  setup?: string;
+  setup?: Setup;
   script?: string;
   /** The script is a learnt one, whose changes are undone if it falls short. */
   learnt?: boolean;
@@ -63,17 +64,21 @@ export interface LearnOrder extends OrderHead {
 
 export type Order = JobOrder | LearnOrder;
 
-export interface JobResult {
-  status: "done" | "skipped" | "failed" | "limit" | "cancelled";
+/** `Files` is the form in which its changes are kept, here or on a queue. */
+export type JobResult<Files = Changes> = Told<Files> & (Success<"done"> | Success<"skipped"> | JobStop);
+
+type Success<Status> = { status: Status; error?: undefined };
+
+/** What any result may tell. */
+interface Told<Files> {
   run?: string;
   /** The agent's answer or, from the learner, the script. */
   text?: string;
   output?: unknown;
-  error?: ErrorInfo;
-  changes?: Changes;
+  changes?: Files;
   clone?: string;
   /** Unset for a merge that needed no agent. */
-  by?: Author;
+  by?: MadeBy;
   leftOut?: string[];
   leftOutCount?: number;
   /** What a queue's worker did the work from. A resume that collects the result may have ordered something else. */
@@ -90,13 +95,9 @@ export interface JobWatcher {
 
 /** Whatever carries out orders: this process, or workers on a queue. */
 export interface Workers {
-  /** How many orders it takes at once. */
-  readonly capacity: number;
   run(order: Order, watcher: JobWatcher, signal: AbortSignal): Promise<JobResult>;
   /** Says that the result is stored, so that nothing of the work need be kept. */
   forget(slug: string): Promise<void>;
-  /** Is called with a job that failed only because its worker's provider did, and that another worker should do. */
-  onHandBack?: (slug: string) => void;
   close(): Promise<void>;
 }
 

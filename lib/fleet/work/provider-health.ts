@@ -1,4 +1,5 @@
 // Tells a provider's outage, or a dead account, from jobs that merely fail, and waits for the provider to come back.
+import { causeOf } from "../../core/error-codes.ts";
 import type { Host } from "../../core/host.ts";
 import { isAccountError, type Model, ModelError } from "../../core/model.ts";
 import type { ErrorInfo } from "../../core/protocol/outcome.ts";
@@ -8,14 +9,13 @@ import type { Runtime } from "../../runtime/runtime.ts";
 import { readState } from "../../store/runs.ts";
 import type { Gate } from "../../util/gate.ts";
 import { sleep } from "../../util/waiting.ts";
-import { isOutageError } from "../job/decide.ts";
 
 const FAILURES_IN_A_ROW = 3;
 const FIRST_PROBE_MS = 1000;
 const LAST_PROBE_MS = 30_000;
 
 export function isProviderError(error: ErrorInfo | null | undefined): error is ErrorInfo {
-  return Boolean(error && (isOutageError(error) || isAccountError(error)));
+  return Boolean(error && (causeOf(error) === "provider" || isAccountError(error)));
 }
 
 /** Collects the jobs that have failed at one provider, one after another, with no reply from it in between. */

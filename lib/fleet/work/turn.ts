@@ -7,6 +7,7 @@ import { addUsage, NO_USAGE } from "../../core/usage.ts";
 import type { RunOptions } from "../../runtime/run.ts";
 import { resumeRun, startRun } from "../../runtime/start.ts";
 import { readState, treeTotals } from "../../store/runs.ts";
+import type { JobStop } from "../protocol/job.ts";
 import type { JobEnvironment } from "./job-clone.ts";
 
 export interface Turn extends Pick<RunOptions, "needsPrice" | "aroundVerify" | "change" | "checks"> {
@@ -41,4 +42,9 @@ export async function takeTurn(
   } finally {
     await run.close();
   }
+}
+
+/** Returns what stopped a turn, unless it completed. */
+export function stopOf({ status, error = { code: "internal", message: status } }: Outcome): JobStop | undefined {
+  return status === "completed" ? undefined : { status, error };
 }
