@@ -10,11 +10,19 @@ import type { Secrets } from "../core/secrets.ts";
 import type { RunSettings } from "../core/settings.ts";
 import type { RunState } from "../core/state.ts";
 import type { Deadline } from "../core/timeout.ts";
+import type { SubAgents } from "../core/tool.ts";
 import type { Workspace } from "../core/workspace.ts";
-import type { Children } from "./children.ts";
 
 /** Wraps each run of the verify command. A fleet uses it to find the files that the command leaves behind. */
 export type AroundVerify = <T>(verify: () => Promise<T>) => Promise<T>;
+
+/** What the loop can do with an agent's sub-agents, besides what its tools can. */
+export interface Delegation extends SubAgents {
+  /** Whether any is at work. */
+  readonly running: boolean;
+  /** Tells the model the outcomes that no tool result has reported. */
+  deliverResults(): void;
+}
 
 /** Everything that the loop needs for one turn. */
 export interface Agent {
@@ -29,7 +37,7 @@ export interface Agent {
   readonly model: Model;
   readonly budget: Budget;
   readonly deadline?: Deadline;
-  readonly children: Children;
+  readonly children: Delegation;
   readonly workspace: Workspace;
   readonly secrets: Secrets;
   readonly aroundVerify?: AroundVerify;

@@ -5,11 +5,11 @@ import type { ChildPlan } from "../core/protocol/events.ts";
 import type { Outcome } from "../core/protocol/outcome.ts";
 import { DEFAULTS } from "../core/settings.ts";
 import type { Child } from "../core/state.ts";
-import type { SpawnRequest, SubAgents } from "../core/tool.ts";
+import type { SpawnRequest } from "../core/tool.ts";
 import { NO_USAGE } from "../core/usage.ts";
 import { unknownAmong } from "../util/suggest.ts";
 import { orAbort } from "../util/waiting.ts";
-import type { Agent } from "./agent.ts";
+import type { Agent, Delegation } from "./agent.ts";
 import type { ConcurrencySlot } from "./concurrency-slot.ts";
 import { truncate } from "./truncate.ts";
 
@@ -38,7 +38,7 @@ const BY_PARENT = "cancelled_by_parent";
 const PARENT_ENDED = "parent_ended";
 
 /** Manages an agent's sub-agents during one turn. */
-export class Children implements SubAgents {
+export class Children implements Delegation {
   readonly #live = new Map<string, Live>();
   readonly #spawning = new Set<Promise<string>>();
   #woken?: PromiseWithResolvers<void>;
@@ -105,7 +105,6 @@ export class Children implements SubAgents {
     this.#find(run)?.cancel(new Stop("cancelled", BY_PARENT, "Its parent cancelled it."));
   }
 
-  /** Tells the model the outcomes that no tool result has reported. */
   deliverResults(): void {
     for (const { run, outcome, reported } of this.agent.state.children.values()) {
       if (!outcome || reported) continue;

@@ -1,7 +1,7 @@
 import { clip } from "../util/text.ts";
 import type { Message } from "./message.ts";
 import type { Compaction } from "./protocol/events.ts";
-import type { RunState } from "./state.ts";
+import type { Attachment } from "./protocol/message.ts";
 import { DELEGATION_TOOLS } from "./tool-names.ts";
 
 /** Output this short costs about as much as the note that would replace it. */
@@ -10,8 +10,16 @@ const WORTH_DROPPING_CHARS = 200;
 const RECENT_USER_CHARS = 16_000;
 const CLIPPED = "\n[… Cut to fit the context window. Ask for less at once. …]\n";
 
+/** What the model is sent, and what must survive when that is shortened. */
+export interface History {
+  messages: Message[];
+  /** What the user said, word for word. */
+  said: string[];
+  attached: Map<string, Attachment>;
+}
+
 /** Returns the history after a compaction. The task, the user's latest messages and all attachments survive it. */
-export function compacted(state: RunState, { upTo, summary, clipTo = Infinity }: Compaction): Message[] {
+export function compacted(state: History, { upTo, summary, clipTo = Infinity }: Compaction): Message[] {
   const kept = state.messages.slice(upTo).map((message) =>
     message.role === "tool" ? { ...message, text: clip(message.text, clipTo, CLIPPED) } : message
   );

@@ -2,7 +2,13 @@ import type { Gate } from "../util/gate.ts";
 import type { Message } from "./message.ts";
 import type { Finish, ReplyPart } from "./protocol/message.ts";
 import type { Effort } from "./settings.ts";
-import type { ToolDefinition } from "./tool.ts";
+
+/** What a model is shown of a tool. */
+export interface ToolDefinition {
+  name: string;
+  description: string;
+  schema: Record<string, unknown>;
+}
 
 export interface ModelRequest {
   system: string;

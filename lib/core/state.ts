@@ -1,10 +1,9 @@
 // This folder holds helix's own concepts, and does no I/O: events, outcomes, settings, policy and tools. This file is
 // its centre: the state of a run, and the fold that derives it from the run's events.
-import { compacted } from "./history.ts";
+import { compacted, type History } from "./history.ts";
 import { type Message, replyText, type ToolMessage } from "./message.ts";
-import type { Reply } from "./model.ts";
 import type { MessageSource, StoredEvent, StoredEvents } from "./protocol/events.ts";
-import type { Attachment, Call } from "./protocol/message.ts";
+import type { Attachment, Call, Finish } from "./protocol/message.ts";
 import type { Outcome, Usage } from "./protocol/outcome.ts";
 import type { Place, RunSpec } from "./protocol/spec.ts";
 import { historyTokens, messageTokens } from "./tokens.ts";
@@ -19,20 +18,17 @@ export interface OpenCall {
 export type Child = StoredEvents["agent.spawned"] & { outcome?: Outcome; reported: boolean };
 
 /** The whole state of a run. Only `apply` changes it, so a live run and a resumed one cannot differ. */
-export interface RunState {
+export interface RunState extends History {
   run: string;
   task: string;
   spec: RunSpec;
   place: Place;
-  messages: Message[];
   /** The estimated size of `messages`. */
   tokens: number;
   /** The server's count for the last request, and what `tokens` was then. */
   measured?: { inputTokens: number; tokens: number };
   /** The size of the smallest request that this model's provider has refused as too long. */
   refusedTokens?: number;
-  /** What the user said, word for word. */
-  said: string[];
   /** Whether the task has yet to enter the history. */
   taskPending: boolean;
   queued: StoredEvents["message.queued"][];
@@ -46,8 +42,7 @@ export interface RunState {
   calls: OpenCall[];
   callIds: Set<string>;
   /** The last reply, if it made no tool call and no message has followed it. */
-  answer?: { text: string; finish: Reply["finish"] };
-  attached: Map<string, Attachment>;
+  answer?: { text: string; finish: Finish };
   /** The attachments that the model has read, which are those attached before its last reply. */
   seen: Map<string, Attachment>;
   loadedTools: Set<string>;

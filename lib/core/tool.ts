@@ -3,6 +3,7 @@ import { attempt } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import type { Boundary } from "./boundary.ts";
 import type { Project } from "./project.ts";
+import type { ToolDefinition } from "./model.ts";
 import type { StoredEvents } from "./protocol/events.ts";
 import type { ProjectListing } from "./protocol/manifest.ts";
 import type { Attachment } from "./protocol/message.ts";
@@ -10,14 +11,9 @@ import type { Outcome } from "./protocol/outcome.ts";
 import type { Shell } from "./shell.ts";
 import type { RunState } from "./state.ts";
 
-export const MAX_RESULT_CHARS = 30_000;
+export type { ToolDefinition };
 
-/** What a model is shown of a tool. */
-export interface ToolDefinition {
-  name: string;
-  description: string;
-  schema: Record<string, unknown>;
-}
+export const MAX_RESULT_CHARS = 30_000;
 
 export interface Tool<Input = never> extends ToolDefinition {
   /** `builtin`, or the identity of its MCP server. Two tools with one name are the same only if this is equal too. */

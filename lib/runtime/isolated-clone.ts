@@ -17,7 +17,7 @@ import { findGitRoot, inSource, objectFolders, placeHeldTo } from "../system/pla
 import { attempt, messageOf } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { withConfinedGit } from "./confined-git.ts";
-import type { Run } from "./run.ts";
+import type { OpenedRun } from "./run-options.ts";
 import type { Runtime } from "./runtime.ts";
 
 function branchOf(run: string): string {
@@ -65,7 +65,7 @@ export async function isolate(
 }
 
 /** Brings an isolated agent's work back as a branch, however its turn ended. */
-export async function deliverIsolated(runtime: Runtime, outcome: Outcome, run: Run): Promise<Outcome> {
+export async function deliverIsolated(runtime: Runtime, outcome: Outcome, run: OpenedRun): Promise<Outcome> {
   if (isUnfinished(outcome)) return outcome;
   await run.workspaces.close();
   const { spec, state } = run;

@@ -1,18 +1,16 @@
 // This folder carries out one run: it joins a log, a model, a workspace and sub-agents to the agent's loop.
 // start.ts opens a run, and `Run` takes its turns.
-import type { Agent, AroundVerify } from "../agent/agent.ts";
+import type { Agent } from "../agent/agent.ts";
 import { Children, isUnfinished } from "../agent/children.ts";
 import { ConcurrencySlot } from "../agent/concurrency-slot.ts";
 import { runLoop } from "../agent/loop.ts";
 import { abandonCalls } from "../agent/tool-calls.ts";
-import { type Budget, BudgetMeter, costCapOf } from "../core/budget.ts";
-import type { Change } from "../core/change.ts";
-import type { Check } from "../core/check.ts";
+import { BudgetMeter, costCapOf } from "../core/budget.ts";
 import { runDefaultBudget } from "../core/default-budget.ts";
 import { asStop, UsageError } from "../core/errors.ts";
 import { FORMAT } from "../core/format.ts";
-import type { McpServer, Project } from "../core/project.ts";
-import type { Listener, LiveEvent, LiveEvents, StoredEvent, StoredEvents } from "../core/protocol/events.ts";
+import type { Project } from "../core/project.ts";
+import type { LiveEvent, LiveEvents, StoredEvent, StoredEvents } from "../core/protocol/events.ts";
 import type { Outcome } from "../core/protocol/outcome.ts";
 import type { RunSpec } from "../core/protocol/spec.ts";
 import { StreamRedactor } from "../core/secrets.ts";
@@ -20,33 +18,14 @@ import type { RunState } from "../core/state.ts";
 import { type Deadline, withTimeout } from "../core/timeout.ts";
 import type { RunLog } from "../store/run-log.ts";
 import { treeTotals } from "../store/runs.ts";
-import { AgentTree, type Parent } from "./agent-tree.ts";
+import { AgentTree } from "./agent-tree.ts";
 import { handoverOf } from "./handover.ts";
+import type { OpenedRun, RunOpener, RunOptions } from "./run-options.ts";
 import type { Runtime } from "./runtime.ts";
-import { type RunOpener, RunSpawner } from "./spawner.ts";
+import { RunSpawner } from "./spawner.ts";
 import { WorkspaceManager } from "./workspace-manager.ts";
 
-export interface RunOptions {
-  /** Gets this run's events and its sub-agents'. */
-  listener?: Listener;
-  /** A budget above the run's own: a fleet's, or a parent's. */
-  budget?: Budget;
-  /** Whether that budget has a cost cap. */
-  needsPrice?: boolean;
-  /** The end of a timeout that began before the run's own: a fleet job's, or a parent's. The model is told of it. */
-  deadline?: Deadline;
-  aroundVerify?: AroundVerify;
-  /** Works out the change in a private clone, at each answer that is judged by it. */
-  change?: () => Promise<Change>;
-  /** Further checks of each answer, which come after `verify`. */
-  checks?: Check[];
-  /** MCP servers that the client brings. They may hold its secrets, so they are not stored. */
-  mcpServers?: McpServer[];
-  /** Set for a sub-agent. */
-  parent?: Parent;
-  /** The last step of a turn, before its outcome is stored. */
-  conclude?: (outcome: Outcome, run: Run) => Promise<Outcome>;
-}
+export type { RunOptions };
 
 interface RunParts {
   runtime: Runtime;
@@ -66,7 +45,7 @@ type Delta = typeof DELTAS[number];
 type Ending = Pick<Outcome, "status" | "text" | "output" | "error">;
 
 /** A run whose log this process has locked. */
-export class Run {
+export class Run implements OpenedRun {
   readonly workspaces: WorkspaceManager;
   readonly #meter: BudgetMeter;
   readonly #tree: AgentTree;
@@ -142,7 +121,7 @@ export class Run {
     const halted = new AbortController();
     const signal = AbortSignal.any([cancelled, halted.signal]);
     const slot = parent && new ConcurrencySlot(this.#tree.slots, signal);
-    const agent = this.#createAgent(signal, (reason) => halted.abort(reason), slot, deadline);
+    const { agent, children } = this.#createAgent(signal, (reason) => halted.abort(reason), slot, deadline);
     if (!parent) this.#tree.startTurn();
 
     let ending: Ending;
@@ -156,7 +135,7 @@ export class Run {
       }
       await slot?.take();
       await this.workspaces.refresh(agent);
-      agent.children.resumeAll();
+      children.resumeAll();
       ending = { status: "completed", ...await runLoop(agent) };
     } catch (error) {
       const text = this.state.queued.length ? "" : this.state.answer?.text;
@@ -164,7 +143,7 @@ export class Run {
     }
     this.#ending = true;
     slot?.release();
-    await agent.children.stopAll(parent !== undefined && !isUnfinished(ending));
+    await children.stopAll(parent !== undefined && !isUnfinished(ending));
     const { state } = this;
     const handover = parent && ending.status !== "completed" ? handoverOf(this.parts.runtime.host, state) : undefined;
     const outcome = { run: state.run, ...ending, steps: state.steps, usage: this.#meter.spent, handover };
@@ -206,7 +185,12 @@ export class Run {
     this.parts.options.listener?.(event as LiveEvent);
   }
 
-  #createAgent(signal: AbortSignal, halt: Agent["halt"], slot?: ConcurrencySlot, deadline?: Deadline): Agent {
+  #createAgent(
+    signal: AbortSignal,
+    halt: Agent["halt"],
+    slot?: ConcurrencySlot,
+    deadline?: Deadline,
+  ): { agent: Agent; children: Children } {
     const { runtime, opener, log, spec, options } = this.parts;
     const { workspaces } = this;
     const budget = this.#meter;
@@ -253,7 +237,7 @@ export class Run {
     const childOptions = { listener: options.listener, budget, needsPrice, deadline };
     const spawner = new RunSpawner({ runtime, opener, parent: agent, workspaces, tree, options: childOptions });
     const children = this.#children = new Children(agent, spawner, slot);
-    return agent;
+    return { agent, children };
   }
 }
 

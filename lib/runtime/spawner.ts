@@ -14,20 +14,13 @@ import { readState } from "../store/runs.ts";
 import type { AgentTree } from "./agent-tree.ts";
 import { placeForChild, requireChildInside } from "./child-place.ts";
 import { checkChildCredentials, checkModel, checkSettings } from "./preflight.ts";
-import type { Run, RunOptions } from "./run.ts";
+import type { OpenedRun, RunOpener, RunOptions, StartOptions } from "./run-options.ts";
 import type { Runtime } from "./runtime.ts";
-import type { resumeRun, StartOptions, startRun } from "./start.ts";
 import type { WorkspaceManager } from "./workspace-manager.ts";
 import { agentNamed, projectAt } from "./workspace-plan.ts";
 
 /** Few runs make clones, so the code for that is loaded on first use. */
 const isolation = () => import("./isolated-clone.ts");
-
-/** The functions of start.ts. They are passed in because a run makes runs, and importing them would make a circle. */
-export interface RunOpener {
-  startRun: typeof startRun;
-  resumeRun: typeof resumeRun;
-}
 
 export interface SpawnerContext {
   runtime: Runtime;
@@ -99,7 +92,7 @@ export class RunSpawner implements Spawner {
   }
 
   /** Returns the child's run, or its outcome if it ended and a crash came before its parent had stored that. */
-  async #open(child: Child): Promise<Run | Outcome> {
+  async #open(child: Child): Promise<OpenedRun | Outcome> {
     const { runtime, opener, parent, workspaces, tree } = this.context;
     const { run: id, definition, deny = [] } = child;
     const limits = workspaces.inheritedLimits;

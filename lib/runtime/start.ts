@@ -1,28 +1,16 @@
 // Opens a run, new or stored, after checking everything that can be checked before it starts.
 import { UsageError } from "../core/errors.ts";
 import { resumeSettings } from "../core/narrow-settings.ts";
-import type { Project } from "../core/project.ts";
 import type { JobSettings, RunSpec } from "../core/protocol/spec.ts";
-import type { RunSettings } from "../core/settings.ts";
 import { newId } from "../store/folders.ts";
 import { RunLog } from "../store/run-log.ts";
 import { borrowedObjects, realDirectory } from "../system/place.ts";
 import { checkHooks } from "./check-hooks.ts";
 import { checkModel, checkProject, checkSettings, withModel } from "./preflight.ts";
-import { Run, type RunOptions } from "./run.ts";
+import { Run } from "./run.ts";
+import type { ResumeOptions, RunOptions, StartOptions } from "./run-options.ts";
 import type { Runtime } from "./runtime.ts";
 import { projectAt } from "./workspace-plan.ts";
-
-export interface StartOptions extends RunOptions {
-  id?: string;
-  /** The project at the spec's place, if it is loaded already. */
-  project?: Project;
-}
-
-export interface ResumeOptions extends StartOptions {
-  /** Narrows the stored settings for as long as this process holds the run. The result is not stored. */
-  limit?: (settings: RunSettings) => RunSettings;
-}
 
 /** Checks a request and stores it. Nothing else happens until the run's first `turn`. */
 export async function startRun(

@@ -6,8 +6,9 @@ import type { AgentRow, Outcome, RunStatus, RunSummary, RunView } from "../core/
 import type { RunSpec } from "../core/protocol/spec.ts";
 import type { RunSettings } from "../core/settings.ts";
 import type { Run } from "../runtime/run.ts";
+import type { StartOptions } from "../runtime/run-options.ts";
 import type { Runtime } from "../runtime/runtime.ts";
-import { resumeRun, type StartOptions, startRun } from "../runtime/start.ts";
+import { resumeRun, startRun } from "../runtime/start.ts";
 import { agentsOf } from "../store/agent-tree.ts";
 import { cancellable, cancelled, requestCancel, withCancelDeadline } from "../store/cancel.ts";
 import { folderOf, logPathOf, notFound } from "../store/folders.ts";
