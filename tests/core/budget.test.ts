@@ -1,4 +1,5 @@
 import { describe, expect } from "bun:test";
+import { makeRepos, runFleet } from "../support/fleet.ts";
 import { byTask, call, calls, fault, inOrder, never, scenario } from "../support/world.ts";
 
 const RUN = ["run", "PARENT", "--id", "top", "--json"];
@@ -41,6 +42,20 @@ describe.concurrent("limits", () => {
     expect(usage.costUsd).toBeWithin(0.5, 0.5 + 0.1601);
   });
 
+  scenario("so does a fleet's first wave of prompts that have a token for every byte", async (w) => {
+    makeRepos(w, [..."abcdefgh"], { files: { "CLAUDE.local.md": "7 ".repeat(15_000) } });
+    const costs = [];
+    w.model(async ({ body }) => {
+      const input = JSON.stringify([body.messages, body.tools]).length - 1000;
+      costs.push(input * 5e-6);
+      await Bun.sleep(1000);
+      return { text: "done", usage: [input, 1] };
+    }, { entry: { maxOutputTokens: 1000, price: { input: 5, output: 0 } } });
+    const { usage } = await runFleet(w, { maxCost: 0.5 }, { exit: 3 });
+    expect(costs[0]).toBeGreaterThan(0.15);
+    expect(usage.costUsd).toBeWithin(0.5, 0.5 + Math.max(...costs));
+  });
+
   scenario("a request is paid for if it was accepted, though it was cancelled before any text", async (w) => {
     for (const [reply, isPaid] of [[{ fault: "stall" }, true], [never(), false]]) {
       w.model(reply);
@@ -50,11 +65,11 @@ describe.concurrent("limits", () => {
   });
 
   scenario("counts that a server gives as 0 or -1 are estimated", async (w) => {
-    for (const counts of [[1500, 0], [-1, -1]]) {
+    for (const counts of [[1500, 0], [-1, -1], [0, 9000]]) {
       w.model({ text: "word ".repeat(2000), usage: counts });
       const { usage } = (await w.helix(["run", "go", "--json"])).json();
       expect(usage.inputTokens).toBeGreaterThan(1000);
-      expect(usage.outputTokens).toBeGreaterThan(2000);
+      expect(usage.outputTokens).toBeGreaterThan(Math.max(2000, counts[1] - 1));
     }
   });
 
