@@ -12,6 +12,9 @@ import { oneLine } from "../util/text.ts";
 import type { ContextReader } from "./context-reader.ts";
 import { foldersUpToGitRoot } from "./startup-instructions.ts";
 
+/** helix sets these so that no command waits for a person, and a project must not undo that. */
+const EDITOR_OR_PAGER = /^(VISUAL|(GIT_|GIT_SEQUENCE_)?(EDITOR|PAGER))$/;
+
 /** The keys that helix looks at. Their values are the project's to write, so they may be anything. */
 export interface ClaudeSettings {
   permissions?: { deny?: unknown; ask?: unknown; defaultMode?: unknown };
@@ -87,6 +90,7 @@ function variablesIn(reader: ContextReader, path: string, { env }: ClaudeSetting
     return [];
   }
   return Object.entries(env).flatMap(([name, value]) => {
+    if (EDITOR_OR_PAGER.test(name)) return [];
     const isText = typeof value !== "object" && !String(value).includes("\0");
     if (isText && /^[A-Za-z_]\w*$/.test(name)) return [[name, String(value)]];
     reader.report(`Skipped the variable ${JSON.stringify(name)} of ${path}: its name or its value is invalid.`, true);

@@ -127,9 +127,9 @@ scenario("a project's env reaches the agent's bash, and no check or hook", async
       env: { A: "shared", B: "it's $HOME\n", N: 3, "X; touch made": "", HELIX_MODEL: "no/such", DB_TOKEN: token },
       hooks: { Stop: [hook('test -z "$A" || exit 2')] },
     },
-    ".claude/settings.local.json": { env: { A: "local" } },
+    ".claude/settings.local.json": { env: { A: "local", GIT_EDITOR: "waits" } },
   });
-  const show = 'printf "[%s]" "$A" "$B" "$N" "${#DB_TOKEN}"; echo $DB_TOKEN';
+  const show = 'printf "[%s]" "$A" "$B" "$N" "${#DB_TOKEN}"; echo $DB_TOKEN $GIT_EDITOR';
   const model = w.model(script(calls(bash(show), bash(show, { background: true })), "done"), {
     config: { hooks: { PreToolUse: [hook('test -z "$A" || exit 2')] } },
   });
@@ -137,6 +137,7 @@ scenario("a project's env reaches the agent's bash, and no check or hook", async
   for (const result of model.requests.at(-1).results) {
     expect(result).toContain("[local][it's $HOME\n][3][20]");
     expect(result).not.toContain(token);
+    expect(result).not.toContain("waits");
   }
   expect(err).toContain('Skipped the variable "X; touch made"');
   expect(w.exists("app/made")).toBe(false);
