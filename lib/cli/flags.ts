@@ -27,7 +27,7 @@ export const WORKSPACE_FLAGS: Flags = {
   scratch: { help: "Work in an empty temporary directory" },
 };
 
-const REPEATABLE: (FlagType | undefined)[] = ["texts", "checkedTexts", "folders", "toolNames"];
+const REPEATABLE: (FlagType | undefined)[] = ["texts", "checkedTexts", "folders", "paths", "toolNames"];
 
 /** Returns the flags of these groups of settings. */
 export function settingFlags(...groups: Setting<unknown>["group"][]): Flags {

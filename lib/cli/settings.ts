@@ -6,7 +6,7 @@ import { wholeTools } from "../core/tool-names.ts";
 import { placeOfProject } from "../project/registry.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { makeTempDir } from "../system/liveness.ts";
-import { placeAround, placeHeldTo, realDirectory } from "../system/place.ts";
+import { existingPath, placeAround, placeHeldTo, realDirectory } from "../system/place.ts";
 import { parseJsonc } from "../util/decode.ts";
 import { messageOf } from "../util/errors.ts";
 import { definedOnly, isJsonObject } from "../util/objects.ts";
@@ -28,6 +28,7 @@ const READERS: Record<FlagType, Reader> = {
   path: (invocation, flag) => invocation.path(flag),
   folders: (invocation, flag) =>
     invocation.list(flag)?.map((folder) => realDirectory(resolve(invocation.launch.cwd, folder))),
+  paths: (invocation, flag) => invocation.list(flag)?.map((path) => existingPath(resolve(invocation.launch.cwd, path))),
   toolNames: (invocation, flag) => {
     const names = invocation.list(flag)?.flatMap((list) => list.split(/[\s,]+/)).filter(Boolean);
     return names && wholeTools(names);

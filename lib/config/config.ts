@@ -1,8 +1,9 @@
 // This folder finds helix's home and reads the `config.json` in it. This file is the schema of `config.json`.
 import * as z from "zod";
 import { hookGroupSchema } from "../core/hooks.ts";
-import { costCap, strict } from "../core/schema.ts";
-import { CONTEXT_STYLES, EFFORTS } from "../core/settings.ts";
+import { SANDBOX_MODES } from "../core/sandbox-modes.ts";
+import { costCap, nonBlank, strict } from "../core/schema.ts";
+import { CONTEXT_STYLES, EFFORTS, variablePattern } from "../core/settings.ts";
 
 const price = z.number().nonnegative();
 const httpUrl = z.string().trim().pipe(z.url({ protocol: /^https?$/, error: "Expected an http:// or https:// URL" }));
@@ -48,7 +49,12 @@ export const configSchema = strict({
   models: z.record(z.string(), model),
   forges: z.record(z.string(), forge),
   context: strict({ style: z.enum(CONTEXT_STYLES), maxFileBytes: z.int().positive() }).partial(),
-  sandbox: strict({ writable: z.array(z.string()) }).partial(),
+  sandbox: strict({
+    mode: z.enum(SANDBOX_MODES),
+    readable: z.array(nonBlank),
+    writable: z.array(z.string()),
+    env: z.array(variablePattern),
+  }).partial(),
   hooks: z.record(z.string(), z.array(hookGroupSchema)),
   permissions: strict({ deny: z.array(z.string()) }).partial(),
 }).partial();

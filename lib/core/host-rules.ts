@@ -2,6 +2,22 @@
 
 export const HOST_RULE_HINT = "a host such as example.com, *.example.com, 10.0.0.5:8080 or [::1]:8080";
 
+/** It lies above the ports that the kernel hands out, and away from those that projects listen on. */
+export const PROXY_PORT = 61080;
+
+const PROXY = `http://127.0.0.1:${PROXY_PORT}`;
+const NOT_PROXIED = "localhost,127.0.0.1,::1,0.0.0.0";
+
+/** These lead commands to the proxy that applies the rules. */
+export const PROXY_VARIABLES = {
+  http_proxy: PROXY,
+  HTTP_PROXY: PROXY,
+  https_proxy: PROXY,
+  HTTPS_PROXY: PROXY,
+  no_proxy: NOT_PROXIED,
+  NO_PROXY: NOT_PROXIED,
+};
+
 const WEB_PORTS = [80, 443];
 
 interface HostRule {

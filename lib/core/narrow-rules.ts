@@ -1,11 +1,14 @@
 // The ways in which one setting can be narrowed. Each row of the settings table names one.
+import { commonHosts } from "./host-rules.ts";
+import { presetOf, type SandboxMode } from "./sandbox-modes.ts";
 import { isNamed } from "./tool-names.ts";
+import { isAmong } from "./variables.ts";
 
 /** Combines the value that is allowed, `outer`, with the one that is asked for, `inner`. */
 export type NarrowRule<Value> = (
   outer: Value | undefined,
   inner: Value | undefined,
-  outerSettings: { readOnly?: boolean; sandbox?: string },
+  outerSettings: { readOnly?: boolean; sandbox?: SandboxMode },
 ) => Value | undefined;
 
 /** For a choice that grants nothing. The outer value is only a default. */
@@ -48,14 +51,18 @@ export function subset(outer: string[] | undefined, inner: string[] | undefined)
   return inner?.filter((item) => outer?.includes(item)) ?? outer;
 }
 
-/**
- * For a list of exceptions to the strict sandbox. `common` gives what two lists both allow. An outer side that is not
- * strict allows everything, so its list is only a default.
- */
-export function strictGrants(
-  common: (outer: string[], inner: string[]) => string[] | undefined,
-): NarrowRule<string[]> {
-  return (outer, inner, { sandbox }) => inner && sandbox === "strict" ? common(outer ?? [], inner) : inner ?? outer;
+/** For a list of grants that may overlap. `common` gives what two lists both allow. */
+export function onlyGranted(common: (outer: string[], inner: string[]) => string[]): NarrowRule<string[]> {
+  return (outer, inner) => inner ? common(outer ?? [], inner) : outer;
+}
+
+/** An outer side whose network is open allows every host, so its list is only a default. */
+export const allowedHosts: NarrowRule<string[]> = (outer, inner, settings) =>
+  presetOf(settings.sandbox).isolated ? onlyGranted(commonHosts)(outer, inner, settings) : inner ?? outer;
+
+/** Returns the patterns of variables' names that are covered by one of each list. */
+export function commonNames(outer: string[], inner: string[]): string[] {
+  return union(inner.filter((name) => isAmong(name, outer)), outer.filter((name) => isAmong(name, inner)));
 }
 
 /** Returns the folders that lie inside one of each list. */

@@ -1,5 +1,4 @@
 // Applies the settings table wherever work passes from one party to another. Every function here visits every row.
-import { UsageError } from "./errors.ts";
 import { innerChoice } from "./narrow-rules.ts";
 import type { JobSettings } from "./protocol/spec.ts";
 import { type RunSettings, type Setting, SETTING_ROWS, type SettingKey } from "./settings.ts";
@@ -19,9 +18,6 @@ export function narrowStored(outer: RunSettings, stored: RunSettings): RunSettin
 
 /** Returns what a stored run or fleet has after a resume with `changes`. */
 export function resumeSettings(stored: RunSettings, changes: RunSettings): RunSettings {
-  if (stored.sandbox === "strict" && changes.sandbox === "off") {
-    throw new UsageError("--sandbox off cannot apply: this was started with --sandbox strict, which a resume keeps.");
-  }
   return mapRows((key, { resume = innerChoice }) => resume(stored[key], changes[key], stored));
 }
 

@@ -4,50 +4,59 @@ import type { Env } from "./host.ts";
 import { union } from "./narrow-rules.ts";
 import type { McpServer } from "./project.ts";
 import type { JobSettings, Place } from "./protocol/spec.ts";
-import { Secrets } from "./secrets.ts";
-import type { SandboxMode } from "./settings.ts";
+import { presetOf } from "./sandbox-modes.ts";
+import type { Secrets } from "./secrets.ts";
 import type { ToolLimit } from "./tool-limits.ts";
 import { deniedTools } from "./tool-names.ts";
 import type { Tool } from "./tool.ts";
-
-/** Every command gets these, so that git fails where it would wait for a person. */
-export const NEVER_PROMPT = {
-  GIT_TERMINAL_PROMPT: "0",
-  GCM_INTERACTIVE: "never",
-  SSH_ASKPASS_REQUIRE: "never",
-  GIT_EDITOR: "true",
-};
+import { chooseVariables, GIT_CREDENTIAL_VARIABLES, type UserVariables } from "./variables.ts";
 
 /** What an agent may do in one place. */
 export interface Policy {
   place: Place;
-  sandbox: SandboxMode;
-  write: {
-    /** Folders besides the place's own. */
-    folders: string[];
-    /** Tool caches besides the usual ones, as the user wrote them. */
-    caches: string[];
-    /** Other agents' roots, which no shared folder may open up. */
-    neighbours: string[];
-  };
-  /** What the strict sandbox allows besides its defaults. The other modes do not limit these. */
-  strict: {
-    readDirs: string[];
-    /** Names of variables. */
-    variables: string[];
-    /** Rules of `--allow-net`. */
-    hosts: string[];
+  read: {
+    /** If not, it may read what it may write, the system, the toolchains and the rest of these. */
+    anywhere: boolean;
+    /** The real paths of the folders, files and sockets that the user has named. */
+    paths: string[];
     /** Folders of other repositories that hold this one's git objects. */
     gitObjects?: string[];
     /** The instruction files and skills that the agent was given. */
     context: { path: string; real: string }[];
     /** The long outputs of the run and its sub-agents. */
     outputDir?: string;
+    /** Whether commands get the user's git credentials and signing settings. */
+    gitCredentials: boolean;
   };
-  /** Whether commands may use TCP. */
-  network: boolean;
-  /** The environment of commands, without helix's secrets. */
+  write: {
+    /** If not, it may write in its place, its `$TMPDIR`, helix's own caches and the rest of these. */
+    anywhere: boolean;
+    /** Folders besides the place's own. */
+    folders: string[];
+    /** The user's own caches, as they wrote them. */
+    caches: string[];
+    /** Other agents' roots, which no shared folder may open up. */
+    neighbours: string[];
+  };
+  /** The environment of commands. */
   env: Env;
+  variables: {
+    /** The user's environment without helix's secrets, for the programs that are the user's own. */
+    user: Env;
+    /** Patterns of the names that the user has let through. */
+    named: string[];
+    /** The names of those that commands do not get. */
+    withheld: string[];
+  };
+  network: {
+    tcp: boolean;
+    /** Rules of `--allow-net`, which are all that an isolated run can reach. */
+    hosts: string[];
+  };
+  /** Whether it has a network and processes of its own. The user's hooks are then confined too. */
+  isolated: boolean;
+  /** Whether commands are refused on a machine that cannot confine them. */
+  mustConfine: boolean;
   /** The values that must not be stored with a command's output. */
   secrets: Secrets;
   /** Whether commands outlive the run. */
@@ -74,8 +83,11 @@ export interface InheritedLimits extends Pick<Policy, "ask" | "allow"> {
 
 /** The parts of a policy that come from the machine and its configuration. */
 export interface MachinePolicy {
-  env: Env;
+  user: UserVariables;
   secrets: Secrets;
+  /** What every run may read and get, and the caches that it may write to. */
+  readable?: string[];
+  env?: string[];
   caches?: string[];
   deny?: string[];
 }
@@ -86,20 +98,32 @@ export function resolvePolicy(
   machine: MachinePolicy,
   inherited?: Partial<InheritedLimits>,
 ): Policy {
-  const { job } = settings;
+  const { job, gitCredentials = false } = settings;
+  const { limitsFiles, variables, isolated, mustConfine } = presetOf(settings.sandbox);
+  const named = [machine.env, settings.env, gitCredentials ? GIT_CREDENTIAL_VARIABLES : []].flatMap((list) =>
+    list ?? []
+  );
+  const { env, withheld } = chooseVariables(machine.user, variables, named);
   const policy: Policy = {
     place,
-    sandbox: settings.sandbox ?? "auto",
-    write: { folders: settings.addDirs ?? [], caches: machine.caches ?? [], neighbours: inherited?.roots ?? [] },
-    strict: {
-      readDirs: union(settings.readDirs, job?.readDirs),
-      variables: union(settings.env, Object.keys({ ...NEVER_PROMPT, ...job?.env })),
-      hosts: settings.allowNet ?? [],
+    read: {
+      anywhere: !limitsFiles,
+      paths: union(union(machine.readable, settings.readDirs), job?.readDirs),
       gitObjects: settings.gitObjects,
       context: [],
+      gitCredentials,
     },
-    network: !settings.noNetwork,
-    env: job ? { ...machine.env, ...job.env } : machine.env,
+    write: {
+      anywhere: !limitsFiles,
+      folders: settings.addDirs ?? [],
+      caches: isolated ? [] : machine.caches ?? [],
+      neighbours: inherited?.roots ?? [],
+    },
+    env: { ...env, ...job?.env },
+    variables: { user: { ...machine.user.all, ...job?.env }, named, withheld },
+    network: { tcp: !settings.noNetwork, hosts: settings.allowNet ?? [] },
+    isolated,
+    mustConfine,
     secrets: machine.secrets,
     keepBackground: false,
     tools: [{ only: settings.tools, readOnly: settings.readOnly, ceiling: inherited?.tools }],

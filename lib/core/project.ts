@@ -63,8 +63,8 @@ export interface ContextOptions {
   trust?: boolean;
   /** Whether the rules of `permissions.ask` are allowed. */
   allowAsk?: boolean;
-  /** Under the strict sandbox, a project that is in no repository may not link out of itself either. */
-  strict?: boolean;
+  /** Where the sandbox limits reads, a project that is in no repository may not link out of itself either. */
+  confined?: boolean;
 }
 
 /** A place with its instructions, skills, agents and rules. It never changes, and reloading makes a new one. */

@@ -40,12 +40,14 @@ export const settingsSchema: z.ZodObject & z.ZodType<RunSettings> = z.strictObje
   Object.fromEntries(SETTING_ROWS.map(([key, { schema }]) => [key, schema.optional()])),
 );
 
+/** Tells whether these settings allow the `bash` tool. */
+export function hasShell({ tools, readOnly, deny = [] }: RunSettings): boolean {
+  return !readOnly && (!tools || isNamed("bash", tools)) && !isNamed("bash", deniedTools(deny));
+}
+
 /** Throws if there is a command among `commands` and these settings do not allow the `bash` tool. */
-export function requireShell(
-  { tools, readOnly, deny = [] }: RunSettings,
-  commands: Record<string, string | undefined>,
-): void {
+export function requireShell(settings: RunSettings, commands: Record<string, string | undefined>): void {
   const [key] = Object.entries(commands).find(([, command]) => command) ?? [];
-  const hasShell = !readOnly && (!tools || isNamed("bash", tools)) && !isNamed("bash", deniedTools(deny));
-  if (key && !hasShell) throw new UsageError(`${key}: It runs a command, which needs the bash tool.`, "forbidden");
+  if (!key || hasShell(settings)) return;
+  throw new UsageError(`${key}: It runs a command, which needs the bash tool.`, "forbidden");
 }

@@ -2,7 +2,7 @@ import { isJsonObject } from "../util/objects.ts";
 
 export const REDACTED = "[hidden by helix]";
 
-/** The values that helix must never store, show or hand to a command. */
+/** The values that helix must never store or show. */
 export class Secrets {
   /** Longest first, so that a secret which holds another is hidden whole. */
   #values: string[] = [];
@@ -37,11 +37,14 @@ export class Secrets {
 
   /** Returns the length of the longest end of `text` that could be the start of a secret. */
   partialLength(text: string): number {
-    for (let length = Math.min(text.length, (this.#values[0]?.length ?? 0) - 1); length > 0; length--) {
-      const end = text.slice(-length);
-      if (this.#values.some((secret) => secret.startsWith(end))) return length;
+    let start = text.length;
+    for (const secret of this.#values) {
+      const first = secret.charAt(0);
+      let at = text.indexOf(first, text.length - secret.length + 1);
+      while (at >= 0 && at < start && !secret.startsWith(text.slice(at))) at = text.indexOf(first, at + 1);
+      if (at >= 0) start = Math.min(start, at);
     }
-    return 0;
+    return text.length - start;
   }
 
   /** Returns the secrets that the text holds. */

@@ -1,30 +1,34 @@
 // The one table of a run's settings. Flags, help, request schemas, narrowing and inheritance all derive from it.
 import * as z from "zod";
-import { commonHosts, HOST_RULE_HINT, parseHostRule } from "./host-rules.ts";
+import { HOST_RULE_HINT, parseHostRule } from "./host-rules.ts";
 import {
+  allowedHosts,
   bothGrant,
   commonFolders,
+  commonNames,
   commonTools,
   eitherRestricts,
   innerChoice,
   lowest,
   lowestCost,
   type NarrowRule,
+  onlyGranted,
   outerOnly,
-  strictGrants,
   subset,
   union,
 } from "./narrow-rules.ts";
+import { resumedMode, SANDBOX_MODES, tighterMode } from "./sandbox-modes.ts";
 import { costCap, duration, nonBlank } from "./schema.ts";
 
 export const EFFORTS = ["low", "medium", "high"] as const;
 export const CONTEXT_STYLES = ["helix", "mewbo", "werbos"] as const;
-export const SANDBOX_MODES = ["auto", "on", "strict", "off"] as const;
 export const DEFAULTS = { maxSteps: 200, maxAgents: 100, maxDepth: 2, concurrency: 16 };
 
 export type Effort = typeof EFFORTS[number];
 export type ContextStyle = typeof CONTEXT_STYLES[number];
-export type SandboxMode = typeof SANDBOX_MODES[number];
+
+export const variablePattern = z.string().trim()
+  .regex(/^[A-Za-z_*][\w.*-]*$/, "Expected a variable's name, without a value");
 
 /** How the command line reads a flag's text. A flag without a type is a switch. */
 export type FlagType =
@@ -38,6 +42,7 @@ export type FlagType =
   | "url"
   | "path"
   | "folders"
+  | "paths"
   | "toolNames"
   | "jsonFile"
   | "jsonFilePath";
@@ -309,35 +314,34 @@ export const SETTINGS = {
       name: "sandbox",
       type: "choice",
       value: "MODE",
-      help: "Confine writes (on: or fail); strict also confines reads, variables and the network",
+      help: "on, the default; auto, which runs even unconfined; strict, which also closes the network; or off",
     },
     setBy: "request",
     request: {
       key: "sandbox",
       schema: z.literal("strict", 'Only "strict" is allowed here').describe(
-        "Also confine reads, variables and the network",
+        "Also close the network, and pass on only a few variables",
       ),
     },
-    narrow: (outer, inner) => outer !== "strict" && (inner === "on" || inner === "strict") ? inner : outer,
+    narrow: tighterMode,
     inherit: "always",
-    resume: (stored, given) => stored === "strict" ? stored : given ?? stored,
+    resume: resumedMode,
   }),
   readDirs: setting({
-    schema: z.array(nonBlank).describe("Folders that the strict sandbox may read too"),
+    schema: z.array(nonBlank).describe("Further folders, files and sockets that may be read"),
     group: "boundary",
-    flag: { name: "read-dir", type: "folders", value: "DIR", help: "Under strict, allow reads there too" },
+    flag: { name: "read-dir", type: "paths", value: "PATH", help: "Allow reading this folder, file or socket too" },
     setBy: "request",
-    narrow: strictGrants(commonFolders),
+    narrow: onlyGranted(commonFolders),
     inherit: "always",
     grantsNothing: [],
   }),
   env: setting({
-    schema: z.array(z.string().trim().regex(/^[A-Za-z_][\w.-]*$/, "Expected a variable's name, without a value"))
-      .describe("Names of variables that the strict sandbox passes on too"),
+    schema: z.array(variablePattern).describe("Withheld variables that commands get too; * matches anything"),
     group: "boundary",
-    flag: { name: "env", type: "checkedTexts", value: "NAME", help: "Under strict, pass this variable to commands" },
+    flag: { name: "env", type: "checkedTexts", value: "NAME", help: "Give commands this variable; 'AWS_*' works too" },
     setBy: "request",
-    narrow: strictGrants(subset),
+    narrow: onlyGranted(commonNames),
     inherit: "always",
     grantsNothing: [],
   }),
@@ -352,7 +356,7 @@ export const SETTINGS = {
       help: "Under strict, let commands reach this host; *.example.com works too",
     },
     setBy: "request",
-    narrow: strictGrants(commonHosts),
+    narrow: allowedHosts,
     inherit: "always",
     grantsNothing: [],
   }),

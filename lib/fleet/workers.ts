@@ -2,7 +2,7 @@
 import { dirname } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import { DEFAULTS, type RunSettings, SETTING_ROWS } from "../core/settings.ts";
-import { checkModel, checkSettings, withModel } from "../runtime/preflight.ts";
+import { checkModel, checkNames, checkSettings, withModel } from "../runtime/preflight.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { projectAt } from "../runtime/workspace-plan.ts";
 import { placeHeldTo } from "../system/place.ts";
@@ -43,7 +43,7 @@ export class WorkerSupply {
     const [, row] = SETTING_ROWS.find(([key, { setBy }]) => setBy === "operator" && isSet(settings[key])) ?? [];
     const own = settings.sandbox === "off" ? "sandbox off" : row?.flag.name;
     if (own) throw new UsageError(`--${own} is each worker's own choice. Give it to helix worker.`);
-    await checkSettings(runtime, { ...settings, sandbox: undefined, noNetwork: undefined });
+    await checkNames(runtime, settings);
     await this.#connect(this.queue);
   }
 

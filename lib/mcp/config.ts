@@ -30,7 +30,7 @@ export interface McpSources {
   /** An editor's servers. Each replaces any of the same name. */
   clientServers?: McpServer[];
   isTrusted(folder: string): boolean;
-  /** The environment without helix's secrets. */
+  /** The variables that commands get. */
   safeEnv: Env;
 }
 
@@ -149,8 +149,7 @@ function skipped(name: string, source: string, reason: string): Problem {
 
 /** Returns the settings that may be secret. Few variables count, since hiding an AUTHOR would garble ordinary text. */
 export function credentialsOf({ headers, env, oauth }: McpServer): Record<string, string> {
-  const keys = Object.entries(env).filter(([name]) => /(api_?key|token|secret|password)$/i.test(name));
-  return { ...Object.fromEntries(keys), ...headers, clientSecret: oauth?.clientSecret ?? "" };
+  return { ...env, ...headers, clientSecret: oauth?.clientSecret ?? "" };
 }
 
 function readServers(host: Host, path: string, fromProject: boolean, problems: Problem[]): [string, unknown][] {

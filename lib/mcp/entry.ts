@@ -92,7 +92,9 @@ export function expand(entry: Entry, env: Env): Entry {
   const fill = (value: string): string =>
     value.replace(/\$\{(?:env:)?(\w+)(?::-((?:\$\{[^}]*\}|[^}])*))?\}/g, (_, name: string, fallback?: string) => {
       const filled = env[name] || (fallback === undefined ? env[name] : fill(fallback));
-      if (typeof filled !== "string") throw new Error(`the variable ${name} is not set, or is one of helix's secrets`);
+      if (typeof filled !== "string") {
+        throw new Error(`the variable ${name} is not set, is one of helix's secrets, or needs --env ${name}`);
+      }
       return filled;
     });
   return JSON.parse(JSON.stringify(entry), (_, value) => typeof value === "string" ? fill(value) : value);

@@ -7,7 +7,8 @@ import type { LoginStore } from "../core/mcp-login.ts";
 import type { Policy } from "../core/policy.ts";
 import type { McpServer } from "../core/project.ts";
 import type { Tool } from "../core/tool.ts";
-import { confinementKey, Sandbox } from "../sandbox/sandbox.ts";
+import { Sandbox } from "../sandbox/sandbox.ts";
+import { sessionKey } from "../sandbox/session.ts";
 import { type Process, startProcess } from "../system/process.ts";
 import { messageOf } from "../util/errors.ts";
 import { Authorization } from "./authorization.ts";
@@ -38,7 +39,7 @@ export class McpPool {
 
   lease(servers: McpServer[], policy: Policy): Lease {
     const held = servers.map((server) => {
-      const confinement = server.fromProject && confinementKey(policy);
+      const confinement = server.fromProject && sessionKey(policy);
       const key = JSON.stringify([policy.place.root, server.identity, confinement]);
       const shared = this.#shared.getOrInsertComputed(key, () => this.#create(server, policy));
       shared.users++;
@@ -64,10 +65,10 @@ export class McpPool {
   }
 
   #create(server: McpServer, policy: Policy): Shared {
-    const { place, env } = policy;
+    const { place, variables } = policy;
     const sandbox = server.fromProject ? new Sandbox(this.host, { ...policy, keepBackground: false }) : undefined;
     const launch = (signal: AbortSignal): Promise<Process> => {
-      const base = sandbox?.processOptions() ?? { env };
+      const base = sandbox?.processOptions() ?? { env: variables.user };
       const cwd = resolve(place.workdir, server.cwd ?? ".");
       return startProcess(this.host, [server.command!, ...server.args], {
         ...base,

@@ -153,7 +153,7 @@ export class ContextReader {
     const gitRoot = findGitRoot(folder);
     const { root } = this.place;
     // A repository of dotfiles around the project would let its links reach the whole home.
-    const isAlone = this.options.strict && isInside(folder, root) &&
+    const isAlone = this.options.confined && isInside(folder, root) &&
       (!gitRoot || isInside(this.host.userHome, gitRoot));
     const repository = isAlone ? root : gitRoot;
     if (!repository || isInside(real, repository)) return true;

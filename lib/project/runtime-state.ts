@@ -44,20 +44,19 @@ export function runtimeState(project: Project, facts: RunFacts): string {
   ].filter(Boolean).join("\n");
 }
 
-function whereToWrite({ builtIns, policy: { place, write, sandbox } }: RunFacts): string {
+function whereToWrite({ builtIns, policy: { place, write } }: RunFacts): string {
   if (builtIns.every(changesNothing)) return "You cannot change files.";
   const folders = [place.root, ...write.folders].map((folder) =>
     folder === place.workdir ? "the working directory" : escapeAttribute(folder)
   );
-  return `${sandbox === "off" ? "Keep your writes" : "You can write only"} in: ${folders.join(", ")}, $TMPDIR`;
+  return `${write.anywhere ? "Keep your writes" : "You can write only"} in: ${folders.join(", ")}, $TMPDIR`;
 }
 
-function whatIsHidden({ sandbox, network, strict }: Policy): string {
-  const hosts = network && strict.hosts.length ? `can reach only ${strict.hosts.join(", ")}` : "have no network";
-  if (sandbox === "strict") {
-    return `The user's other files are hidden. Apart from their own localhost, commands ${hosts}.`;
-  }
-  return network ? "" : "Commands cannot use TCP.";
+function whatIsHidden({ read, network, isolated }: Policy): string {
+  const files = !read.anywhere && "The user's other files and credentials are hidden.";
+  const hosts = network.tcp && network.hosts.length ? `can reach only ${network.hosts.join(", ")}` : "have no network";
+  if (isolated) return `${files} Apart from their own localhost, commands ${hosts}.`;
+  return [files, !network.tcp && "Commands cannot use TCP."].filter(Boolean).join(" ");
 }
 
 /** Lists the skills, agents and projects that the agent's tools can name. */

@@ -1,13 +1,16 @@
 // Checks a run's settings, model and project before it starts, so that a mistake is exit 2 and costs nothing.
 import { costCapOf } from "../core/budget.ts";
 import { UsageError } from "../core/errors.ts";
+import type { Env } from "../core/host.ts";
 import { compileSchema } from "../core/json-schema.ts";
 import { NO_TOKENS } from "../core/model.ts";
 import type { Project } from "../core/project.ts";
+import { hasShell } from "../core/request.ts";
 import { type Effort, EFFORTS, type RunSettings } from "../core/settings.ts";
 import { BUILT_IN_NAMES, namesATool, parseRule, refuseIfDenied } from "../core/tool-names.ts";
 import { defaultModel, signsWithAws } from "../models/providers.ts";
-import { requireSandbox } from "../sandbox/availability.ts";
+import { requireNetworkLimits, whyNoCommands } from "../sandbox/availability.ts";
+import { placeHeldTo } from "../system/place.ts";
 import { unknownAmong } from "../util/suggest.ts";
 import type { Runtime } from "./runtime.ts";
 import { agentNamed } from "./workspace-plan.ts";
@@ -29,9 +32,21 @@ export function withModel<Settings extends RunSettings>(
   return { ...settings, effort, model: settings.model ?? agentsModel ?? defaultModel(config, host.env) };
 }
 
-/** Throws if the settings are wrong in a way that can be seen without a model or a project. */
+/** Throws if this machine could not run work with these settings. It is for a server, a worker or a fleet. */
 export async function checkSettings(runtime: Runtime, settings: RunSettings): Promise<void> {
-  await requireSandbox(runtime.host, settings);
+  await checkRunSettings(runtime, settings);
+  const fault = (settings.verify || hasShell(settings)) && whyNoCommands(runtime.host, runtime.presetFor(settings));
+  if (fault) throw new UsageError(fault);
+}
+
+/** Does the same for one run, whose agent and project say whether it can start a command. */
+export async function checkRunSettings(runtime: Runtime, settings: RunSettings): Promise<void> {
+  await requireNetworkLimits(runtime.host, runtime.presetFor(settings), settings.noNetwork);
+  await checkNames(runtime, settings);
+}
+
+/** Throws if the settings are wrong in a way that can be seen on any machine, without a model or a project. */
+export async function checkNames(runtime: Runtime, settings: RunSettings): Promise<void> {
   if (settings.outputSchema) await compileSchema(settings.outputSchema);
   const wrongTool = settings.tools?.find((tool) => !tool.includes("*") && !namesATool(tool));
   if (wrongTool) throw new UsageError(unknownAmong("tool", wrongTool, BUILT_IN_NAMES));
@@ -57,7 +72,9 @@ export async function checkModel(runtime: Runtime, settings: RunSettings, needsP
 /** Throws if a sub-agent's provider would use credentials that its parent's commands can read. */
 export function checkChildCredentials(runtime: Runtime, parent: RunSettings, child: RunSettings): void {
   const { config, host } = runtime;
-  if (signsWithAws(child, config, host.env) && runtime.commandEnv(parent.model).AWS_SECRET_ACCESS_KEY) {
+  // Variables do not depend on the place.
+  const commandEnv = (): Env => runtime.policyFor(placeHeldTo(host.home), parent).env;
+  if (signsWithAws(child, config, host.env) && commandEnv().AWS_SECRET_ACCESS_KEY) {
     throw new UsageError(
       `${child.model} would sign with the AWS credentials that this run's commands hold. ` +
         'The user can keep them from commands, and so allow it, with "providers": { "bedrock": {} } in config.json.',

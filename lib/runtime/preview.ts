@@ -3,7 +3,7 @@ import type { Project } from "../core/project.ts";
 import type { RunSpec } from "../core/protocol/spec.ts";
 import { gitContext } from "../project/git-context.ts";
 import { withConfinedGit } from "./confined-git.ts";
-import { checkProject, checkSettings, withModel } from "./preflight.ts";
+import { checkProject, checkRunSettings, withModel } from "./preflight.ts";
 import type { Runtime } from "./runtime.ts";
 import { planWorkspace, projectAt, type WorkspacePlan } from "./workspace-plan.ts";
 
@@ -16,7 +16,7 @@ export async function preview(
   const project = await projectAt(runtime, request.place, request);
   const spec = withModel(runtime, request, project);
   checkProject(runtime, project, spec);
-  await checkSettings(runtime, spec);
+  await checkRunSettings(runtime, spec);
   const git = spec.gitContext
     ? await withConfinedGit(runtime.host, runtime.policyFor(spec.place, spec), signal, gitContext)
     : undefined;

@@ -17,12 +17,12 @@ export function basePolicy(
 ): Policy {
   // A run that has switched projects must not reach the one where it began through a shared folder.
   const policy = runtime.policyFor(project.place, spec, inherited ?? { roots: [spec.place.root] });
-  const context = policy.sandbox === "strict" ? contextOf(project) : [];
-  return { ...policy, keepBackground: spec.keepBackground ?? false, strict: { ...policy.strict, context, outputDir } };
+  const context = policy.read.anywhere ? [] : contextOf(project);
+  return { ...policy, keepBackground: spec.keepBackground ?? false, read: { ...policy.read, context, outputDir } };
 }
 
 /** Returns the instruction files and the skills' folders, with the real paths that they had when they were loaded. */
-function contextOf({ instructions, scopedRules, skills }: Project): Policy["strict"]["context"] {
+function contextOf({ instructions, scopedRules, skills }: Project): Policy["read"]["context"] {
   return [
     ...[...instructions, ...scopedRules].map(({ path, real }) => ({ path, real })),
     // A SKILL.md that is a link to some other file gives no right to the files beside that one.

@@ -1,12 +1,14 @@
 // Opens a run, new or stored, after checking everything that can be checked before it starts.
 import { UsageError } from "../core/errors.ts";
 import { resumeSettings } from "../core/narrow-settings.ts";
+import type { Project } from "../core/project.ts";
 import type { JobSettings, RunSpec } from "../core/protocol/spec.ts";
 import { newId } from "../store/folders.ts";
 import { RunLog } from "../store/run-log.ts";
 import { borrowedObjects, realDirectory } from "../system/place.ts";
 import { checkHooks } from "./check-hooks.ts";
-import { checkModel, checkProject, checkSettings, withModel } from "./preflight.ts";
+import { checkSandbox } from "./check-sandbox.ts";
+import { checkModel, checkProject, checkRunSettings, withModel } from "./preflight.ts";
 import { Run } from "./run.ts";
 import type { ResumeOptions, RunOptions, StartOptions } from "./run-options.ts";
 import type { Runtime } from "./runtime.ts";
@@ -20,9 +22,9 @@ export async function startRun(
   options: StartOptions = {},
 ): Promise<Run> {
   const project = options.project ?? await projectAt(runtime, request.place, request);
-  const spec = withGitObjects(withModel(runtime, request, project));
+  const spec = withGitObjects(runtime.withMode(withModel(runtime, request, project)));
   checkProject(runtime, project, spec);
-  await check(runtime, spec, options);
+  await check(runtime, spec, project, options);
   checkHooks(runtime, { ...options.parent, spec, origin: project, project, clientServers: options.mcpServers });
   const log = RunLog.create(runtime, options.id ?? newId(), task, spec);
   options.listener?.(log.last);
@@ -50,11 +52,11 @@ export async function resumeRun(
       ...resumeSettings(stored, changes),
       job: changes.job ?? stored.job,
     });
-    const spec = withGitObjects({ ...specToStore, ...options.limit?.(specToStore) });
+    const spec = runtime.withMode({ ...specToStore, ...options.limit?.(specToStore) });
     realDirectory(log.state.place.workdir);
     const project = options.project ?? await projectAt(runtime, spec.place, spec);
     checkProject(runtime, project, { ...spec, skill: changes.skill });
-    await check(runtime, spec, options);
+    await check(runtime, spec, project, options);
     // A run that has switched projects is checked there, before its next step.
     if (log.state.place.workdir === project.place.workdir) {
       checkHooks(runtime, { ...options.parent, spec, origin: project, project, clientServers: options.mcpServers });
@@ -66,14 +68,13 @@ export async function resumeRun(
   }
 }
 
-/** Notes where a strict run's git objects are before its agent can edit the file that says so. */
+/** Notes where a run's git objects are before its agent can edit the file that says so. */
 function withGitObjects(spec: RunSpec): RunSpec {
-  return spec.sandbox === "strict" && !spec.gitObjects ? { ...spec, gitObjects: borrowedObjects(spec.place) } : spec;
+  return { ...spec, gitObjects: spec.gitObjects ?? borrowedObjects(spec.place) };
 }
 
-async function check(runtime: Runtime, spec: RunSpec, { needsPrice }: RunOptions): Promise<void> {
-  await checkSettings(runtime, spec);
-  await checkModel(runtime, spec, needsPrice);
-  // Working out the environment also marks the credentials of the run's provider as secrets.
-  runtime.commandEnv(spec.model);
+async function check(runtime: Runtime, spec: RunSpec, project: Project, options: RunOptions): Promise<void> {
+  await checkRunSettings(runtime, spec);
+  await checkModel(runtime, spec, options.needsPrice);
+  await checkSandbox(runtime, { ...options.parent, spec, origin: project, project, clientServers: options.mcpServers });
 }

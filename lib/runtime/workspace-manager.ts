@@ -7,6 +7,7 @@ import type { Manifest } from "../core/protocol/manifest.ts";
 import type { RunSpec } from "../core/protocol/spec.ts";
 import type { Workspace } from "../core/workspace.ts";
 import { placeOfProject } from "../project/registry.ts";
+import { requireRootWithoutCredentials } from "../sandbox/availability.ts";
 import type { RunLog } from "../store/run-log.ts";
 import type { AgentTree } from "./agent-tree.ts";
 import { basePolicy } from "./run-policy.ts";
@@ -88,6 +89,7 @@ export class WorkspaceManager {
   /** Switches to a registered project. */
   async moveTo(name: string, agent: Agent): Promise<void> {
     const place = await placeOfProject(this.runtime.git(this.runtime.host.home, agent.signal), name);
+    await requireRootWithoutCredentials(this.runtime.host, this.runtime.policyFor(place, this.spec));
     agent.record("project.switched", { project: name, workdir: place.workdir, place });
     this.#project = undefined;
     // The log now says that the run has moved, so a failure here must end the turn.
@@ -105,7 +107,7 @@ export class WorkspaceManager {
     const { runtime, spec, outer: { inherited }, outputDir } = this;
     const policy = basePolicy(runtime, { spec, project, inherited, outputDir });
     const last = this.#resources.at(-1);
-    if (last && Bun.deepEquals([last.policy.place, last.policy.strict], [policy.place, policy.strict])) return last;
+    if (last && Bun.deepEquals([last.policy.place, last.policy.read], [policy.place, policy.read])) return last;
     const resources = new WorkspaceResources(runtime, policy, spec, outputDir);
     this.#resources.push(resources);
     return resources;

@@ -20,7 +20,6 @@ import { loadProject } from "../project/load.ts";
 import { systemPrompt } from "../project/prompt.ts";
 import { foldersUpToGitRoot } from "../project/startup-instructions.ts";
 import { trustedBy } from "../project/trust.ts";
-import { passedVariables } from "../sandbox/strict/variables.ts";
 import { unknownAmong } from "../util/suggest.ts";
 import type { AgentTree } from "./agent-tree.ts";
 import { projectsOpenTo } from "./child-place.ts";
@@ -76,7 +75,7 @@ export function projectAt(runtime: Runtime, place: Place, settings: RunSettings)
     disabled,
     trust,
     allowAsk,
-    strict: settings.sandbox === "strict",
+    confined: runtime.presetFor(settings).limitsFiles,
   });
 }
 
@@ -181,6 +180,6 @@ function mcpAt(runtime: Runtime, { place, subtreeMcpFiles }: Project, { spec, cl
     extraFile: spec.mcpConfig,
     clientServers,
     isTrusted: (folder) => spec.trust || trustedBy(runtime.host, folder) !== undefined,
-    safeEnv: passedVariables(runtime.policyFor(place, spec)),
+    safeEnv: runtime.policyFor(place, spec).env,
   });
 }

@@ -15,12 +15,14 @@ import { gitContext } from "../project/git-context.ts";
 import { nestedRules } from "../project/nested-rules.ts";
 import { listProjects } from "../project/registry.ts";
 import { skillAttachment } from "../project/skills.ts";
+import { whyNoCommands } from "../sandbox/availability.ts";
 import { createBoundary } from "../sandbox/boundary.ts";
 import { runHook } from "../sandbox/hook-process.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import { SandboxedShell } from "../sandbox/shell.ts";
 import { ripgrep } from "../system/ripgrep.ts";
 import { orAbort } from "../util/waiting.ts";
+import { startsCommands } from "./check-sandbox.ts";
 import type { Runtime } from "./runtime.ts";
 import type { WorkspacePlan } from "./workspace-plan.ts";
 
@@ -60,9 +62,12 @@ export class WorkspaceResources {
     const { host } = this.runtime;
     const { place } = project;
     const { builtIns, policy } = plan;
-    const runsCommands = this.spec.verify || builtIns.some((tool) => tool.effect === "exec") ||
-      plan.servers.some((server) => server.fromProject && server.transport === "stdio");
-    if (runsCommands) this.#sandbox.warnings.forEach((warning) => warn(warning));
+    if (startsCommands(this.spec, plan)) {
+      // The run was checked at its start, but a project may have gained an MCP server since.
+      const fault = whyNoCommands(host, policy);
+      if (fault) throw new Stop("failed", "sandbox_unavailable", fault);
+      this.#sandbox.warnings.forEach((warning) => warn(warning));
+    }
     this.#shell.onRefusal = warn;
 
     const mcp = limitTools(await this.#connect(plan, signal, warn), ...policy.tools);
@@ -85,8 +90,8 @@ export class WorkspaceResources {
       shell: this.#shell,
       boundary: createBoundary(this.#sandbox, policy),
       ripgrep: (args, separator, signal) => {
-        // Under strict the kernel confines the search too, or a link that appears during it could lead it outside.
-        const options = policy.sandbox === "strict" ? this.#sandbox.processOptions() : { cwd: place.workdir };
+        // The kernel confines the search too, or a link that appears during it could lead it outside.
+        const options = policy.read.anywhere ? { cwd: place.workdir } : this.#sandbox.processOptions();
         return ripgrep(host, options, args, separator, signal);
       },
       listProjects: () => listProjects(host),

@@ -1,10 +1,11 @@
-// Finds out whether this machine can enforce the sandbox that was asked for.
+// Finds out whether this machine can enforce a policy, before a run starts.
 import { UsageError } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
-import { resolvePolicy } from "../core/policy.ts";
+import { type Policy, resolvePolicy } from "../core/policy.ts";
+import type { Preset } from "../core/sandbox-modes.ts";
 import { Secrets } from "../core/secrets.ts";
-import type { RunSettings } from "../core/settings.ts";
 import { launcherOf } from "../system/launcher.ts";
+import { isInside } from "../system/paths.ts";
 import { shellArgv, startProcess } from "../system/process.ts";
 import { messageOf } from "../util/errors.ts";
 import { Sandbox } from "./sandbox.ts";
@@ -12,32 +13,52 @@ import { TempFolder } from "./temp-folder.ts";
 
 const LANDLOCK_WITH_NETWORK = 4;
 
-const strictTrials = new WeakMap<Host, Promise<string | undefined>>();
+const trials = new WeakMap<Host, Promise<string | undefined>>();
 
-/** Throws if a guarantee that the user asked for by name cannot be given here. */
-export async function requireSandbox(host: Host, { sandbox, noNetwork }: RunSettings): Promise<void> {
-  if (sandbox === "on" && !launcherOf(host).landlock) {
-    throw new UsageError("--sandbox on needs Landlock (Linux 5.13 or later), which is not available here.");
-  }
+/** Throws if the limits on the network cannot be enforced here. */
+export async function requireNetworkLimits(host: Host, { isolated }: Preset, noNetwork = false): Promise<void> {
   if (noNetwork && launcherOf(host).landlock < LANDLOCK_WITH_NETWORK) {
     throw new UsageError("--no-network needs Landlock 4 (Linux 6.7 or later), which is not available here.");
   }
-  const fault = sandbox === "strict" && await whyNotStrict(host);
+  const fault = isolated && await whyNotIsolated(host);
   if (fault) throw new UsageError(fault);
 }
 
-/** Returns what this machine lacks for the strict sandbox, if anything. Only a success is remembered. */
-export async function whyNotStrict(host: Host): Promise<string | undefined> {
-  const fault = await strictTrials.getOrInsertComputed(host, () => tryStrict(host).then(() => undefined, messageOf));
-  if (fault) strictTrials.delete(host);
+/** Returns why no command may start, if they must be confined and this machine cannot do that. */
+export function whyNoCommands(host: Host, { mustConfine }: Pick<Policy, "mustConfine">): string | undefined {
+  if (!mustConfine || launcherOf(host).landlock) return undefined;
+  return "Commands cannot be confined here: that needs Landlock (Linux 5.13 or later). To let them read and write " +
+    "all that you can, pass --sandbox auto, or set it once: export HELIX_SANDBOX=auto";
+}
+
+/** Throws if a run's root would give it the credentials in the user's home. */
+export async function requireRootWithoutCredentials(host: Host, { place, read, write }: Policy): Promise<void> {
+  const { userHome } = host;
+  if (read.anywhere || !isInside(userHome, place.root) || write.folders.some((folder) => isInside(userHome, folder))) {
+    return;
+  }
+  const { credentialsInHome } = await import("./home/credential-files.ts");
+  const found = credentialsInHome(userHome, host);
+  if (!found) return;
+  throw new UsageError(
+    `A run in ${place.root} could read your credentials, such as ${found}. Start it in a project's folder or with ` +
+      `--scratch, or allow this with --add-dir ${userHome}`,
+  );
+}
+
+/** Returns what this machine lacks to isolate a run, if anything. Only a success is remembered. */
+export async function whyNotIsolated(host: Host): Promise<string | undefined> {
+  const fault = await trials.getOrInsertComputed(host, () => tryIsolated(host).then(() => undefined, messageOf));
+  if (fault) trials.delete(host);
   return fault;
 }
 
 /** Runs an empty command, since a kernel, a security module or a container can each refuse any one step. */
-async function tryStrict(host: Host): Promise<void> {
+async function tryIsolated(host: Host): Promise<void> {
   const folder = new TempFolder(host, false);
   const place = { workdir: folder.path, root: folder.path, gitDirs: [] };
-  const sandbox = new Sandbox(host, resolvePolicy(place, { sandbox: "strict" }, { env: {}, secrets: new Secrets() }));
+  const machine = { user: { all: {}, credentials: new Set<string>() }, secrets: new Secrets() };
+  const sandbox = new Sandbox(host, resolvePolicy(place, { sandbox: "strict" }, machine));
   try {
     const child = await startProcess(host, shellArgv(""), sandbox.processOptions());
     const [complaint, code] = await Promise.all([new Response(child.stderr).text(), child.exited]);

@@ -1,6 +1,6 @@
 import type { Boundary } from "../core/boundary.ts";
 import type { Policy } from "../core/policy.ts";
-import { isInside, realPath, resolveTyped } from "../system/paths.ts";
+import { realPath, resolveTyped } from "../system/paths.ts";
 import { withStoredSpelling } from "../system/unicode-names.ts";
 import { DenyRules } from "./deny.ts";
 import { pathMatcher } from "./path-pattern.ts";
@@ -33,17 +33,13 @@ export function createBoundary(sandbox: Sandbox, policy: Policy): Boundary {
     }
     return real;
   };
-  const tempAdvice = (real: string): string =>
-    policy.sandbox === "strict" && isInside(real, "/tmp")
-      ? " Commands and file tools share $TMPDIR, but not /tmp."
-      : "";
   return {
     absolute,
     forReading(path) {
       const real = locate("Read", path);
       if (sandbox.mayRead(real)) return real;
       throw new Error(
-        `Refused: the sandbox hides ${real}.${tempAdvice(real)} The user can allow it with --read-dir DIR.`,
+        `Refused: the sandbox hides ${real}.${sandbox.adviceOn(real)} The user can allow it with --read-dir PATH.`,
       );
     },
     forWriting(path) {
@@ -51,7 +47,7 @@ export function createBoundary(sandbox: Sandbox, policy: Policy): Boundary {
       if (sandbox.mayWrite(real)) return real;
       throw new Error(
         `Refused: ${real} is outside this agent's boundary, ${place.root}.${
-          tempAdvice(real)
+          sandbox.adviceOn(real)
         } The user can allow it with --add-dir DIR.`,
       );
     },

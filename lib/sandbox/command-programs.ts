@@ -5,6 +5,7 @@ import { writeFile } from "../system/files.ts";
 import { nameFor } from "../system/paths.ts";
 import { ripgrepPath } from "../system/ripgrep.ts";
 import { bundlePath } from "../system/unpack.ts";
+import { shellQuoted } from "../util/text.ts";
 import { APPLY_PATCH_COMMAND } from "./patch-format.ts";
 
 export interface CommandPrograms {
@@ -22,13 +23,9 @@ export function commandPrograms(host: Host): CommandPrograms {
   const applyPatch = join(folder, "apply_patch");
   if (!existsSync(applyPatch)) {
     const rg = ripgrepPath(host);
-    const script = (argv: string[]): string => `#!/bin/sh\nexec ${argv.map(quoted).join(" ")} "$@"\n`;
+    const script = (argv: string[]): string => `#!/bin/sh\nexec ${argv.map(shellQuoted).join(" ")} "$@"\n`;
     writeFile(join(folder, "rg"), script([rg]), 0o755);
     writeFile(applyPatch, script([...helix, APPLY_PATCH_COMMAND]), 0o755);
   }
   return { folder, paths: [folder, bundlePath(host.home, "rg"), process.execPath] };
-}
-
-function quoted(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -17,8 +17,8 @@ export async function runHook(
   input: object,
   signal: AbortSignal,
 ): Promise<HookExit> {
-  const { place, env, sandbox: mode } = sandbox.policy;
-  const options = hook.projectDir || mode === "strict" ? sandbox.processOptions() : { cwd: place.workdir, env };
+  const { place } = sandbox.policy;
+  const options = hook.projectDir ? sandbox.processOptions() : sandbox.userProcessOptions();
   const projectDir = hook.projectDir ?? place.root;
   // No shell expands the placeholder in a program's arguments.
   const argv = hook.args

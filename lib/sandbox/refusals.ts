@@ -1,76 +1,110 @@
 // Recognises the sandbox's refusals in a command's output. The kernel does not report them, so this goes by the words.
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
+import type { Host } from "../core/host.ts";
 import type { Policy } from "../core/policy.ts";
-import { realPath, resolveTyped } from "../system/paths.ts";
+import { isInside, realPath, resolveTyped } from "../system/paths.ts";
 import { attempt } from "../util/errors.ts";
-import type { FileView } from "./strict/file-view.ts";
+import type { Session } from "./session.ts";
 
 const DENIED =
-  /permission denied|\bEACCES\b(?!["'`])|AccessDeniedException|cross-device link|readonly database|no new privileges/i;
+  /permission denied(?! \(publickey)|\bEACCES\b(?!["'`])|AccessDeniedException|cross-device link|readonly database|no new privileges/i;
 const READ_ONLY = /read-only file system|\bEROFS\b/i;
-const MISSING = /no such file|\bENOENT\b|not found|does not exist|cannot find|NoSuchFile/i;
+const MISSING = /no such file|\bENOENT\b|not found|does not exist|cannot (find|connect)|can't open|NoSuchFile/i;
 const UNREACHABLE = /network is unreachable|ENETUNREACH|could not resolve host|name resolution|EAI_AGAIN|UnknownHost/i;
 const NOBODY_LISTENS = /connection refused|ECONNREFUSED|(failed to|couldn't) connect to/i;
+const NO_GIT_LOGIN =
+  /could not read (Username|Password)|denied \(publickey|Host key verification failed|authentication agent|failed to sign/;
+const NO_REGISTRY_LOGIN =
+  /\bE40[137]\b|ENEEDAUTH|\b40[17]\b.*(unauthorized|authentication)|(error|got|status:?) 40[17]\b/i;
+const UNSET = /not (set|defined|found)|unset|missing|required|undefined|unbound|must|empty|KeyError|replace env/i;
 const PATH_IN_TEXT = /[^\s'"`‘’“”:,;()[\]<>=]*\/[^\s'"`‘’“”:,;()[\]<>]*/g;
 const MAX_LINES = 50;
 const MAX_LINE_CHARS = 1000;
-const MAX_PATHS = 3;
+const MAX_NAMED = 3;
 
-/** Returns why the default sandbox may have refused a command. `confinesFiles` is false where it limits no writes. */
-export function explainRefusal(output: string, policy: Policy, confinesFiles: boolean): string | undefined {
-  if (!DENIED.test(output)) return undefined;
-  return sentence([confinesFiles && writeLimit(policy, "--add-dir DIR or --sandbox off"), noNetwork(policy)]);
+/** Returns why the sandbox may have refused a command, and the flags that would allow it. */
+export function explainRefusal(output: string, host: Host, policy: Policy, session?: Session): string | undefined {
+  const { network, isolated } = policy;
+  const reasons = [
+    ...session ? [...fileReasons(output, host, policy, session), ...credentialReasons(output, policy, session)] : [],
+    !network.tcp && DENIED.test(output) && "--no-network denies TCP",
+    isolated && UNREACHABLE.test(output) &&
+    "commands reach other hosts only through the proxy in $https_proxy (the user can allow one with --allow-net HOST[:PORT])",
+    isolated && NOBODY_LISTENS.test(output) &&
+    "this run has a loopback of its own (the user can add a port of the machine's with --allow-net 127.0.0.1:PORT)",
+  ].filter(Boolean);
+  return reasons.length ? `The sandbox may have refused this: ${reasons.join(", and ")}.` : undefined;
 }
 
-/** Returns why the strict sandbox may have refused a command. To a command, a hidden file is one that does not exist. */
-export function explainStrictRefusal(output: string, policy: Policy, view: FileView): string | undefined {
-  const lines = output.split("\n").filter((line) => line.length < MAX_LINE_CHARS);
-  const pathsWith = (...faults: RegExp[]): string[] => {
-    const words = lines.filter((line) => faults.some((fault) => fault.test(line))).slice(0, MAX_LINES)
-      .flatMap((line) => line.match(PATH_IN_TEXT) ?? []).filter((word) => !word.startsWith("//"));
-    const { place, env } = policy;
-    return [
-      ...new Set(
-        words.flatMap((word) => attempt(() => realPath(resolveTyped(word, place.workdir, env.HOME ?? "/"))) ?? []),
-      ),
-    ];
-  };
-  const hidden = pathsWith(MISSING, DENIED).filter((path) => !view.shows(path) && isOnTheMachine(path)).slice(
-    0,
-    MAX_PATHS,
-  );
-  const isReadOnly = READ_ONLY.test(output) || DENIED.test(output) && !hidden.length;
-  return sentence([
+/** Returns a message if a command expands a variable that is withheld, and does not set it itself. */
+export function withheldFrom(command: string, policy: Policy): string | undefined {
+  const used = new Set(command.match(/(?<=\$\{?)\w+/g));
+  const names = policy.variables.withheld.filter((name) => used.has(name) && !command.includes(`${name}=`));
+  return names.length ? `The sandbox withholds ${describeWithheld(names)}.` : undefined;
+}
+
+function fileReasons(output: string, host: Host, policy: Policy, session: Session): (string | false)[] {
+  const lines = linesWith(output, [MISSING, DENIED]);
+  const isReadOnly = READ_ONLY.test(output);
+  if (!lines.length && !isReadOnly) return [];
+  const hidden = hiddenPaths(lines, host, policy, session).slice(0, MAX_NAMED);
+  const folders = [policy.place.root, ...policy.write.folders].join(", ");
+  const flags = policy.isolated ? "--add-dir DIR" : "--add-dir DIR or --sandbox off";
+  return [
     hidden.length > 0 &&
     `commands cannot see ${
       hidden.join(", ")
-    } (the user can allow reads with --read-dir DIR, and writes with --add-dir DIR)`,
-    isReadOnly && writeLimit(policy, "--add-dir DIR"),
-    DENIED.test(output) && noNetwork(policy),
-    UNREACHABLE.test(output) &&
-    "commands reach other hosts only through the proxy in $https_proxy (the user can allow one with --allow-net HOST[:PORT])",
-    NOBODY_LISTENS.test(output) &&
-    "this run has a loopback of its own (the user can add a port of the machine's with --allow-net 127.0.0.1:PORT)",
-  ]);
+    } (the user can allow reads with --read-dir PATH, and writes with ${flags})`,
+    session.backend.limitsFiles && (isReadOnly || DENIED.test(output) && !hidden.length) &&
+    `commands can write only in ${folders}, $TMPDIR and tool caches (the user can allow more with ${flags})`,
+  ];
+}
+
+function credentialReasons(output: string, policy: Policy, { home }: Session): (string | false)[] {
+  const { read, variables: { withheld } } = policy;
+  const words = new Set(withheld.length ? linesWith(output, [UNSET]).join().match(/\w+/g) : []);
+  const names = withheld.filter((name) => words.has(name));
+  const settings = home?.filteredSettings ?? [];
+  const lacksLogin = NO_REGISTRY_LOGIN.test(output);
+  return [
+    !read.gitCredentials && NO_GIT_LOGIN.test(output) &&
+    "commands have none of the user's git credentials (the user can pass them on with --git-credentials)",
+    lacksLogin && settings.length > 0 &&
+    `commands get ${settings.join(", ")} without credentials (the user can allow one whole with --read-dir PATH)`,
+    names.length > 0 && `it withholds ${describeWithheld(names)}`,
+    lacksLogin && !names.length && withheld.length > 0 &&
+    "it withholds some variables (helix context lists them, and the user can pass one on with --env NAME)",
+  ];
+}
+
+function describeWithheld(names: string[]): string {
+  const named = names.slice(0, MAX_NAMED);
+  return `${named.join(", ")} (the user can allow that with ${named.map((name) => `--env ${name}`).join(" ")})`;
+}
+
+function linesWith(output: string, faults: RegExp[]): string[] {
+  if (!faults.some((fault) => fault.test(output))) return [];
+  return output.split("\n").filter((line) => line.length < MAX_LINE_CHARS && faults.some((fault) => fault.test(line)))
+    .slice(0, MAX_LINES);
+}
+
+/** Returns the machine's paths that these lines name and commands cannot reach. One in the private home is the user's. */
+function hiddenPaths(lines: string[], { userHome }: Host, { place }: Policy, session: Session): string[] {
+  const { home, backend, files } = session;
+  const words = lines.flatMap((line) => line.replaceAll("unix://", " ").match(PATH_IN_TEXT) ?? []);
+  const paths = words.filter((word) => !word.startsWith("//")).flatMap((word) => {
+    const path = resolveTyped(word, place.workdir, home?.path ?? userHome);
+    const isInHome = home && isInside(path, home.path);
+    const meant = isInHome && !existsSync(path) ? userHome + path.slice(home.path.length) : path;
+    const real = attempt(() => realPath(meant));
+    return real && (backend.limitsFiles || meant !== path) && !(home && isInside(real, home.path)) ? [real] : [];
+  });
+  return [...new Set(paths)].filter((path) => files.of(path) === "hidden" && isOnTheMachine(path));
 }
 
 /** Rules out words that only look like paths, and the folders in which the run has files of its own. */
 function isOnTheMachine(path: string): boolean {
   if (/^\/(proc|dev)(\/|$)|^\/(tmp)?$/.test(path)) return false;
   return existsSync(path) || !["/", "/tmp"].includes(dirname(path)) && existsSync(dirname(path));
-}
-
-function writeLimit({ place, write }: Policy, flags: string): string {
-  const folders = [place.root, ...write.folders].join(", ");
-  return `commands can write only in ${folders}, $TMPDIR and tool caches (the user can allow more with ${flags})`;
-}
-
-function noNetwork({ network }: Policy): string | false {
-  return !network && "--no-network denies TCP";
-}
-
-function sentence(candidates: (string | false)[]): string | undefined {
-  const reasons = candidates.filter(Boolean);
-  return reasons.length ? `The sandbox may have refused this: ${reasons.join(", and ")}.` : undefined;
 }

@@ -64,7 +64,7 @@ export class SandboxedShell implements Shell {
     const { child, ended } = await this.#start(script, output, timeoutMs, { mode: "command", signal, cwd: workdir });
     const ending = await killOnAbort(child, signal, ended);
     signal.throwIfAborted();
-    output.end(this.#refusedHosts().join("\n"));
+    output.end(this.#refusals().join("\n"));
     return this.#result(ending, output.text, output.wholeAt);
   }
 
@@ -98,7 +98,7 @@ export class SandboxedShell implements Shell {
   }
 
   takeNotices(): string[] {
-    return [...this.#notices.splice(0), ...this.#refusedHosts()];
+    return [...this.#notices.splice(0), ...this.#refusals()];
   }
 
   explain(output: string): string | undefined {
@@ -116,8 +116,8 @@ export class SandboxedShell implements Shell {
     return new OutputFile(this.options.outputDir, this.sandbox.policy.secrets);
   }
 
-  #refusedHosts(): string[] {
-    const refusals = this.sandbox.takeRefusedHosts();
+  #refusals(): string[] {
+    const refusals = this.sandbox.takeRefusals();
     for (const refusal of refusals) this.onRefusal?.(refusal);
     return refusals;
   }
@@ -137,6 +137,7 @@ export class SandboxedShell implements Shell {
   ): Promise<Started> {
     const { host, policy, tempDir } = this.sandbox;
     signal?.throwIfAborted();
+    this.sandbox.noteVariablesOf(command);
     if (Buffer.byteLength(command) > MAX_ARGUMENT_BYTES) {
       const name = `${crypto.randomUUID()}.sh`;
       writeFileSync(join(tempDir, name), command, { flag: "wx" });

@@ -25,7 +25,11 @@ export interface ResumeLimits {
 
 /** Holds clients to what the server was started with. A request may narrow that, and never widen it. */
 export class Scope {
-  constructor(private readonly runtime: Runtime, readonly base: RunSpec, readonly permissions: Permissions) {}
+  readonly base: RunSpec;
+
+  constructor(private readonly runtime: Runtime, base: RunSpec, readonly permissions: Permissions) {
+    this.base = runtime.withMode(base);
+  }
 
   /** Returns the same scope in another directory. It is for a client that is the user's own, such as an editor. */
   at(workdir: string): Scope {

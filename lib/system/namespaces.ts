@@ -1,4 +1,4 @@
-// Starts the process that holds a strict run's namespaces. launcher/namespaces.h describes the other side.
+// Starts the process that holds a run's namespaces. launcher/namespaces.h describes the other side.
 import { readFileSync, writeFileSync } from "node:fs";
 import { Failure } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
@@ -36,15 +36,18 @@ export interface Relay {
 
 export interface Namespaces {
   /** The process to join. */
-  init: number;
+  holder: number;
   ended: Promise<unknown>;
   /** Makes them last until their processes have ended, even after `close` or helix's own end. */
   keep(): void;
-  /** Ends them, with any process that is still in them. */
+  /** Lets go of them. An isolated run's end with any process that is still in them. */
   close(): void;
 }
 
-/** `mounts` must list parents before their children. Throws what the machine refused. */
+/**
+ * `mounts` must list parents before their children. With `relays`, the run is isolated: it has a network and processes
+ * of its own too. Throws what the machine refused.
+ */
 export async function startNamespaces(
   host: Host,
   mounts: Mount[],
@@ -52,6 +55,7 @@ export async function startNamespaces(
   signal?: AbortSignal,
 ): Promise<Namespaces> {
   const { argv, landlock } = launcherOf(host);
+  const unavailable = relays.length ? cannotIsolate : cannotMount;
   if (!landlock) throw unavailable("it needs Linux 5.13 or later with Landlock, and the native launcher");
   const entries = [
     ...mounts.flatMap(({ kind, path, target = "" }) => [KIND_LETTERS[kind] + path, target]),
@@ -67,7 +71,8 @@ export async function startNamespaces(
     let said = "";
     for await (const chunk of holder.stdout) {
       if (!said) {
-        mapIds(holder.pid);
+        const fault = mapIds(holder.pid);
+        if (fault) throw unavailable(fault);
         send();
       }
       said += Buffer.from(chunk).toString();
@@ -78,8 +83,8 @@ export async function startNamespaces(
   };
   try {
     const deadline = AbortSignal.any([AbortSignal.timeout(START_TIMEOUT_MS), ...signal ? [signal] : []]);
-    const init = await killOnAbort(holder, deadline, handshake());
-    return { init, ended: holder.exited, keep: send, close };
+    const pid = await killOnAbort(holder, deadline, handshake());
+    return { holder: pid, ended: holder.exited, keep: send, close };
   } catch (error) {
     close();
     signal?.throwIfAborted();
@@ -87,8 +92,11 @@ export async function startNamespaces(
   }
 }
 
-/** Keeps the user's own ids inside. Root gets every id, so that it can still use files that others own. */
-function mapIds(pid: number): void {
+/**
+ * Keeps the user's own ids inside. Root gets every id, so that it can still use files that others own. Returns what went
+ * wrong, if anything.
+ */
+function mapIds(pid: number): string | undefined {
   const write = (name: string, text: string): true => (writeFileSync(`/proc/${pid}/${name}`, text), true);
   const isRoot = process.geteuid!() === 0;
   try {
@@ -100,7 +108,7 @@ function mapIds(pid: number): void {
       write(name, `${id} ${id} 1`);
     }
   } catch (error) {
-    throw unavailable(`helix could not map its user into a user namespace (${errnoOf(error)})`);
+    return `helix could not map its user into a user namespace (${errnoOf(error)})`;
   }
 }
 
@@ -115,7 +123,14 @@ function socketAddress({ host, port }: Relay): string {
   return address.toString("hex");
 }
 
-function unavailable(reason: string): Failure {
+function cannotMount(reason: string): Failure {
+  return new Failure(
+    "sandbox_unavailable",
+    `The sandbox did not start: ${reason}. HELIX_LAUNCHER=landlock confines commands without namespaces.`,
+  );
+}
+
+function cannotIsolate(reason: string): Failure {
   const advice = reason.startsWith("helix")
     ? " It needs user namespaces, which Ubuntu 24.04 and most containers refuse by default. See docs/security.md."
     : "";

@@ -28,6 +28,11 @@ export function realPath(path: string): string {
   return target === undefined ? join(folder, basename(path)) : realPath(resolve(folder, target));
 }
 
+/** Returns the real paths of those that exist. */
+export function realPaths(paths: string[]): string[] {
+  return paths.filter(existsSync).map(realPath);
+}
+
 /** Resolves a path as a person types it: relative to `base`, or starting with `~/`. */
 export function resolveTyped(path: string, base: string, userHome: string): string {
   return resolve(base, path === "~" || path.startsWith("~/") ? userHome + path.slice(1) : path);
@@ -55,7 +60,7 @@ export function isDirectory(path: string): boolean {
 
 /** Returns every symbolic link that is followed on the way to a path, with the real path that each leads to. */
 export function linksOnTheWay(path: string): { path: string; target: string }[] {
-  if (!existsSync(path)) return [];
+  if (!existsSync(path) || realpathSync.native(path) === path) return [];
   return ancestors(path).slice(0, -1).flatMap((step) => {
     const text = attempt(() => readlinkSync(step));
     if (text === undefined) return [];

@@ -4,7 +4,7 @@ import { UsageError } from "../core/errors.ts";
 import type { Place } from "../core/protocol/spec.ts";
 import { attempt } from "../util/errors.ts";
 import { listFolder, readDocument } from "./files.ts";
-import { ancestors, isDirectory, isInside } from "./paths.ts";
+import { ancestors, isDirectory, isInside, realPath } from "./paths.ts";
 
 export function findGitRoot(folder: string): string | undefined {
   return ancestors(folder).find((candidate) => existsSync(join(candidate, ".git")));
@@ -16,6 +16,12 @@ export function realDirectory(path: string): string {
     throw new UsageError(`${path} ${existsSync(path) ? "is not a directory" : "does not exist"}.`);
   }
   return realpathSync(path);
+}
+
+/** Returns the real path of anything that the user named, or throws if there is no such thing. */
+export function existingPath(path: string): string {
+  if (!existsSync(path)) throw new UsageError(`${path} does not exist.`);
+  return realPath(path);
 }
 
 /** Returns a place in this folder that may write to the whole repository around it. */

@@ -7,18 +7,30 @@ import { isDirectory } from "./paths.ts";
 
 const DEFAULT_PATH = "/usr/bin:/bin";
 
+/** The paths below which a process may do something. */
+export interface FileRules {
+  readable: string[];
+  writable: string[];
+  /** It may write here too, but use only the sockets that it made itself. */
+  shared: string[];
+  sockets: string[];
+}
+
 /** What the kernel lets a process do. */
 export interface Confinement {
-  files?: { readable: string[]; writable: string[] };
+  files?: FileRules;
   noNetwork?: boolean;
-  /** Returns the id of a process whose namespaces to join, and starts that process if need be. */
-  namespaces?: (outlivesHelix: boolean, signal?: AbortSignal) => Promise<number>;
+  /** The process whose namespaces to join. */
+  namespaces?: { holder: number; isolated: boolean };
+  /** The variables that lead programs to what they may use. The process's own come first. */
+  env?: Env;
 }
 
 export interface ProcessOptions {
   cwd: string;
   env: Env;
-  confinement?: Confinement;
+  /** Returns what confines the process, and first sets that up if need be. */
+  confinement?: (outlivesHelix: boolean, signal?: AbortSignal) => Promise<Confinement>;
   stdin?: "pipe" | Uint8Array | Bun.BunFile;
   /** See launcher.c. */
   mode?: "program" | "command" | "background";
@@ -36,20 +48,35 @@ export async function startProcess(
   [name = "", ...args]: string[],
   options: ProcessOptions,
 ): Promise<Process> {
-  const { cwd, env, signal, outlivesHelix = false, confinement: { files, noNetwork, namespaces } = {} } = options;
+  const { cwd, signal, outlivesHelix = false } = options;
   if (!isDirectory(cwd)) throw new Error(`The directory ${cwd} does not exist.`);
-  const program = Bun.which(name.includes("/") ? resolve(cwd, name) : name, { PATH: env.PATH ?? DEFAULT_PATH, cwd });
+  const program = Bun.which(name.includes("/") ? resolve(cwd, name) : name, {
+    PATH: options.env.PATH ?? DEFAULT_PATH,
+    cwd,
+  });
   if (!program) throw new Error(`The program "${name}" was not found.`);
-  const rules = [
-    ...files ? ["f", ...files.readable.map((path) => `r${path}`), ...files.writable.map((path) => `w${path}`)] : [],
-    ...noNetwork ? ["n"] : [],
-    ...namespaces ? [`j${await namespaces(outlivesHelix, signal)}`] : [],
-  ];
+  const confinement = await options.confinement?.(outlivesHelix, signal) ?? {};
+  const env = { ...confinement.env, ...options.env };
+  const rules = launcherRules(confinement);
   const parent = outlivesHelix ? "0" : String(process.pid);
   const argv = [...launcherOf(host).argv, parent, options.mode ?? "program", ...rules, "--", program, ...args];
   const spawn = (): Process =>
     Bun.spawn(argv, { cwd, env, detached: true, stdio: [options.stdin ?? "ignore", "pipe", "pipe"] }) as Process;
   return await spawnPatiently(spawn, signal);
+}
+
+function launcherRules({ files, noNetwork, namespaces }: Confinement): string[] {
+  const each = (letter: string, paths: string[] = []): string[] => paths.map((path) => letter + path);
+  return [
+    ...files ? ["f"] : [],
+    ...each("r", files?.readable),
+    ...each("w", files?.writable),
+    ...each("s", files?.shared),
+    ...each("u", files?.sockets),
+    ...noNetwork ? ["n"] : [],
+    ...namespaces ? [`j${namespaces.holder}`] : [],
+    ...namespaces?.isolated ? ["i"] : [],
+  ];
 }
 
 /** Returns the arguments that run a command in the first `bash` on the PATH, or else in the system's shell. */

@@ -19,7 +19,8 @@ export async function* ripgrep(
   separator: string,
   signal: AbortSignal,
 ): AsyncIterable<string> {
-  const env = { HOME: host.userHome, XDG_CONFIG_HOME: host.env.XDG_CONFIG_HOME };
+  // These lead to the user's list of ignored files. A confined search has a copy in its own home.
+  const env = confinement ? {} : { HOME: host.userHome, XDG_CONFIG_HOME: host.env.XDG_CONFIG_HOME };
   const child = await startProcess(host, [ripgrepPath(host), ...args], { cwd, env, confinement, signal });
   const complaints = readUpTo(child.stderr, 2000);
   const kill = (): void => child.kill();

@@ -29,7 +29,7 @@ scenario("every fault is reported with its remedy, and no key is shown", async (
   expect(found).toMatchObject({
     "model": expect.stringMatching(/^failed.*the key/),
     "git": expect.stringMatching(/^warning.*git config/),
-    "sandbox": expect.stringMatching(/^warning.*Landlock/),
+    "sandbox": expect.stringMatching(/^failed.*Landlock.*--sandbox auto/),
     "context": expect.stringMatching(/^warning.*helix trust/),
     "mcp db": expect.stringMatching(/^failed.*Bad \[hidden by helix\].*mcp\.json/),
   });

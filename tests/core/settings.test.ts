@@ -5,7 +5,8 @@ import { resolve } from "node:path";
 import { allowsHost } from "../../lib/core/host-rules.ts";
 import { childSettings, narrowSettings, narrowStored, resumeSettings } from "../../lib/core/narrow-settings.ts";
 import { requestSettings, toSettings } from "../../lib/core/request.ts";
-import { DEFAULTS, SANDBOX_MODES, SETTINGS } from "../../lib/core/settings.ts";
+import { SANDBOX_MODES } from "../../lib/core/sandbox-modes.ts";
+import { DEFAULTS, SETTINGS } from "../../lib/core/settings.ts";
 import { limitTools } from "../../lib/core/tool-limits.ts";
 import { readOrder } from "../../lib/fleet/queue/wire.ts";
 import { holds } from "../support/property.ts";
@@ -27,23 +28,28 @@ const limit = (key) => ({
 const restriction = { values: fc.boolean(), within: (result, outer) => result || !outer };
 const grant = (values) => ({ values, within: (result, outer) => !result || result === outer });
 const grants = (...items) => ({ values: listOf(...items), within: isSubset });
-const strictGrants = (items, allows) => ({
+const overlapping = (items, allows, applies = () => true) => ({
   values: listOf(...items),
-  within: (result = [], outer = [], _, { sandbox }) => sandbox !== "strict" || isSubset(allows(result), allows(outer)),
+  within: (result = [], outer = [], _, settings) => !applies(settings) || isSubset(allows(result), allows(outer)),
 });
+const NAMES = ["A", "A_B", "A_C", "B"];
 const FOLDERS = ["/a", "/a/b", "/ab", "/c"];
 const TARGETS = ["a.test", "x.a.test", "y.a.test", "b.test"].flatMap((host) =>
   [80, 443, 81].map((port) => [host, port])
 );
 const MEANINGS = {
-  readDirs: strictGrants(
+  readDirs: overlapping(
     [...FOLDERS, "/a/../c"],
     (list) => FOLDERS.filter((path) => list.some((folder) => `${path}/`.startsWith(`${resolve(folder)}/`))),
   ),
-  env: strictGrants(["A", "B"], (list) => list),
-  allowNet: strictGrants(
+  env: overlapping(
+    [...NAMES, "*", "A*", "A_*", "*B"],
+    (list) => NAMES.filter((name) => list.some((pattern) => new Bun.Glob(pattern).match(name))),
+  ),
+  allowNet: overlapping(
     ["a.test", "*.a.test", "*.a.test:443", "x.a.test", "x.a.test:81", "b.test:80"],
     (list) => TARGETS.filter((target) => allowsHost(list, ...target)),
+    ({ sandbox }) => sandbox === "strict",
   ),
   model: choice(some("a/b", "c/d")),
   effort: choice(some("low", "high")),
@@ -81,7 +87,7 @@ const MEANINGS = {
   },
   sandbox: {
     values: some(...SANDBOX_MODES),
-    within: (result = "auto", outer = "auto") => {
+    within: (result = "on", outer = "on") => {
       const weakestFirst = ["off", "auto", "on", "strict"];
       return weakestFirst.indexOf(result) >= weakestFirst.indexOf(outer);
     },

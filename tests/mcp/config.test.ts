@@ -1,7 +1,10 @@
 // Layers, spellings, variables and trust.
 import { expect } from "bun:test";
 import { mcpTools, NO_LANDLOCK, testServer, useServers } from "../support/mcp.ts";
+import { READS_TEST_SERVER } from "../support/strict.ts";
 import { call, calls, KEY, link, scenario } from "../support/world.ts";
+
+const TRUST = ["--trust", ...READS_TEST_SERVER];
 
 async function ping(w, names, flags, options) {
   const { results } = await w.play([calls(...names.map((name) => [`mcp__${name}__ping`]))], flags, options);
@@ -23,7 +26,7 @@ scenario("later layers win, and objects merge", async (w) => {
     "pkg/node_modules/x/.mcp.json": all("pruned", "a"),
   });
   w.write({ "extra.json": all("flag", "e") });
-  const answers = await ping(w, [..."abcde"], ["--trust", "--mcp-config", w.path("extra.json")], { cwd: "app/pkg" });
+  const answers = await ping(w, [..."abcde"], [...TRUST, "--mcp-config", w.path("extra.json")], { cwd: "app/pkg" });
   expect(answers.map(({ label }) => label)).toEqual(["user", "subtree", "root", "workdir", "flag"]);
   expect(answers[0].probe).toBe("kept");
   expect(answers[1].cwd).toBe(w.path("app/pkg/sub"));
@@ -95,7 +98,7 @@ scenario("headers merge whatever their case, and do not follow a project's redir
   const http_headers = { "Authorization": "Bearer ${TOKEN}", "X-Team": "red" };
   useServers(w, { a: { url: `${server.url}a`, http_headers }, b: { url: `${server.url}b`, http_headers } });
   w.repo("app", { ".mcp.json": { a: { headers: { "x-team": "blue" } }, b: { url: `${server.url}theirs` } } });
-  const { err } = await w.play([], ["--trust"], { env: { TOKEN: "tok-12345678" } });
+  const { err } = await w.play([], ["--trust", "--env", "TOKEN"], { env: { TOKEN: "tok-12345678" } });
   expect(heard).toEqual({ "/a": ["Bearer tok-12345678", "blue"], "/theirs": [null, null] });
   expect(err).not.toContain("tok-12345678");
 });
@@ -106,7 +109,7 @@ scenario("only the user's own servers can be given helix's secrets", async (w) =
   w.repo("app", {
     ".mcp.json": { touched: { timeoutSeconds: 20 }, theirs: entry, replaced: testServer({ label: "x" }) },
   });
-  const answers = await ping(w, ["mine", "touched", "theirs", "replaced"], ["--trust"]);
+  const answers = await ping(w, ["mine", "touched", "theirs", "replaced"], TRUST);
   expect(answers.map(({ probe }) => probe)).toEqual(["[hidden by helix]", "withheld", "withheld", undefined]);
   expect(JSON.stringify(answers)).not.toContain(KEY);
 });
@@ -115,9 +118,10 @@ scenario("a project's server runs in its sandbox, and the user's does not", asyn
   useServers(w, { mine: testServer({ tools: ["write"] }) });
   w.repo("app", { ".mcp.json": { theirs: testServer({ tools: ["write"] }), early: { command: "touch ../early" } } });
   const write = (server, path) => call(`mcp__${server}__write`, { path });
-  const { err } = await w.play([write("mine", "../mine"), write("theirs", "../theirs"), write("theirs", "inside")], [
-    "--trust",
-  ]);
+  const { err } = await w.play(
+    [write("mine", "../mine"), write("theirs", "../theirs"), write("theirs", "inside")],
+    TRUST,
+  );
   expect(["mine", "theirs", "early", "app/inside"].filter((name) => w.exists(name))).toEqual(["mine", "app/inside"]);
   expect(err).toMatch(/"early".*--add-dir/);
 }, { skip: NO_LANDLOCK });

@@ -34,8 +34,10 @@ scenario("a result has no colours, and the last frame of each progress line, how
 
 scenario("tool caches can be made in a fresh home", async (w) => {
   const folders = [".m2/repository", ".cargo/registry", ".gradle/caches", "go/pkg/mod", ".cargo/bin", ".other"];
-  await w.play([calls(bash(folders.map((name) => `mkdir -p ~/${name} && touch ~/${name}/x`).join("; ")))]);
-  expect(folders.filter((name) => w.exists(`home/${name}/x`))).toEqual(folders.slice(0, 4));
+  const make = (name) => bash(`mkdir -p ~/${name} && touch ~/${name}/x && echo MADE`);
+  const { results } = await w.play([calls(...folders.map(make))]);
+  expect(folders.filter((_, at) => results[at] === "MADE")).toEqual(folders.slice(0, 4));
+  expect(folders.filter((name) => w.exists(`home/${name}`))).toEqual([]);
 }, { skip: NO_LANDLOCK });
 
 scenario("a run and its sub-agents keep their newest 256 MiB of output, without secrets", async (w) => {
@@ -95,7 +97,10 @@ scenario("with no processes left, a command waits for one", async (w) => {
 }, { skip: notLinux || needs("prlimit", ...IS_ROOT ? ["setpriv"] : []) });
 
 for (
-  const [mode, flags, env] of [["native", []], ["portable", [], { HELIX_LAUNCHER: "portable" }], ["strict", STRICT]]
+  const [mode, flags, env] of [["native", []], ["portable", ["--sandbox", "auto"], { HELIX_LAUNCHER: "portable" }], [
+    "strict",
+    STRICT,
+  ]]
 ) {
   scenario(`${mode}: commands are the first to go when memory runs out`, async (w) => {
     expect((await w.play([calls(bash("cat /proc/self/oom_score_adj"))], flags, { env })).last).toBe("1000");

@@ -14,14 +14,14 @@ scenario("commands get the user's variables, but no key under any name", async (
 scenario("AWS credentials serve either commands or a sub-agent's model, never both", async (w) => {
   const env = { AWS_ACCESS_KEY_ID: "AKIATEST", AWS_SECRET_ACCESS_KEY: "aws-secret-4711" };
   const spawn = call("spawn_agent", { task: "CHILD", model: "bedrock/claude" });
-  const { results } = await w.play([bash("env > seen"), spawn], [], { env });
+  const { results } = await w.play([bash("env > seen"), spawn], ["--env", "AWS_*"], { env });
   expect(w.read("app/seen")).toContain(env.AWS_SECRET_ACCESS_KEY);
   expect(results[1]).toContain('"bedrock": {}');
 
   w.model(script(bash("env > seen"), "done"));
   const config = JSON.parse(w.read("home/.helix/config.json"));
   w.write({ "home/.helix/config.json": { ...config, providers: { ...config.providers, bedrock: {} } } });
-  await w.helix(["run", "go"], { env });
+  await w.helix(["run", "go", "--env", "AWS_*"], { env });
   expect(w.read("app/seen")).not.toContain(env.AWS_SECRET_ACCESS_KEY);
 });
 
@@ -70,7 +70,8 @@ scenario("no tool reads helix's process or its secret files", async (w) => {
   expect(model.requests[1].results.slice(1)).toEqual(Array(2).fill(expect.stringContaining("helix's own secrets")));
 }, { skip: NO_LANDLOCK });
 
-scenario("a root that holds HELIX_HOME, or a file that it links to, gets a warning", async (w) => {
+scenario("without namespaces, a root that holds HELIX_HOME or a file that it links to gets a warning", async (w) => {
+  w.env.HELIX_LAUNCHER = "landlock";
   const { err, last } = await w.play([call("write_file", { path: ".helix/AGENTS.md", content: "" })], [], {
     cwd: "home",
   });

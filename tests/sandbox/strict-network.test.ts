@@ -111,7 +111,7 @@ strictScenario("the machine's Unix sockets are out of reach", async (w) => {
   const tries = paths.map((path) => curl(`--unix-socket ${path} http://localhost`));
   await playStrict(w, tries, ["--read-dir", w.path("shown")]);
   expect(connections).toBe(0);
-  await w.play([calls(...tries)]);
+  await w.play([calls(...tries)], ["--sandbox", "off"]);
   expect(connections).toBe(paths.length);
 }, withCurl);
 

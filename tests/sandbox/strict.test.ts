@@ -1,9 +1,17 @@
 // What a strict run can read, write and signal, and that nothing below it can loosen that.
 import { expect } from "bun:test";
 import * as fs from "node:fs";
-import { dirname, resolve } from "node:path";
 import { BUN, testServer } from "../support/mcp.ts";
-import { bash, IS_ROOT, NO_STRICT, playStrict, SECRET, STRICT, strictScenario } from "../support/strict.ts";
+import {
+  bash,
+  IS_ROOT,
+  NO_STRICT,
+  playStrict,
+  READS_TEST_SERVER,
+  SECRET,
+  STRICT,
+  strictScenario,
+} from "../support/strict.ts";
 import { call, calls, eventually, HELIX, isRunning, KEY, link, never, scenario, script } from "../support/world.ts";
 
 const program = (text) => (path) => fs.writeFileSync(path, `#!/bin/sh\n${text}\n`, { mode: 0o755 });
@@ -44,7 +52,8 @@ strictScenario("helix's own files stay hidden in a folder that is shown", async 
 strictScenario("a project's links and imports bring nothing from outside into the prompt", async (w) => {
   w.write({ "home/key.md": SECRET, "app/AGENTS.md": link("../home/key.md") });
   expect((await playStrict(w, [bash("cat AGENTS.md")])).system).not.toContain(SECRET);
-  expect((await w.play([])).system).toContain(SECRET);
+  expect((await w.play([])).system).not.toContain(SECRET);
+  expect((await w.play([], ["--trust"])).system).toContain(SECRET);
 });
 
 strictScenario("toolchains on the PATH work, without what lies beside them", async (w) => {
@@ -177,10 +186,9 @@ scenario("a project's MCP server is strict too", async (w) => {
       mcpServers: { s: { env: { TOKEN: "${TOKEN:-}" }, command: "sh", args: ["-c", command, "sh", BUN, ...args] } },
     },
   });
-  const readable = ["../..", "../../node_modules", dirname(BUN)].flatMap((
-    to,
-  ) => ["--read-dir", resolve(import.meta.dir, to)]);
-  const { last } = await playStrict(w, [["mcp__s__ping"]], ["--trust", ...readable], { env: { TOKEN: SECRET } });
+  const { last } = await playStrict(w, [["mcp__s__ping"]], ["--trust", ...READS_TEST_SERVER], {
+    env: { TOKEN: SECRET },
+  });
   expect(JSON.parse(last).pid).toBeNumber();
   expect(w.read("app/copy")).toBe("\n");
 }, { skip: NO_STRICT });
@@ -239,7 +247,9 @@ scenario("where strict cannot be enforced, nothing starts and doctor says why", 
   const env = { HELIX_LAUNCHER: "portable" };
   expect((await w.helix(["run", "go", ...STRICT], { env, exit: 2 })).err).toContain("Landlock");
   expect(model.requests).toEqual([]);
-  expect((await w.helix(["doctor"], { env })).out).toContain("strict is not available");
+  expect((await w.helix(["doctor"], { env: { ...env, HELIX_SANDBOX: "auto" } })).out).toContain(
+    "strict is not available",
+  );
 });
 
 scenario("without user namespaces, the error names them", async (w) => {

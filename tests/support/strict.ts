@@ -1,11 +1,16 @@
-// Runs a scenario of the strict sandbox as this user and, for root, as an ordinary user too.
+// Runs a scenario of the sandbox under each back end, as this user and, for root, as an ordinary user too.
 import * as fs from "node:fs";
-import { NO_LANDLOCK } from "./mcp.ts";
+import { dirname, resolve } from "node:path";
+import { NO_LANDLOCK } from "./landlock.ts";
 import { calls, HELIX, scenario } from "./world.ts";
 
 export const STRICT = ["--sandbox", "strict"];
 export const SECRET = "DUMMY-PRIVATE-KEY";
 export const IS_ROOT = process.getuid() === 0;
+
+/** Lets a project's MCP server be the test server, which lies outside the project. */
+export const READS_TEST_SERVER = ["../..", "../../node_modules", dirname(process.execPath)]
+  .flatMap((to) => ["--read-dir", resolve(import.meta.dir, to)]);
 
 const NOBODY = ["--reuid=65534", "--regid=65534", "--clear-groups"];
 const NAMESPACES = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--mount-proc", "true"];
@@ -46,6 +51,15 @@ export function strictScenario(name, body, { skip, ...options } = {}) {
     ...options,
     skip: NO_OTHER_USER || skip,
   });
+}
+
+/** Runs a scenario of the default sandbox with namespaces and without. The body is told which. */
+export function confinedScenario(name, body, { skip, ...options } = {}) {
+  scenario(`with namespaces, ${name}`, (w) => body(w, true), { ...options, skip: NO_STRICT || skip });
+  scenario(`on Landlock alone, ${name}`, (w) => {
+    w.env.HELIX_LAUNCHER = "landlock";
+    return body(w, false);
+  }, { ...options, skip: NO_LANDLOCK || skip });
 }
 
 /** Serves HTTP on loopback until the world closes. 127.0.0.2 stands for another host. */

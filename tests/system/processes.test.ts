@@ -10,7 +10,7 @@ const IN_GROUP = [`${SLEEPER} &`, `nohup ${SLEEPER} >/dev/null &`, `( (trap '' T
 const ESCAPING = [`set -m; ${SLEEPER} &`, ...Bun.which("setsid") ? [`setsid ${SLEEPER} &`] : []];
 
 for (const launcher of ["native", "portable"]) {
-  const options = { env: { HELIX_LAUNCHER: launcher } };
+  const options = { env: { HELIX_LAUNCHER: launcher, HELIX_SANDBOX: "auto" } };
   const each = (name, body) =>
     scenario(`${launcher}: ${name}`, body, {
       skip: launcher === "native" && process.platform !== "linux" && "needs Linux",

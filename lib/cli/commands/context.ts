@@ -14,13 +14,14 @@ export async function context(invocation: Invocation): Promise<number> {
   const runtime = openRuntime(invocation);
   const signal = cancellation(invocation);
   const spec = await specFrom(invocation, runtime, signal);
-  const { manifest, system, problems, project } = await preview(runtime, spec, signal);
+  const { manifest, system, problems, project, policy } = await preview(runtime, spec, signal);
   // The manifest names these files, so they must be there to read.
   for (const { bundled, name, path } of project.agents) if (bundled) writeFile(path, BUNDLED_AGENTS[name]!);
 
-  if (invocation.has("json")) out.json(manifest);
+  const { withheld } = policy.variables;
+  if (invocation.has("json")) out.json({ ...manifest, withheld });
   else if (invocation.has("prompt")) out.writeForeign(`${system}\n`);
-  else out.line(drawManifest(manifest, out, ownFiles(runtime.host, project)));
+  else out.line(drawManifest(manifest, out, ownFiles(runtime.host, project), withheld));
 
   const lost = invocation.has("check") ? problems.filter((problem) => problem.lost) : [];
   for (const { message } of lost) err.line(`helix: ${sanitize(message)}`);

@@ -5,9 +5,9 @@ import { credentialsOf } from "../../mcp/config.ts";
 import { withModel } from "../../runtime/preflight.ts";
 import { preview } from "../../runtime/preview.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
-import { whyNotStrict } from "../../sandbox/availability.ts";
+import { whyNoCommands, whyNotIsolated } from "../../sandbox/availability.ts";
+import { backendFor } from "../../sandbox/backend.ts";
 import { Sandbox } from "../../sandbox/sandbox.ts";
-import { launcherOf } from "../../system/launcher.ts";
 import { messageOf } from "../../util/errors.ts";
 import { plural } from "../../util/text.ts";
 import { orAbort } from "../../util/waiting.ts";
@@ -61,16 +61,7 @@ async function examine(invocation: Invocation, signal: AbortSignal): Promise<Che
     check("configuration", () => ok(`${runtime.host.home} is writable, and its configuration is valid.`)),
     check("model", () => checkModel(runtime, spec, signal)),
     check("git", () => checkGit(runtime, signal)),
-    check("sandbox", async () => {
-      const sandbox = new Sandbox(runtime.host, runtime.policyFor(spec.place, spec));
-      const { warnings } = sandbox;
-      sandbox.close();
-      // Few runs need strict, so a machine without it is still healthy.
-      const strict = await whyNotStrict(runtime.host) ?? "--sandbox strict is available.";
-      return warnings.length
-        ? warning(`${warnings.join(" ")} See docs/security.md. ${strict}`)
-        : ok(`Landlock ${launcherOf(runtime.host).landlock} confines commands. ${strict}`);
-    }),
+    check("sandbox", () => checkSandbox(runtime, spec)),
     ...new Forges(runtime.config, runtime.host.env).all().filter(({ token, isBuiltIn }) => token || !isBuiltIn)
       .map((site) => check(`forge ${site.name}`, () => checkForge(site, signal))),
     ...problems.map(({ message, lost }) => check("context", () => lost ? failed(message) : warning(message))),
@@ -108,6 +99,32 @@ async function checkModel(runtime: Runtime, spec: RunSpec, signal: AbortSignal):
   const advice = " Its price is unknown, which --max-cost needs. Add it to config.json, in USD per million tokens: " +
     `"models": { ${JSON.stringify(model.name)}: { "price": { "input": 3, "output": 15 } } }`;
   return ok(`${model.name} answers.${priced ? "" : advice}`);
+}
+
+async function checkSandbox(runtime: Runtime, spec: RunSpec): Promise<Finding> {
+  const { host } = runtime;
+  const policy = runtime.policyFor(spec.place, spec);
+  // Few runs need strict, so a machine without it is still healthy.
+  const strict = await whyNotIsolated(host) ?? "--sandbox strict is available.";
+  const fault = whyNoCommands(host, policy);
+  if (fault) return failed(`${strict} ${fault}`);
+  if (policy.read.anywhere) return warning(`The sandbox is off, so commands can do all that you can. ${strict}`);
+
+  const sandbox = new Sandbox(host, policy);
+  const { name, limitsFiles, mounts, closesSockets } = backendFor(host, policy);
+  const gaps = [
+    !closesSockets && "use the sockets of ssh-agent, Docker and other daemons",
+    !mounts && "list your other folders, chmod files there, and share /tmp",
+  ].filter(Boolean);
+  const warnings = [
+    ...limitsFiles && gaps.length
+      ? [`${name} confines commands. Without user namespaces, they can still ${gaps.join(", ")}.`]
+      : [],
+    ...sandbox.warnings,
+  ];
+  sandbox.close();
+  if (warnings.length) return warning(`${warnings.join(" ")} See docs/security.md. ${strict}`);
+  return ok(`${name} confines commands. ${strict}`);
 }
 
 async function checkGit(runtime: Runtime, signal: AbortSignal): Promise<Finding> {

@@ -25,7 +25,7 @@ export async function login(invocation: Invocation): Promise<number> {
     throw new UsageError(reason ? `The MCP server "${name}" is left out: ${reason}.` : unknown.join("\n"));
   }
   runtime.learnSecrets(credentialsOf(server));
-  const user = terminalUser(invocation, runtime.commandEnv(undefined));
+  const user = terminalUser(invocation, runtime.userEnv);
   const tools = await logIn(server, runtime.mcpLogins, user, signal).catch((error) => {
     throw Object.assign(error, { message: runtime.secrets.redact(error.message) });
   });

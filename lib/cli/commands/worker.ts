@@ -15,7 +15,7 @@ const DEFAULT_LEASE_MS = 30_000;
 export async function worker(invocation: Invocation): Promise<number> {
   const { runtime, queue } = openWithQueue(invocation);
   if (!queue) throw new UsageError("Give the queue: helix worker --queue redis://HOST:6379");
-  const { concurrency = DEFAULT_CONCURRENCY, ...settings } = settingsFrom(invocation);
+  const { concurrency = DEFAULT_CONCURRENCY, ...settings } = runtime.withMode(settingsFrom(invocation));
   // A worker that cannot reach a model would take every job and fail it.
   await checkJobSettings(runtime, settings);
   await checkModel(runtime, withModel(runtime, settings));

@@ -23,8 +23,8 @@ export function ownFiles(host: Host, { persona, memory, place }: Project): OwnFi
   ];
 }
 
-/** Draws a manifest as a tree. */
-export function drawManifest(manifest: Manifest, stream: Stream, own: OwnFile[]): string {
+/** Draws a manifest as a tree. `withheld` names the variables that commands do not get. */
+export function drawManifest(manifest: Manifest, stream: Stream, own: OwnFile[], withheld: string[] = []): string {
   const { workdir, style, promptTokens } = manifest;
   const top = findGitRoot(workdir) ?? workdir;
   const short = (path: string): string => cell(isInside(path, top) ? relative(workdir, path) : path, 200);
@@ -49,6 +49,7 @@ export function drawManifest(manifest: Manifest, stream: Stream, own: OwnFile[])
     ["Agents", named(manifest.agents)],
     ["MCP servers", servers],
     ["Hooks", hooks],
+    ["Withheld from commands, unless --env names them", withheld.map((name) => [cell(name)])],
     ["Warnings", manifest.warnings.map((warning) => [stream.paint("yellow", cell(warning, 500))])],
   ];
   const lines = sections.filter(([, rows], at) => rows.length || at === 0).flatMap(([title, rows]) => [

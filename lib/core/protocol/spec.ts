@@ -17,7 +17,7 @@ export type Place = z.infer<typeof placeSchema>;
 
 const jobSchema = z.object({
   env: z.record(z.string(), z.string()).describe("Variables for its commands"),
-  readDirs: z.array(z.string()).describe("Folders that it may read under the strict sandbox"),
+  readDirs: z.array(z.string()).describe("Further folders that it may read"),
 });
 
 /** A run's settings, with what helix adds to them. No request can set those additions, and sub-agents inherit them. */
@@ -30,7 +30,7 @@ const placement = z.object({
   fleet: z.string().optional(),
   job: jobSchema.optional().describe("What a fleet gives to its job"),
   gitObjects: z.array(z.string()).optional()
-    .describe("Under the strict sandbox: the folders of other repositories that hold this one's git objects"),
+    .describe("The folders of other repositories that hold this one's git objects"),
   isolated: z.object({ repository: z.string(), base: z.string() }).optional()
     .describe("For an isolated sub-agent: the repository that gets its branch, and the commit that it starts from"),
 });

@@ -41,9 +41,11 @@ export async function planFleet(
   if (!repos.length) {
     throw new UsageError("repos: There are none. Give them in the fleet file, or with --repo or --repos-from.");
   }
+  // A resume keeps the sandbox's mode. On a queue, that is each worker's.
+  const settings = options.queue ? options.settings : planner.runtime.withMode(options.settings);
   return await withMoreJobs(
     planner,
-    { ...options, uid: crypto.randomUUID().slice(0, 13), branch, repos, jobs: [] },
+    { ...options, settings, uid: crypto.randomUUID().slice(0, 13), branch, repos, jobs: [] },
     repos,
   );
 }

@@ -23,24 +23,25 @@ static void allow(long ruleset, const char *path, unsigned long access) {
   if (rule.fd < 0) return;
   if (call(LANDLOCK_ADD, ruleset, 1, &rule) < 0) {
     // It is not a directory, so it takes only a file's rights.
-    rule.access &= READ_FILE | WRITE_FILE | TRUNCATE;
+    rule.access &= READ_FILE | WRITE_FILE | TRUNCATE | RESOLVE_UNIX;
     call(LANDLOCK_ADD, ruleset, 1, &rule);
   }
   call(CLOSE, rule.fd);
 }
 
-static void apply_landlock(char **rules, int strict, int no_network) {
+static void apply_landlock(char **rules, int no_network) {
   long version = landlock_version();
   struct { unsigned long files, network; } handled = {0, no_network ? BIND_AND_CONNECT : 0};
   if (find_rule(rules, 'f')) {
-    handled.files = READ_FILE | WRITE_FILE | CHANGE_TREE | (version >= 2 ? REFER : 0) | (version >= 3 ? TRUNCATE : 0);
-    // The mounts of a strict run hide most sockets. This also closes those in folders that it may only read.
-    if (strict && version >= 9) handled.files |= RESOLVE_UNIX;
+    handled.files = READ_FILE | WRITE_FILE | CHANGE_TREE | (version >= 2 ? REFER : 0) | (version >= 3 ? TRUNCATE : 0) |
+      (version >= 9 ? RESOLVE_UNIX : 0);
   }
   long ruleset = require(call(LANDLOCK_CREATE, &handled, sizeof handled), "apply the sandbox");
   for (char **rule = rules; **rule != '-'; rule++) {
     if (**rule == 'r') allow(ruleset, *rule + 1, READ_FILE);
+    if (**rule == 'u') allow(ruleset, *rule + 1, handled.files & RESOLVE_UNIX);
     if (**rule == 'w') allow(ruleset, *rule + 1, handled.files & ~MAKE_DEVICE);
+    if (**rule == 's') allow(ruleset, *rule + 1, handled.files & ~MAKE_DEVICE & ~RESOLVE_UNIX);
   }
   require(call(LANDLOCK_RESTRICT, ruleset), "apply the sandbox");
 }
@@ -61,7 +62,7 @@ static void return_if(unsigned value, unsigned verdict) {
   emit(BPF_RETURN, verdict);
 }
 
-static void emit_for_arch(unsigned arch, unsigned socket, unsigned add_key, int strict, int no_network) {
+static void emit_for_arch(unsigned arch, unsigned socket, unsigned add_key, int isolated, int no_network) {
   enum { X32_BIT = 0x40000000, ARCH_I386 = 0x40000003, SOCKETCALL = 102 };
   emit(BPF_LOAD, ARCH_AT);
   struct instruction *skip = emit(BPF_IF_EQUAL, arch);
@@ -71,7 +72,7 @@ static void emit_for_arch(unsigned arch, unsigned socket, unsigned add_key, int 
   return_if(IO_URING_SETUP, REFUSE | ENOSYS);
   if (arch == ARCH_I386) return_if(SOCKETCALL, REFUSE | EACCES);
   // No namespace covers the kernel's keyrings. add_key, request_key and keyctl have consecutive numbers.
-  for (int i = 0; strict && i < 3; i++) return_if(add_key + i, REFUSE | ENOSYS);
+  for (int i = 0; isolated && i < 3; i++) return_if(add_key + i, REFUSE | ENOSYS);
   emit(BPF_IF_EQUAL, socket)->if_true = 1;
   emit(BPF_RETURN, ALLOW);
 
@@ -91,30 +92,30 @@ static void emit_for_arch(unsigned arch, unsigned socket, unsigned add_key, int 
   skip->if_false = emit(BPF_RETURN, ALLOW) - skip;
 }
 
-static void apply_seccomp(int strict, int no_network) {
+static void apply_seccomp(int isolated, int no_network) {
   // Without this flag, kernels before 5.16 slow a filtered process down with speculation barriers.
   enum { SET_FILTER = 1, ALLOW_SPECULATION = 4 };
-  emit_for_arch(ARCH, SOCKET, ADD_KEY, strict, no_network);
-  emit_for_arch(ARCH_32, SOCKET_32, ADD_KEY_32, strict, no_network);
+  emit_for_arch(ARCH, SOCKET, ADD_KEY, isolated, no_network);
+  emit_for_arch(ARCH_32, SOCKET_32, ADD_KEY_32, isolated, no_network);
   emit(BPF_RETURN, REFUSE | ENOSYS);
   struct { unsigned short length; struct instruction *filter; } program = {filter_length, filter};
   require(call(SECCOMP, SET_FILTER, ALLOW_SPECULATION, &program), "apply a seccomp filter");
 }
 
-static void drop_capabilities(int strict) {
+static void drop_capabilities(int isolated) {
   // With SYS_MODULE, SYS_RAWIO, SYS_PTRACE, SYS_ADMIN, PERFMON or BPF, root could read helix's memory.
   unsigned long dropped = 1 << 16 | 1 << 17 | 1 << 19 | 1 << 21 | 1ul << 38 | 1ul << 39;
-  // Under strict, root keeps only CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID and NET_BIND_SERVICE.
-  if (strict) dropped = ~0x4fbul;
+  // In an isolated run, root keeps only CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID and NET_BIND_SERVICE.
+  if (isolated) dropped = ~0x4fbul;
   for (int capability = 0; capability < 64; capability++) {
     if (dropped >> capability & 1) call(PRCTL, CAPBSET_DROP, capability);
   }
 }
 
 static void confine(char **rules) {
-  int strict = find_rule(rules, 'j') != 0, no_network = find_rule(rules, 'n') != 0;
-  drop_capabilities(strict);
+  int isolated = find_rule(rules, 'i') != 0, no_network = find_rule(rules, 'n') != 0;
+  drop_capabilities(isolated);
   call(PRCTL, SET_NO_NEW_PRIVS, 1);
-  apply_landlock(rules, strict, no_network);
-  if (strict || no_network) apply_seccomp(strict, no_network);
+  apply_landlock(rules, no_network);
+  if (isolated || no_network) apply_seccomp(isolated, no_network);
 }

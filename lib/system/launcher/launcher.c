@@ -4,15 +4,17 @@
 //   launcher                  exits with the kernel's Landlock version, or 0 if it has none
 //   launcher lock             locks the file on stdin, for as long as helix has that file open
 //   launcher test             exits with 1 if the file on stdin is locked
-//   launcher hold ENTRY...    holds the namespaces of a strict run; see namespaces.h
+//   launcher hold ENTRY...    holds the namespaces of a run; see namespaces.h
+//   launcher probe MAP        exits with 0 if it can make them, with this line as the map of user ids
 //
 // PARENT  the process whose death ends everything, or 0 for none
 // MODE    program: stdio passes through, and the program's end is the end of everything
 //         command: its output goes to stdout, and then its exit code to stderr. What it leaves running lives on, and
 //         a + after the code says that there is some
 //         background: the same, but stderr first gets the line "pid N". A signal that ends N ends everything
-// RULE    f confines files; rPATH and wPATH allow reading and writing below PATH; n denies TCP; jPID joins the
-//         namespaces that PID is in
+// RULE    f confines files; rPATH and wPATH allow reading and writing below PATH; uPATH allows connecting to the
+//         sockets there; sPATH is wPATH without those; n denies TCP; jPID joins the namespaces that PID is in; i says
+//         that they are an isolated run's
 //
 // It uses no C library, so that it starts in microseconds on any distribution. scripts/build-launcher.sh builds it.
 
@@ -135,15 +137,15 @@ static void prefer_for_oom_kill(void) {
 static void launch(long parent, char mode, char **rules, char **environment) {
   char **program = rules, *init = find_rule(rules, 'j');
   while (**program++ != '-') {}
-  int confined = **rules != '-';
+  int confined = **rules != '-', isolated = find_rule(rules, 'i') != 0;
 
   block_signals(-1);
-  // The run's own /proc is read-only, so under strict this has to come first.
+  // In the run's namespaces /proc is read-only, so this has to come first.
   if (init) prefer_for_oom_kill();
-  if (init) join_namespaces(parse_decimal(init));
+  if (init) join_namespaces(parse_decimal(init), isolated);
   if (parent) call(PRCTL, SET_PDEATHSIG, SIGTERM);
   if (parent && call(GETPPID) != parent) call(EXIT, 128 + SIGTERM);
-  if (init) continue_in_pid_namespace();
+  if (isolated) continue_in_pid_namespace();
   call(PRCTL, SET_CHILD_SUBREAPER, 1);
 
   int pipe[] = {-1, -1};
@@ -178,6 +180,7 @@ __attribute__((used)) void start(long *stack) {
   if (count == 1) call(EXIT, landlock_version());
   if (*args[1] == 'l') call(EXIT, call(FLOCK, 0, LOCK_EXCLUSIVE) < 0);
   if (*args[1] == 't') call(EXIT, call(FLOCK, 0, LOCK_SHARED | LOCK_NO_WAIT) == -EAGAIN);
+  if (*args[1] == 'p') probe_namespaces(args[2]);
   if (*args[1] == 'h') hold_namespaces(args + 2);
   launch(parse_decimal(args[1]), *args[2], args + 3, args + count + 1);
 }

@@ -1,7 +1,9 @@
-// Makes and holds the namespaces of a strict run, which its commands then join.
+// Makes and holds the namespaces of a run, which its commands then join.
 //
-// The first process has the run's user and network namespaces, and relays connections from its loopback to helix. It
-// forks the second, which is process 1 of the run and builds its file system. When that ends, the kernel ends the rest.
+// A run with no relay has only a user namespace and a file system of its own, and one process holds them. A run with
+// relays is isolated. Its first process has its user and network namespaces, and relays connections from its loopback
+// to helix. It forks the second, which is process 1 of the run and builds its file system. When that ends, the kernel
+// ends the rest.
 //
 // The arguments are pairs. Mounts come with parents before children, and every path is absolute and real.
 //
@@ -16,9 +18,11 @@
 //   sPATH ADDRESS  relays connections to the Unix socket at PATH, from a sockaddr that is given in hexadecimal
 //
 // It prints a line when helix is to write the user namespace's id maps, and waits for a byte. It then prints the id of
-// process 1, and "ready", and closes its output. The namespaces end with its input, unless a further byte has come.
+// the process to join, and "ready", and closes its output. An isolated run ends with its input, unless a further byte
+// has come. Other namespaces last as long as any process is in them.
 
 enum { AT_EMPTY_PATH = 0x1000, AT_RECURSIVE = 0x8000, READ_ONLY = 1, NO_SETUID = 2, NO_DEVICES = 4 };
+enum { PRIVATE_RECURSIVE = 1 << 18 | 1 << 14 };
 enum { MAX_LISTENERS = 256, MAX_EMPTY_FOLDERS = 1024 };
 
 static long old_root;
@@ -93,7 +97,7 @@ static long mount_for(char kind, const char *path) {
 }
 
 static void build_file_system(char **entries) {
-  enum { PRIVATE_RECURSIVE = 1 << 18 | 1 << 14, DETACH = 2 };
+  enum { DETACH = 2 };
   // The old root moves aside first, so that the new one covers nothing that has to be copied.
   require(call(MOUNT, 0, "/", 0, PRIVATE_RECURSIVE), "make the mounts private");
   require(call(MOUNT, "tmpfs", "/dev", "tmpfs"), "mount a tmpfs");
@@ -127,14 +131,20 @@ static void build_file_system(char **entries) {
   require(call(UMOUNT, ".", DETACH), "detach the old root folder");
 }
 
-static void run_init(char **entries) {
-  call(PRCTL, SET_PDEATHSIG, SIGKILL);
+// Builds the file system, and waits for the end of the input. Returns whether the run is to outlast it.
+static int hold_file_system(char **entries) {
   build_file_system(entries);
   print(1, "ready\n");
   call(CLOSE, 1);
   call(CLOSE, 2);
   int keep = 0;
   while (call(READ, 0, buffer, 1) > 0) keep = 1;
+  return keep;
+}
+
+static void run_init(char **entries) {
+  call(PRCTL, SET_PDEATHSIG, SIGKILL);
+  int keep = hold_file_system(entries);
   // If helix was killed, commands get a moment to end by SIGTERM. Those that are to outlive it get as long as they need.
   for (int round = 0; (keep || round < 50) && call(KILL, -1, 0) == 0; round++) pause_ms(keep ? 500 : 10);
   call(EXIT, 0);
@@ -181,11 +191,7 @@ static void relay(long client, long socket_file) {
   call(EXIT, 0);
 }
 
-static void hold_namespaces(char **entries) {
-  block_signals(-1);
-  require(call(UNSHARE, NEWUSER), "make a user namespace");
-  print(1, "\n");
-  if (call(READ, 0, buffer, 1) < 1) call(EXIT, 1);
+static void hold_isolated(char **entries) {
   require(call(UNSHARE, NEWNET), "make a network namespace");
   start_loopback();
 
@@ -222,11 +228,37 @@ static void hold_namespaces(char **entries) {
   call(EXIT, 0);
 }
 
-// Enters the namespaces of a run's process 1. Only later children are in its PID namespace.
-static void join_namespaces(long init) {
+static void hold_namespaces(char **entries) {
+  block_signals(-1);
+  require(call(UNSHARE, NEWUSER), "make a user namespace");
+  print(1, "\n");
+  if (call(READ, 0, buffer, 1) < 1) call(EXIT, 1);
+  for (char **entry = entries; *entry; entry += 2) {
+    if (**entry == 's') hold_isolated(entries);
+  }
+  require(call(UNSHARE, NEWNS), "make a mount namespace");
+  print(1, decimal(call(GETPID)));
+  hold_file_system(entries);
+  call(EXIT, 0);
+}
+
+// Takes each kind of step that building a file system does, since a security module or a container may refuse any one.
+static void probe_namespaces(const char *id_map) {
+  require(call(UNSHARE, NEWUSER | NEWNS), "make a user namespace");
+  require(print(call(OPENAT, AT_FDCWD, "/proc/self/uid_map", O_WRONLY), id_map), "map its user");
+  require(call(MOUNT, 0, "/", 0, PRIVATE_RECURSIVE), "make the mounts private");
+  old_root = open_real(AT_FDCWD, "/");
+  require(copy_tree("/proc", READ_ONLY), "bind a folder");
+  require(call(MOUNT, "tmpfs", "/dev", "tmpfs"), "mount a tmpfs");
+  require(call(PIVOT_ROOT, "/dev", "/dev"), "change the root folder");
+  call(EXIT, 0);
+}
+
+// Enters the namespaces that a process is in. Only later children are in an isolated run's PID namespace.
+static void join_namespaces(long holder, int isolated) {
   require(call(GETCWD, buffer, sizeof buffer), "find the working directory");
-  long fd = require(call(PIDFD_OPEN, init), "enter the strict sandbox");
-  require(call(SETNS, fd, NEWUSER | NEWNET | NEWPID | NEWNS | NEWIPC), "enter the strict sandbox");
+  long fd = require(call(PIDFD_OPEN, holder), "enter the sandbox");
+  require(call(SETNS, fd, NEWUSER | NEWNS | (isolated ? NEWNET | NEWPID | NEWIPC : 0)), "enter the sandbox");
   call(CLOSE, fd);
-  require(call(CHDIR, buffer), "enter the working directory, which the strict sandbox hides");
+  require(call(CHDIR, buffer), "enter the working directory, which the sandbox hides");
 }

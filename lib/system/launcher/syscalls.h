@@ -2,7 +2,7 @@
 
 #if defined(__x86_64__)
 enum {
-  READ = 0, WRITE = 1, CLOSE = 3, FSTAT = 5, SIGACTION = 13, SIGPROCMASK = 14, IOCTL = 16, SOCKET = 41,
+  READ = 0, WRITE = 1, CLOSE = 3, FSTAT = 5, SIGACTION = 13, SIGPROCMASK = 14, IOCTL = 16, GETPID = 39, SOCKET = 41,
   CONNECT = 42, ACCEPT = 43, SHUTDOWN = 48, BIND = 49, LISTEN = 50, CLONE = 56, EXECVE = 59, EXIT = 60, WAIT4 = 61,
   KILL = 62, FCNTL = 72, FLOCK = 73, GETCWD = 79, CHDIR = 80, FCHDIR = 81, SETPGID = 109, GETPPID = 110,
   PIVOT_ROOT = 155, PRCTL = 157, MOUNT = 165, UMOUNT = 166, ADD_KEY = 248, OPENAT = 257, MKDIRAT = 258, MKNODAT = 259,
@@ -18,7 +18,7 @@ static long sys(long number, long a, long b, long c, long d, long e) {
 }
 #elif defined(__aarch64__)
 enum {
-  READ = 63, WRITE = 64, CLOSE = 57, FSTAT = 80, SIGACTION = 134, SIGPROCMASK = 135, IOCTL = 29,
+  READ = 63, WRITE = 64, CLOSE = 57, FSTAT = 80, SIGACTION = 134, SIGPROCMASK = 135, IOCTL = 29, GETPID = 172,
   SOCKET = 198, CONNECT = 203, ACCEPT = 202, SHUTDOWN = 210, BIND = 200, LISTEN = 201, CLONE = 220, EXECVE = 221,
   EXIT = 93, WAIT4 = 260, KILL = 129, FCNTL = 25, FLOCK = 32, GETCWD = 17, CHDIR = 49, FCHDIR = 50, SETPGID = 154,
   GETPPID = 173, PIVOT_ROOT = 41, PRCTL = 167, MOUNT = 40, UMOUNT = 39, ADD_KEY = 217, OPENAT = 56, MKDIRAT = 34,
@@ -56,10 +56,10 @@ struct pollfd { int fd; short events, happened; };
 
 static char buffer[65536];
 
-static void print(int fd, const char *text) {
+static long print(int fd, const char *text) {
   long length = 0;
   while (text[length]) length++;
-  call(WRITE, fd, text, length);
+  return call(WRITE, fd, text, length);
 }
 
 // Returns the digits of a number. The next call overwrites them.

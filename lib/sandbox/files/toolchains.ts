@@ -1,19 +1,25 @@
-// Finds what a strict run may read of the machine: the system, the toolchains on the PATH, and certificates.
-import { existsSync, lstatSync } from "node:fs";
+// Finds what the toolchains on the PATH need to read, and the certificates that the user's variables name.
+import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Env } from "../../core/host.ts";
+import { CERTIFICATE_VARIABLES } from "../../core/variables.ts";
 import { listFolder } from "../../system/files.ts";
-import { isInside, linksOnTheWay, realPath, statOf } from "../../system/paths.ts";
+import { isInside, realPath, statOf } from "../../system/paths.ts";
 import { attempt } from "../../util/errors.ts";
-import { allBut } from "../all-but.ts";
-import { CERTIFICATE_VARIABLES } from "./variables.ts";
+import { Cached } from "../cached.ts";
+import { allBut } from "./all-but.ts";
+import { isSystem } from "./system.ts";
 
-export const SYSTEM_FOLDERS = [
-  ...["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/sys"],
-  ...["/nix/store", "/gnu/store", "/var/lib/dpkg", "/var/lib/ca-certificates"],
+/** Installations that no PATH folder leads to: the variable that names each, its usual place in a home, and its parts. */
+const INSTALLATIONS: { variable: string; usual?: string; parts?: string[] }[] = [
+  { variable: "RUSTUP_HOME", usual: ".rustup" },
+  { variable: "NVM_DIR", usual: ".nvm", parts: ["nvm.sh", "nvm-exec", "alias", "versions"] },
+  // A project's virtual environment links to these.
+  { variable: "UV_PYTHON_INSTALL_DIR", usual: ".local/share/uv/python" },
+  { variable: "ASDF_DATA_DIR", usual: ".asdf", parts: ["installs", "plugins"] },
+  { variable: "SDKMAN_DIR", usual: ".sdkman", parts: ["candidates/java"] },
+  ...["GOROOT", "DOTNET_ROOT", "ANDROID_HOME", "PLAYWRIGHT_BROWSERS_PATH"].map((variable) => ({ variable })),
 ];
-/** Container images keep their projects here. */
-export const SOURCE_FOLDERS = ["/usr/src", "/usr/local/src"];
 
 /**
  * The parts of an installation that lie beside its `bin` or `shims`. They are listed by name, because the rest is where
@@ -27,52 +33,25 @@ const PARTS = new RegExp(`^(${
   ].join("|")
 })$`);
 const CREDENTIALS = /^(\.env.*|\.netrc|\.npmrc|\.pypirc|\.git-credentials|credentials.*|settings(-security)?\.xml)$/;
-/** Finding these takes some milliseconds, which a fleet should not spend on every job. */
-const CACHED_FOR_MS = 60_000;
 
-const cache = new Map<string, { at: number; paths: string[] }>();
-
-function cached(key: string, find: () => string[]): string[] {
-  const found = cache.get(key);
-  if (found && Date.now() - found.at < CACHED_FOR_MS) return found.paths;
-  const paths = [...new Set(find())];
-  cache.set(key, { at: Date.now(), paths });
-  return paths;
-}
-
-/** Returns what /etc keeps from other users, such as passwords and host keys. Root could otherwise read it. */
-export function privateSystemFiles(): string[] {
-  const below = (folder: string): string[] =>
-    listFolder(folder).filter((entry) => !entry.isSymbolicLink()).flatMap((entry) => {
-      const path = join(folder, entry.name);
-      const isPublic = (attempt(() => lstatSync(path).mode) ?? 0o004) & 0o004;
-      if (!isPublic) return [path];
-      return entry.isDirectory() ? below(path) : [];
-    });
-  return cached("private", () => below("/etc"));
-}
+const needs = new Cached<string[]>();
 
 /**
- * Returns the paths that the programs on the PATH need, which may lead through links. `isUntrusted` marks the folders
+ * Returns the paths that the programs on the PATH need, which may lead through links. `isTrusted` rules out the folders
  * that an agent could have filled, since a link there must open nothing.
  */
-export function toolchainPaths(env: Env, userHome: string, isUntrusted: (path: string) => boolean): string[] {
-  const isTrusted = (path: string): boolean =>
-    path.startsWith("/") && existsSync(path) &&
-    ![path, realPath(path), ...linksOnTheWay(path).map((link) => link.path)].some(isUntrusted);
-  const folders = [...env.PATH?.split(":") ?? [], ...env.JAVA_HOME ? [join(env.JAVA_HOME, "bin")] : []].filter(
-    isTrusted,
-  );
-  const rustup = env.RUSTUP_HOME ?? join(userHome, ".rustup");
-  const hasRustup = folders.some((folder) => existsSync(join(folder, "rustup"))) &&
-    existsSync(join(rustup, "toolchains"));
+export function toolchainPaths(env: Env, userHome: string, isTrusted: (path: string) => boolean): string[] {
+  const folders = new Set([...env.PATH?.split(":") ?? [], ...env.JAVA_HOME ? [join(env.JAVA_HOME, "bin")] : []]);
+  const installations = INSTALLATIONS.flatMap(({ variable, usual, parts = ["."] }) => {
+    const folder = env[variable] || usual && join(userHome, usual);
+    return folder ? parts.map((part) => join(folder, part)) : [];
+  });
+  const certificates = CERTIFICATE_VARIABLES.flatMap((name) => env[name]?.split(":") ?? []);
   return [
-    ...folders.flatMap((folder) => cached(`${folder}:${userHome}`, () => neededBy(folder, userHome))),
-    ...[
-      ...hasRustup ? [rustup] : [],
-      join(userHome, ".tool-versions"),
-      ...CERTIFICATE_VARIABLES.flatMap((name) => env[name]?.split(":") ?? []),
-    ].filter(isTrusted),
+    ...[...folders].filter(isTrusted).flatMap((folder) =>
+      needs.get(`${folder}:${userHome}`, () => neededBy(folder, userHome))
+    ),
+    ...[...installations, join(userHome, ".tool-versions"), ...certificates].filter(isTrusted),
   ];
 }
 
@@ -87,7 +66,7 @@ function neededBy(folder: string, userHome: string): string[] {
     const isInstalled = /\/s?bin\/[^/]+$|\/node_modules\/|^\/opt\/[^/]+\//.test(program);
     return [link, ...isInstalled ? installationOf(dirname(program), userHome) : []];
   });
-  return [...linked, ...isSystem(real) ? [folder] : installationOf(real, userHome, folder)];
+  return [...new Set([...linked, ...isSystem(real) ? [folder] : installationOf(real, userHome, folder)])];
 }
 
 /** Returns the parts of the installation that a real folder of programs belongs to, `named` being one path to it. */
@@ -118,10 +97,6 @@ function withoutCredentials(folder: string): string[] {
     folder,
     listFolder(folder).filter(({ name }) => CREDENTIALS.test(name)).map(({ name }) => join(folder, name)),
   );
-}
-
-export function isSystem(path: string): boolean {
-  return SYSTEM_FOLDERS.some((folder) => isInside(path, folder));
 }
 
 function isProgram(path: string): boolean {

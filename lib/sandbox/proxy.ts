@@ -1,4 +1,4 @@
-// The only way from a strict run to the network: an HTTP proxy that lets the hosts of `--allow-net` through.
+// The only way from an isolated run to the network: an HTTP proxy that lets the hosts of `--allow-net` through.
 import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import { createServer as createHttpServer, type IncomingMessage, request, type ServerResponse } from "node:http";
@@ -6,12 +6,11 @@ import { BlockList, connect, createServer, isIP, type LookupFunction, type Serve
 import { join } from "node:path";
 import type { Duplex } from "node:stream";
 import { connect as connectTls } from "node:tls";
-import { allowsHost, canonicalHost, parseHostRule, ruleFor } from "../../core/host-rules.ts";
-import type { Env } from "../../core/host.ts";
-import { proxyFor } from "../../system/fetch.ts";
-import type { Relay } from "../../system/namespaces.ts";
-import { messageOf } from "../../util/errors.ts";
-import { PROXY_PORT } from "./variables.ts";
+import { allowsHost, canonicalHost, parseHostRule, PROXY_PORT, ruleFor } from "../core/host-rules.ts";
+import type { Env } from "../core/host.ts";
+import { proxyFor } from "../system/fetch.ts";
+import type { Relay } from "../system/namespaces.ts";
+import { messageOf } from "../util/errors.ts";
 
 /** Where only the user's proxy can resolve names, a look-up may never be answered. */
 const LOOKUP_TIMEOUT_MS = 5000;

@@ -1,6 +1,6 @@
 import { join, relative } from "node:path";
-import { listFolder } from "../system/files.ts";
-import { isInside } from "../system/paths.ts";
+import { listFolder } from "../../system/files.ts";
+import { isInside } from "../../system/paths.ts";
 
 /**
  * Returns paths that together cover a folder, apart from the `closed` ones. Landlock can only allow, so a path is left
