@@ -12,7 +12,7 @@ const LAYERS = [
   ["lib/fleet/"],
   ["lib/runtime/"],
   ["lib/agent/", "lib/models/", "lib/forge/", "lib/project/", "lib/mcp/", "lib/store/", "tools/"],
-  ["lib/sandbox/", "lib/git/"],
+  ["lib/sandbox/", "lib/git/", "lib/proof/"],
   ["lib/system/", "lib/config/", "bundle/"],
   ["lib/core/", "package.json"],
   ["lib/util/"],
