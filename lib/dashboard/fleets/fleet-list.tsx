@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { FleetSummary } from "../../fleet/protocol/report.ts";
-import { parseRepoList } from "../../fleet/plan/repo-list.ts";
+import { parseRepoList, whyNoRepoList } from "../../fleet/plan/repo-list.ts";
 import { post } from "../data/client.ts";
 import { useResource, useServer } from "../data/resource.ts";
 import { go, href, useRoute } from "../router.ts";
@@ -12,8 +12,6 @@ import { PageHeader, Pending } from "../ui/page.tsx";
 import { Bar, countBy, describeCounts, inOrder, Status } from "../ui/status.tsx";
 import { budgetField, SETUP_FIELD, VERIFY_FIELD } from "../ui/stop-and-resume.tsx";
 import { type Column, Table } from "../ui/table.tsx";
-
-const NO_REPOS = "Name at least one repository.";
 
 const COLUMNS: Column<FleetSummary>[] = [
   {
@@ -88,8 +86,8 @@ function NewFleetDialog({ onClose }: { onClose(): void }): VNode {
           label: "Repositories",
           kind: "multiline",
           hint: "Folders, globs, URLs or registered names, one on each line.",
-          required: NO_REPOS,
-          check: (text) => parseRepoList(String(text)).length ? undefined : NO_REPOS,
+          required: "Name at least one repository.",
+          check: (text) => whyNoRepoList(String(text)),
         },
         { name: "id", label: "Name", placeholder: "Made from the time" },
         { name: "branch", label: "Branch", placeholder: "helix/NAME" },

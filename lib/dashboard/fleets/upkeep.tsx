@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Cleaned } from "../../fleet/protocol/cleaned.ts";
 import type { Report } from "../../fleet/protocol/report.ts";
-import { parseRepoList } from "../../fleet/plan/repo-list.ts";
+import { parseRepoList, whyNoRepoList } from "../../fleet/plan/repo-list.ts";
 import { plural } from "../../util/text.ts";
 import { post, remove } from "../data/client.ts";
 import { useServer } from "../data/resource.ts";
@@ -68,7 +68,7 @@ function AddDialog({ report: { fleet, settings }, onClose }: { report: Report; o
         label: "Repositories",
         kind: "multiline",
         hint: "One on each line. Leave it blank to look again at those that the fleet was started with.",
-        check: (text) => parseRepoList(String(text)).length ? undefined : "These lines name no repository.",
+        check: (text) => whyNoRepoList(String(text)),
       }]}
       action="Add and run"
       onSubmit={async ({ repos }) => {

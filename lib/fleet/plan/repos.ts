@@ -9,6 +9,7 @@ import { isDirectory, resolveTyped } from "../../system/paths.ts";
 import { linkedGitDir } from "../../system/place.ts";
 import type { NamedRepo, RepoEntry } from "../protocol/plan.ts";
 import type { ForgeAccess } from "../repos/forges.ts";
+import { withoutPage, withScheme } from "./addresses.ts";
 import { withRealFolders } from "./file.ts";
 import { type FoundJob, repoName } from "./names.ts";
 
@@ -27,16 +28,28 @@ export function isForgePattern(forges: ForgeAccess, address: string): boolean {
   return isUrl(address) && isGlob(forges.locate(address)?.repo.split("/").at(-1) ?? "");
 }
 
-/** Turns `owner/name` into its address on the fleet's forge, unless it names a folder or a registered project. */
-export function withForgeAddress(host: Host, forges: ForgeAccess, forge: string, named: NamedRepo): NamedRepo {
+/**
+ * Turns a page's address, `HOST/owner/name` and, on the fleet's `forge`, `owner/name` into the repository's address.
+ * A folder or a registered project of that name comes first.
+ */
+export function withForgeAddress(
+  host: Host,
+  forges: ForgeAccess,
+  forge: string | undefined,
+  named: NamedRepo,
+): NamedRepo {
   const entry = entryOf(named);
   const { repo } = entry;
-  if (!/^\w[\w.-]*(\/[^/\s:]+)+$/.test(repo) || findProject(host, repo)) return named;
-  const isLocal = existsSync(resolveTyped(repo, named.from, host.userHome)) ||
-    isGlob(repo) && matchFolders(host, repo, named.from).length > 0;
-  return isLocal
-    ? named
-    : { ...named, entry: { ...entry, repo: forges.named(forge).cloneUrl(repo.replace(/\.git$/, "")) } };
+  const isShort = forge && /^\w[\w.-]*(\/[^/\s:]+)+\/?$/.test(repo);
+  const url = withScheme(forges.sites, repo) ??
+    (isShort ? forges.named(forge).cloneUrl(repo.replace(/(\.git)?\/?$/, "")) : undefined);
+  const address = withoutPage(forges.sites, url && !isLocalName(host, repo, named.from) ? url : repo);
+  return address === repo ? named : { ...named, entry: { ...entry, repo: address } };
+}
+
+function isLocalName(host: Host, repo: string, from: string): boolean {
+  return Boolean(findProject(host, repo)) || existsSync(resolveTyped(repo, from, host.userHome)) ||
+    isGlob(repo) && matchFolders(host, repo, from).length > 0;
 }
 
 /** Returns a job for each repository that one entry names. A `dir` is still as the user wrote it. */
