@@ -32,10 +32,12 @@ const REPEATABLE: (FlagType | undefined)[] = ["texts", "checkedTexts", "folders"
 /** Returns the flags of these groups of settings. */
 export function settingFlags(...groups: Setting<unknown>["group"][]): Flags {
   const rows = SETTING_ROWS.map(([, row]) => row).filter(({ group }) => groups.includes(group));
-  return Object.fromEntries(rows.map(({ schema, flag: { name, help, type, value } }) => {
-    const choices = type === "choice" ? (schema as z.ZodEnum).options as string[] : undefined;
-    return [name, { help, value, choices, repeatable: REPEATABLE.includes(type) }];
-  }));
+  return Object.fromEntries(
+    rows.flatMap(({ schema, flag: { name, help, type, value }, moreFlags = {} }): [string, Flag][] => {
+      const choices = type === "choice" ? (schema as z.ZodEnum).options as string[] : undefined;
+      return [[name, { help, value, choices, repeatable: REPEATABLE.includes(type) }], ...Object.entries(moreFlags)];
+    }),
+  );
 }
 
 export const SETTING_FLAGS: Flags = settingFlags(...SETTING_ROWS.map(([, { group }]) => group));
@@ -79,7 +81,7 @@ export const MERGE_FLAGS: Flags = {
   "no-review": { help: "Also merge those that nobody has approved" },
 };
 
-const { verify: _verify, concurrency: _concurrency, ...JOB_SETTING_FLAGS } = SETTING_FLAGS;
+const { test: _test, verify: _verify, concurrency: _concurrency, ...JOB_SETTING_FLAGS } = SETTING_FLAGS;
 
 export const FLEET_FLAGS: Flags = {
   ...keyFlags(Object.values(FLEET_KEYS)),

@@ -3,7 +3,7 @@ import { dirname, resolve } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import type { FleetInput } from "../fleet/commands/run.ts";
 import { readBundle } from "../fleet/plan/files.ts";
-import { FLEET_KEYS, type Key, type KeyType, PULL_KEYS } from "../fleet/protocol/keys.ts";
+import { FLEET_KEYS, type Key, type KeyType, PULL_KEYS, withoutChecks } from "../fleet/protocol/keys.ts";
 import type { NamedRepo, PullOptions } from "../fleet/protocol/plan.ts";
 import { parseRepoList } from "../fleet/plan/repo-list.ts";
 import { isRepository } from "../git/clone.ts";
@@ -22,6 +22,12 @@ const READERS: Record<KeyType, Reader> = {
   text: readText,
   command: readText,
   setup: readText,
+  test(invocation, flag) {
+    const command = readText(invocation, flag);
+    return command === "false" ? false : command;
+  },
+  accept: (invocation) => settingsFrom(invocation).accept,
+  judge: (invocation) => settingsFrom(invocation).judge,
   word: readText,
   words: (invocation, flag) => invocation.list(flag),
   count: (invocation, flag) => invocation.count(flag),
@@ -38,8 +44,8 @@ function keysFrom(invocation: Invocation, table: Record<string, Key>): Record<st
 }
 
 export function inputFrom(invocation: Invocation): FleetInput {
-  // These two are keys of the fleet, and not settings of its jobs.
-  const { concurrency: _concurrency, verify: _verify, ...settings } = settingsFrom(invocation);
+  // It is a key of the fleet, and not a setting of its jobs.
+  const { concurrency: _concurrency, ...settings } = withoutChecks(settingsFrom(invocation));
   const pr = pullOptionsFrom(invocation);
   if (pr && invocation.has("no-push")) throw new UsageError("--pr and --no-push cannot be used together.");
   const options = { ...keysFrom(invocation, FLEET_KEYS), ...pr && { pr, push: true }, settings };

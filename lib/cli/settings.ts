@@ -35,6 +35,7 @@ const READERS: Record<FlagType, Reader> = {
   },
   jsonFile: readJsonObject,
   jsonFilePath: (invocation, flag) => readJsonObject(invocation, flag) && invocation.path(flag),
+  judge: readJudge,
 };
 
 /** Returns the settings that the command line's flags give. */
@@ -43,7 +44,8 @@ export function settingsFrom(invocation: Invocation): RunSettings {
   invocation.exclusive("hooks", "no-hooks");
   const given: RunSettings = definedOnly(Object.fromEntries(SETTING_ROWS.map(([key, row]) => {
     const { name, type } = row.flag;
-    return [key, invocation.has(name) && (type ? READERS[type](invocation, name, row) : true)];
+    const isGiven = [name, ...Object.keys(row.moreFlags ?? {})].map((flag) => invocation.has(flag)).find(Boolean);
+    return [key, isGiven && (type ? READERS[type](invocation, name, row) : true)];
   })));
   // --no-hooks wins where both are set, so on a resume --hooks must take back a stored one.
   return given.hooks ? { ...given, noHooks: false } : given;
@@ -54,6 +56,15 @@ function readCheckedTexts(invocation: Invocation, flag: string, { schema }: Sett
   const { data, error } = schema.safeParse(invocation.list(flag));
   if (error) throw new UsageError(`--${flag}: ${error.issues[0]!.message}.`);
   return data;
+}
+
+function readJudge(invocation: Invocation): RunSettings["judge"] {
+  for (const flag of ["judge", "judge-model", "judge-criteria"]) invocation.exclusive(flag, "no-judge");
+  const parts = definedOnly({
+    model: invocation.text("judge-model")?.trim(),
+    criteria: invocation.text("judge-criteria")?.trim(),
+  });
+  return Object.keys(parts).length ? parts : !invocation.has("no-judge");
 }
 
 function readUrl(invocation: Invocation, flag: string): string | undefined {

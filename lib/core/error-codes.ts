@@ -19,7 +19,14 @@ const MEND_ENTRY = "Mend the repository or its entry, and resume.";
 /** The codes with which any run can end, a job's included. */
 export const RUN_ERRORS = {
   gave_up: ["work", "The model said that it could not do the task", READ_AND_RESUME],
+  base_failed: ["work", "`test` failed twice before any work", MEND_COMMAND],
+  no_test: ["work", "`test` is `auto`, and no tests were found", "Name a command, or waive it with --test false."],
+  bad_build_file: ["work", "`auto` could not read a build file", "Mend the file or name a command, and resume."],
+  checks_weakened: ["work", "The change weakens the tests or checks", "Undo that, or resume with --accept KIND."],
+  test_failed: ["work", "`test` failed three times", "Mend the work or the command, and resume."],
   verify_failed: ["work", "`verify` failed three times", "Mend the work or the command, and resume."],
+  judge_rejected: ["work", "The judge vetoed the change three times", READ_AND_RESUME],
+  judge_failed: ["work", "The judge gave no usable verdict", "Resume it, or try another --judge-model."],
   invalid_output: ["work", "Three answers did not fit the output schema", "Loosen the schema, or try another model."],
   denied_change: ["work", "The change breaks an `Edit` deny rule", "Take that change back, or drop the rule."],
   secret_in_change: ["work", "The change holds a credential", "Take it out of the file, and resume."],
@@ -65,6 +72,7 @@ export const FLEET_ERRORS = {
   setup_failed: ["work", "`setup` failed", MEND_COMMAND],
   script_failed: ["work", "`script` failed", MEND_COMMAND],
   unresolved_conflict: ["work", "A conflict with the base is left", "Resolve it, and push to the branch."],
+  work_misplaced: ["work", "The work is in a stash or on another branch", "Bring it back in the clone, and resume."],
   nested_repository: ["work", "There is work inside a submodule or a new repository", "Move it out in the clone."],
   branch_exists: ["work", "The branch exists, and is not this fleet's", "Delete it, or resume with another --branch."],
   branch_moved: ["work", "Someone moved the branch that a round builds on", "Resume the job by name."],

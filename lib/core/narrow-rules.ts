@@ -42,7 +42,7 @@ export const lowestCost: NarrowRule<number | "none"> = (outer, inner) => {
 };
 
 /** For a list of prohibitions. */
-export function union(outer: string[] = [], inner: string[] = []): string[] {
+export function union<Item>(outer: Item[] = [], inner: Item[] = []): Item[] {
   return [...new Set([...outer, ...inner])];
 }
 

@@ -51,3 +51,11 @@ export function requireShell(settings: RunSettings, commands: Record<string, str
   if (!key || hasShell(settings)) return;
   throw new UsageError(`${key}: It runs a command, which needs the bash tool.`, "forbidden");
 }
+
+/** Returns the commands that are to check some work, without those that the process which runs it has chosen itself. */
+export function checksBeyond(
+  own: RunSettings,
+  { test, verify }: Pick<RunSettings, "test" | "verify">,
+): Record<"test" | "verify", string | undefined> {
+  return { test: test === own.test ? undefined : test, verify: verify === own.verify ? undefined : verify };
+}

@@ -18,6 +18,7 @@ import {
   union,
 } from "./narrow-rules.ts";
 import { resumedMode, SANDBOX_MODES, tighterMode } from "./sandbox-modes.ts";
+import { acceptSchema, judgeSchema, mergeJudges } from "./proof.ts";
 import { costCap, duration, nonBlank } from "./schema.ts";
 
 export const EFFORTS = ["low", "medium", "high"] as const;
@@ -45,13 +46,16 @@ export type FlagType =
   | "paths"
   | "toolNames"
   | "jsonFile"
-  | "jsonFilePath";
+  | "jsonFilePath"
+  | "judge";
 
 export interface Setting<Value> {
   schema: z.ZodType<Value>;
   /** Each command takes the flags of some groups. */
   group: "model" | "context" | "checks" | "limits" | "mcp" | "boundary";
   flag: { name: string; help: string; type?: FlagType; value?: string };
+  /** The flags that give parts of its value. */
+  moreFlags?: Record<string, { help: string; value?: string }>;
   /**
    * Who may set it, besides the person who starts the process. A `job` brings it through a queue. A `request` is an API
    * request or a fleet file, and includes jobs. Whatever names a file or a server is the `operator`'s alone.
@@ -165,6 +169,19 @@ export const SETTINGS = {
     inherit: "always",
   }),
 
+  test: setting({
+    schema: nonBlank.describe('Must pass both before and after the work. "auto" finds it. Needs the bash tool'),
+    group: "checks",
+    flag: {
+      name: "test",
+      type: "text",
+      value: "CMD",
+      help: "The project's own tests, which must pass before and after the work; auto finds them",
+    },
+    setBy: "request",
+    narrow: innerChoice,
+    inherit: "never",
+  }),
   verify: setting({
     schema: nonBlank.describe("Must pass before the work counts as done. Needs the bash tool"),
     group: "checks",
@@ -177,6 +194,34 @@ export const SETTINGS = {
     setBy: "request",
     narrow: innerChoice,
     inherit: "never",
+  }),
+  accept: setting({
+    schema: acceptSchema.describe("The ways of weakening the checks that the task needs"),
+    group: "checks",
+    flag: {
+      name: "accept",
+      type: "checkedTexts",
+      value: "KIND",
+      help: "Allow tests_removed, tests_skipped, checks_changed or tests_changed",
+    },
+    setBy: "request",
+    narrow: innerChoice,
+    inherit: "never",
+    resume: (stored, given) => given ? union(stored, given) : stored,
+  }),
+  judge: setting({
+    schema: judgeSchema.describe("A second agent reviews each change that has passed its checks"),
+    group: "checks",
+    flag: { name: "judge", type: "judge", help: "Have a second agent review the change; its third veto ends the run" },
+    moreFlags: {
+      "judge-model": { value: "PROVIDER/ID", help: "The judge's model (the author's)" },
+      "judge-criteria": { value: "TEXT", help: "What the judge is to look for, besides that the task is done" },
+      "no-judge": { help: "Have no judge, whatever was stored or written" },
+    },
+    setBy: "request",
+    narrow: innerChoice,
+    inherit: "never",
+    resume: mergeJudges,
   }),
   outputSchema: setting({
     schema: z.record(z.string(), z.unknown()).describe("A JSON Schema that the answer must fit"),

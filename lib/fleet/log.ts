@@ -19,7 +19,7 @@ const FLEET_LOG: LogFormat<FleetEvent, FleetState> = {
   verbatim: new Set([
     ...["name", "slug", "uid", "run", "status", "code", "state", "base", "baseBranch", "branch", "commit", "clone"],
     ...["repo", "checkout", "worktreeOf", "ref", "dir", "queue", "settings"],
-    ...["when", "setup", "script", "verify", "publish", "command", "files", "repos"],
+    ...["when", "setup", "script", "test", "verify", "heldTo", "publish", "command", "files", "repos"],
     ...["start", "merge", "head", "forge", "url", "memory", "activity", "compared"],
   ]),
 };

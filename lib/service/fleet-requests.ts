@@ -12,6 +12,7 @@ import { readFleet } from "../fleet/log.ts";
 import { type FleetFile, optionsOf } from "../fleet/plan/file.ts";
 import { readBundle } from "../fleet/plan/files.ts";
 import { entryOf } from "../fleet/plan/repos.ts";
+import { CHECK_KEYS, pickKeys, withoutChecks } from "../fleet/protocol/keys.ts";
 import type { FleetOptions, FleetPlan, NamedRepo, Setup, Steps } from "../fleet/protocol/plan.ts";
 import type { Report } from "../fleet/protocol/report.ts";
 import type { FleetState } from "../fleet/job/fleet.ts";
@@ -76,8 +77,9 @@ export class FleetRequests {
     // A fleet that a client starts is the server's, so it keeps the server's settings.
     const create: FleetCommand["create"] = async (planner) => {
       const planned = await asked.create(planner);
-      const { verify, ...settings } = this.#scope.settingsFor(planned.settings, planned.jobs.map(({ repo }) => repo));
-      return { verify, ...planned, settings, concurrency: concurrencyOf(planned, settings) };
+      const allowed = this.#scope.settingsFor(planned.settings, planned.jobs.map(({ repo }) => repo));
+      const settings = withoutChecks(allowed);
+      return { ...pickKeys(allowed, CHECK_KEYS), ...planned, settings, concurrency: concurrencyOf(planned, settings) };
     };
     return await this.#start(id, { ...asked, create }, { works: true });
   }
@@ -183,7 +185,7 @@ export class FleetRequests {
     for (const steps of [plan, ...plan.jobs]) await this.#allowCommands(steps);
     await this.#scope.requireAllowed({ learn: plan.learn ? learning.script ?? "true" : undefined });
     const limits = this.#scope.limitsForResume(settings, plan.jobs.map(({ repo }) => repo));
-    const { verify: _, ...limited } = limits.limit(plan.settings);
+    const limited = withoutChecks(limits.limit(plan.settings));
     return { ...plan, settings: limited, concurrency: plan.queue ? plan.concurrency : concurrencyOf(plan, limited) };
   }
 
@@ -191,7 +193,8 @@ export class FleetRequests {
   async #allowCommands(steps: Steps): Promise<void> {
     const { when, script, verify } = steps;
     const setup = setupOf(steps)?.run;
-    if (when || setup || script || verify) await this.#scope.requireAllowed({ when, setup, script, verify });
+    const commands = { when, setup, script, test: steps.test || undefined, verify };
+    if (Object.values(commands).some(Boolean)) await this.#scope.requireAllowed(commands);
   }
 
   #admitted(repos: NonNullable<FleetFile["repos"]>): NamedRepo[] {

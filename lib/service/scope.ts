@@ -1,7 +1,7 @@
 import { UsageError } from "../core/errors.ts";
 import { narrowSettings, narrowStored, resumeSettings } from "../core/narrow-settings.ts";
 import type { Place, RunSpec } from "../core/protocol/spec.ts";
-import { type RequestSettings, requireShell, toSettings } from "../core/request.ts";
+import { checksBeyond, type RequestSettings, requireShell, toSettings } from "../core/request.ts";
 import { type RunSettings, SETTING_ROWS } from "../core/settings.ts";
 import { listProjects, placeOfProject } from "../project/registry.ts";
 import type { Runtime } from "../runtime/runtime.ts";
@@ -57,7 +57,7 @@ export class Scope {
   async specFor(request: PlaceRequest & RequestSettings, signal: AbortSignal): Promise<RunSpec> {
     const { place, auto } = await this.#placeFor(request, signal);
     const settings = this.settingsFor(toSettings(request), [place.workdir]);
-    await this.requireAllowed({ verify: request.verify }, settings);
+    await this.requireAllowed({ test: request.test, verify: request.verify }, settings);
     return { ...settings, place, auto };
   }
 
@@ -93,14 +93,14 @@ export class Scope {
     if (!spec.fleet && !spec.parent) this.requireInside("run", place.workdir, true);
     const limits = this.limitsForResume(changes, [place.workdir]);
     const settings = limits.limit(resumeSettings(spec, limits.changes));
-    await this.requireAllowed({ verify: settings.verify }, settings);
+    await this.requireAllowed({ test: settings.test, verify: settings.verify }, settings);
     return limits;
   }
 
-  /** Holds a request's commands to these tools and deny rules. The server's own `--verify` is exempt. */
+  /** Holds a request's commands to these tools and deny rules. The server's own `--test` and `--verify` are exempt. */
   async requireAllowed(asked: Record<string, string | undefined>, settings: RunSettings = this.base): Promise<void> {
     const { host, config } = this.runtime;
-    const commands = asked.verify === this.base.verify ? { ...asked, verify: undefined } : asked;
+    const commands = { ...asked, ...checksBeyond(this.base, asked) };
     const deny = [...config.permissions?.deny ?? [], ...settings.deny ?? []];
     requireShell({ ...settings, deny }, commands);
     const { workdir } = this.base.place;

@@ -57,6 +57,9 @@ const MEANINGS = {
   skill: choice(some("a", "b")),
   contextStyle: choice(some("helix", "mewbo")),
   gitContext: choice(fc.boolean()),
+  test: choice(some("auto", "make")),
+  accept: choice(listOf("tests_removed", "checks_changed")),
+  judge: choice(some(true, { model: "a/b" })),
   verify: choice(some("true", "make")),
   outputSchema: choice(some({}, { type: "object" })),
   ...Object.fromEntries(

@@ -3,6 +3,7 @@ import { costCapOf } from "../../core/budget.ts";
 import { fleetDefaultBudget } from "../../core/default-budget.ts";
 import { withoutCredentials } from "../../core/secrets.ts";
 import type { FleetContext } from "../context.ts";
+import { heldTo } from "../job/evidence.ts";
 import type { Effort, Job, Request, Start } from "../job/job.ts";
 import { setupOf } from "../job/planned.ts";
 import type { Source } from "../repos/sources.ts";
@@ -28,12 +29,13 @@ export function orderHead(context: FleetContext, slug: string, { roundNumber, tr
 }
 
 export function jobOrder(context: FleetContext, job: Job, source: Source, start: Start, request: Request): JobOrder {
-  const { slug, repo, dir, steps, steps: { task, when, script, verify } } = job.plan;
+  const { slug, repo, dir, steps, steps: { task, when, script, test, verify, accept, judge } } = job.plan;
   const head = orderHead(context, slug, job);
   const setup = setupOf(steps);
   const order: JobOrder = {
     ...head,
-    settings: { ...head.settings, verify },
+    settings: { ...head.settings, test: test || undefined, verify, accept, judge },
+    heldTo: heldTo(steps),
     name: job.name,
     repo: withoutCredentials(repo),
     checkout: source.git.dir,

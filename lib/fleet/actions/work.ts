@@ -41,6 +41,7 @@ export const work: ActionDefinition<"work"> = {
     const result = await workers.run(order, watcherFor(context, name), signal);
     if (result.status === "done") await commit(context, name, source, prepared, result);
     else if (result.status === "skipped") log.record("job.skipped", { name });
+    else if (result.status === "waiting") throw new Failure("when_failed", "`when` exited with 75.");
     else {
       const { status, error, run, text, clone } = result;
       return stopRound(context, { name, status, error, run, text, clone }, visit);
@@ -114,7 +115,7 @@ async function commit(
     log.record("job.prepared", { name, branch: branch.name, base, task: task ?? "" });
   }
   const made = await gitSlots.use(signal, () => makeCommit(context, log.job(name), source, round, base, result));
-  const { run, text, output, by, leftOut, leftOutCount } = result;
+  const { run, text, output, by, leftOut, leftOutCount, findings } = result;
   log.record(isFirst ? "job.committed" : "round.committed", {
     name,
     run,
@@ -123,6 +124,7 @@ async function commit(
     by,
     leftOut,
     leftOutCount,
+    findings,
     ...made,
   });
 }

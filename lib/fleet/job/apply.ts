@@ -1,10 +1,14 @@
 // Says how each event changes its job. It is pure, so a live fleet and a resumed one cannot differ.
 import { definedOnly } from "../../util/objects.ts";
+import { clip } from "../../util/text.ts";
 import type { JobEvent, JobEvents } from "../protocol/events.ts";
 import type { RoundResult } from "../protocol/job.ts";
+import { NOTHING_RAN } from "./evidence.ts";
 import { type Delivery, isInFirstRound, isPushed, type Job, type Round, roundOf, UNSTARTED } from "./job.ts";
 
 const DONE = { is: "done" } as const;
+const MAX_ASKED = 10;
+const MAX_ASKED_CHARS = 2000;
 
 /** Returns the job after an event. One that does not fit the job's state changes nothing. */
 export function applyToJob(job: Job, event: JobEvent): Job {
@@ -109,15 +113,23 @@ function deliveryAfter(delivery: Delivery, { type, data }: JobEvent): Delivery {
 }
 
 /** Ends a round well. `name` is the branch that was made, for a round that made one. */
-function afterRound(job: Job, { start }: Round, result: RoundResult, name?: string): Partial<Job> {
+function afterRound(
+  job: Job,
+  { start, request: { message } }: Round,
+  result: RoundResult,
+  name?: string,
+): Partial<Job> {
   const { delivery, summary: before } = job;
-  const { commit, undone, hasLfs, by, ...told } = result;
+  const { commit, undone, hasLfs, by, findings, ...told } = result;
+  const checked = commit ?? (findings && start?.commit);
   const summary = {
     ...before,
     ...definedOnly(told),
     task: before.task ?? job.plan.steps.task ?? "",
     by: by && before.by && before.by !== "agent" ? "both" : by ?? before.by,
     commits: before.commits + (commit ? 1 : 0),
+    evidence: checked ? { ...findings ?? NOTHING_RAN, commit: checked } : before.evidence,
+    asked: message ? [...before.asked ?? [], clip(message, MAX_ASKED_CHARS)].slice(-MAX_ASKED) : before.asked,
   } as const;
   if (undone || !commit && delivery.is === "none") {
     return { work: DONE, summary, delivery: { is: "none", branch: start?.branch } };
@@ -159,11 +171,11 @@ function afterRejection(job: Job): Partial<Job> {
 
 /** The machine that opened the pull request has published it, if that was asked for. */
 function afterAdoption(job: Job, { branch: name, baseBranch, pr: pull }: JobEvents["job.adopted"]): Partial<Job> {
-  const { base, by, commits } = pull.memory;
+  const { base, by, commits, evidence } = pull.memory;
   const publish = { command: "", state: "done" } as const;
   return {
     work: DONE,
     delivery: { is: "pull", branch: { name, base, baseBranch }, commit: pull.head, publish, pull },
-    summary: { by, commits, task: job.plan.steps.task ?? "" },
+    summary: { by, commits, evidence, task: job.plan.steps.task ?? "" },
   };
 }

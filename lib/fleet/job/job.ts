@@ -1,6 +1,7 @@
 // This folder is a job's state machine, and does no I/O: the state, how each event changes it, and what to do next.
 // This file is the state. A job is what the user wants of it, the work that it is in, and how far its commit has gone.
 import type { Usage } from "../../core/protocol/outcome.ts";
+import type { Evidence } from "../protocol/evidence.ts";
 import type {
   DeliveryOptions,
   JobStop,
@@ -104,6 +105,9 @@ export interface Summary {
   leftOut?: string[];
   leftOutCount?: number;
   publishOutput?: string;
+  evidence?: Evidence;
+  /** What its latest rounds were asked for, which a judge must know to tell that from straying. */
+  asked?: string[];
 }
 
 /** The parts of a job that has yet to begin. */

@@ -8,7 +8,7 @@ import { readDocument } from "../../system/files.ts";
 import { isDirectory, realPath, resolveTyped } from "../../system/paths.ts";
 import { errnoOf, messageOf } from "../../util/errors.ts";
 import { definedOnly } from "../../util/objects.ts";
-import { FLEET_KEYS, keysOfType, pickKeys } from "../protocol/keys.ts";
+import { FLEET_KEYS, keysOfType, pickKeys, withoutChecks } from "../protocol/keys.ts";
 import {
   fleetKeysSchema,
   type FleetOptions,
@@ -19,8 +19,8 @@ import {
 } from "../protocol/plan.ts";
 
 const COMMAND_KEYS = [...keysOfType("command", "setup"), "run"];
-const TEXT_KEYS = [...COMMAND_KEYS, ...keysOfType("text"), "title"];
-const LIST_KEYS = [...keysOfType("words"), "repos", "files", "exclude", "env", "readDirs", "allowNet"];
+const TEXT_KEYS = [...COMMAND_KEYS, ...keysOfType("text", "test"), "title", "criteria"];
+const LIST_KEYS = [...keysOfType("words", "accept"), "repos", "files", "exclude", "env", "readDirs", "allowNet"];
 
 export const fleetFile = strict({
   ...requestSettings.shape,
@@ -49,6 +49,7 @@ export async function readFleetFile(path: string): Promise<FleetFile> {
 /** A key with no value is left out, one item needs no list, and `true` and `false` are commands too. */
 function asMeant(key: string, value: unknown): unknown {
   if (COMMAND_KEYS.includes(key) && typeof value === "boolean") return String(value);
+  if (key === "test" && value === true) return "true";
   if (LIST_KEYS.includes(key) && typeof value === "string") return [value];
   const isKnown = [fleetFile, repoEntrySchema, pullOptionsSchema].some(({ shape }) => Object.hasOwn(shape, key));
   return value === null && isKnown ? undefined : value;
@@ -63,7 +64,7 @@ export function optionsOf(host: Host, file: FleetFile, from: string): FleetOptio
   return definedOnly({
     ...withRealFolders(host, pickKeys(file, FLEET_KEYS), from),
     ...file.pr && { push: true, pr: file.pr === true ? {} : file.pr },
-    settings: toSettings({ ...file, readDirs, verify: undefined }),
+    settings: withoutChecks(toSettings({ ...file, readDirs, test: undefined })),
   });
 }
 

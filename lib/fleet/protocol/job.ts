@@ -1,6 +1,7 @@
 // The parts of a job that its events carry: a round's request and result, and its pull request.
 import * as z from "zod";
 import { errorInfoSchema } from "../../core/protocol/outcome.ts";
+import { evidenceSchema, findingsSchema } from "./evidence.ts";
 import { pullOptionsSchema } from "./plan.ts";
 import { madeBySchema, pullReportSchema } from "./report.ts";
 
@@ -27,6 +28,7 @@ export const roundResultSchema = z.object({
   by: madeBySchema.optional().describe("Unset for a merge that needed no agent"),
   leftOut: z.array(z.string()).optional(),
   leftOutCount: z.int().optional(),
+  findings: findingsSchema.optional().describe("Of its commit or, if it made none, of the one that it began at"),
 });
 
 export const roundRequestSchema = z.object({
@@ -57,6 +59,7 @@ export const pullMemorySchema = z.object({
   outdated: z.array(z.string()).describe("Approvals, and commits, from before an agent's last change"),
   failure: optionalText.describe("A failure of the checks that a round could not mend"),
   needs: optionalText,
+  evidence: evidenceSchema.optional(),
 });
 
 export const pullStateSchema = pullReportSchema.omit({ needs: true, stage: true }).extend({

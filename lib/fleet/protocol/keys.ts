@@ -1,10 +1,21 @@
 // This folder defines what helix stores and reports of a fleet. The types and the OpenAPI document come from it.
 // This file is the one table of a fleet's own keys. The flags, the file's schema, the report's settings and the manual's
 // table all derive from it. It is plain data, since every launch reads it for the flags.
-import { DEFAULTS } from "../../core/settings.ts";
+import { DEFAULTS, type RunSettings } from "../../core/settings.ts";
 
 /** How a value is written. `text` is prose, a `word` is a name, and a `count` starts at 1. */
-export type KeyType = "text" | "command" | "setup" | "word" | "words" | "count" | "countFromZero" | "switch";
+export type KeyType =
+  | "text"
+  | "command"
+  | "setup"
+  | "test"
+  | "accept"
+  | "judge"
+  | "word"
+  | "words"
+  | "count"
+  | "countFromZero"
+  | "switch";
 
 export interface Key {
   type: KeyType;
@@ -18,18 +29,36 @@ export interface Key {
 
 export const DEFAULT_MAX_ROUNDS = 3;
 
+/** The keys that a job's change is held to. Each is also a setting of a run. */
+export const CHECK_KEYS = {
+  test: {
+    type: "test",
+    flag: "test",
+    value: "CMD",
+    help: "Must pass before and after the change. auto finds it, and false waives it",
+  },
+  verify: { type: "command", flag: "verify", value: "CMD", help: "Must pass. The third failure fails the job" },
+  accept: { type: "accept", flag: "accept", value: "KIND", help: "The ways of weakening the checks that are allowed" },
+  judge: { type: "judge", flag: "judge", help: "A second agent reviews each change. It may have a model and criteria" },
+} as const satisfies Record<string, Key>;
+
 /** The keys that both a fleet and one of its jobs can have. */
 export const STEP_KEYS = {
   task: { type: "text", flag: "task", value: "TEXT", help: "What each agent is to do" },
   when: { type: "command", flag: "when", value: "CMD", help: "Runs first. Exit 1 skips the job, at no model cost" },
-  setup: { type: "setup", flag: "setup", value: "CMD", help: "Runs next. The files that it makes are not committed" },
+  setup: {
+    type: "setup",
+    flag: "setup",
+    value: "CMD",
+    help: "Runs next; auto finds it. The files that it makes are not committed",
+  },
   script: {
     type: "command",
     flag: "script",
     value: "CMD",
     help: "Does the work with no model. With a task, an agent takes over where it fails",
   },
-  verify: { type: "command", flag: "verify", value: "CMD", help: "Must pass. The third failure fails the job" },
+  ...CHECK_KEYS,
   message: { type: "text", flag: "message", value: "TEXT", help: "The commit message (the task)" },
 } as const satisfies Record<string, Key>;
 
@@ -77,6 +106,11 @@ export function keysOfType(...types: KeyType[]): string[] {
   return Object.entries({ ...FLEET_KEYS, ...PULL_KEYS }).flatMap(([name, { type }]) =>
     types.includes(type) ? name : []
   );
+}
+
+/** Returns the settings without those that a fleet keeps as keys, since its jobs may differ in them. */
+export function withoutChecks(settings: RunSettings): RunSettings {
+  return Object.fromEntries(Object.entries(settings).filter(([key]) => !Object.hasOwn(CHECK_KEYS, key)));
 }
 
 /** Returns those fields of `values` that a table has, and that are set. */

@@ -1,5 +1,6 @@
 // The plan: what the user asked for, with every repository resolved to a job.
 import * as z from "zod";
+import { acceptSchema, judgeSchema } from "../../core/proof.ts";
 import { requestSettings, settingsSchema } from "../../core/request.ts";
 import { nonBlank, strict } from "../../core/schema.ts";
 import type { RunSettings } from "../../core/settings.ts";
@@ -20,6 +21,9 @@ const VALUES = {
   text: nonBlank,
   command: nonBlank,
   setup: z.union([nonBlank, setupSchema]),
+  test: z.union([nonBlank, z.literal(false)]),
+  accept: acceptSchema,
+  judge: judgeSchema,
   word,
   words: z.array(word),
   count: z.int().positive(),
@@ -68,6 +72,7 @@ export const jobPlanSchema = stepsSchema.extend({
   worktreeOf: z.string().optional().describe("For a linked worktree: the repository whose branches it shares"),
   ref: z.string().optional(),
   dir: z.string().optional(),
+  settings: (settingsSchema as z.ZodType<RunSettings>).optional().describe("What a resume has given to this job alone"),
   suffixed: z.boolean().optional().describe("Whether its branch ends in its name. It is fixed once jobs are added"),
 });
 

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { errorInfoSchema, runStatusSchema, usageSchema } from "../../core/protocol/outcome.ts";
 import { settingsSchema } from "../../core/request.ts";
 import type { RunSettings } from "../../core/settings.ts";
+import { flagSchema, proofSchema } from "./evidence.ts";
 import { fleetKeysSchema } from "./plan.ts";
 
 const text = z.string().nullable();
@@ -63,6 +64,8 @@ export const jobReportSchema = z.object({
   revising: z.boolean().describe("A later round has begun, and has not ended"),
   leftOut: z.array(z.string()).describe("The first 20 files that were in its clone, and are not in its commit"),
   leftOutCount: z.int(),
+  proof: z.union([proofSchema, z.null()]).describe("What ran on its commit. Null if it has none"),
+  flags: z.array(flagSchema).describe("What a reviewer should look at"),
   pr: z.union([pullReportSchema, z.null()]),
   waitingFor: z.union([waitSchema, z.null()]).describe("What it waits for. Null if nothing more is wanted of it"),
 });
@@ -85,7 +88,7 @@ const fleetSettingsSchema = z.object({
 
 export const reportSchema = fleetHead.extend({
   script: text.describe("The script that it has learnt"),
-  settings: fleetSettingsSchema as z.ZodType<RunSettings & z.infer<typeof fleetSettingsSchema>>,
+  settings: fleetSettingsSchema as z.ZodType<Omit<RunSettings, "test"> & z.infer<typeof fleetSettingsSchema>>,
   waiting: z.union([waitingSchema, z.null()]).describe("Why jobs are not being started"),
   jobs: z.array(jobReportSchema),
 }).meta({ id: "Report" });

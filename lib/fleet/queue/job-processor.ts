@@ -4,7 +4,7 @@ import { DelayedError, type Job, WaitingError } from "bullmq";
 import type { Redis } from "ioredis";
 import { Failure } from "../../core/errors.ts";
 import { narrowSettings } from "../../core/narrow-settings.ts";
-import { requireShell } from "../../core/request.ts";
+import { checksBeyond, requireShell } from "../../core/request.ts";
 import type { RunSettings } from "../../core/settings.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { cancelled } from "../../store/cancel.ts";
@@ -237,9 +237,9 @@ function withOrigin({ paths: _, ...result }: LocalResult, order: Order): JobResu
   return "examples" in order ? result : { ...result, origin: { base: order.base, task: order.task } };
 }
 
-/** Returns the commands that an order brings with it. The worker's own `--verify` is not one. */
+/** Returns the commands that an order brings with it. The worker's own `--test` and `--verify` are not among them. */
 function commandsOf(order: Order, own: RunSettings): Record<string, string | undefined> {
   if ("examples" in order) return { learn: order.task };
-  const { when, setup, script, settings: { verify } }: JobOrder = order;
-  return { when, setup: setup?.run, script, verify: verify === own.verify ? undefined : verify };
+  const { when, setup, script, settings }: JobOrder = order;
+  return { when, setup: setup?.run, script, ...checksBeyond(own, settings) };
 }

@@ -6,10 +6,11 @@ import { settingsSchema } from "../../core/request.ts";
 import { withoutCredentials } from "../../core/secrets.ts";
 import type { RunSettings } from "../../core/settings.ts";
 import { isUrl } from "../../git/clone.ts";
+import { heldToSchema } from "../protocol/evidence.ts";
 import { setupSchema } from "../protocol/plan.ts";
 import type { JobOrder, JobResult, Order } from "../work/order.ts";
 
-const FORMAT = 3;
+const FORMAT = 4;
 
 /** Where the parts of a file are. */
 export interface SentFile {
@@ -61,11 +62,17 @@ const job = head.extend({
   setup: setupSchema.optional(),
   script: text,
   learnt: flag,
+  heldTo: heldToSchema.optional(),
+  revert: commit.optional(),
+  probe: flag,
   round: z.strictObject({
     start: commit,
     merge: commit.optional(),
     message: text,
     withoutModel: flag,
+    prove: flag,
+    redo: flag,
+    asked: z.array(z.string()).optional(),
     run: id.optional(),
     isUnpushed: flag,
   }).optional(),

@@ -6,6 +6,7 @@ import { isJsonObject } from "../../util/objects.ts";
 import { oneLine } from "../../util/text.ts";
 import { scriptTitle } from "../job/commit-message.ts";
 import { isHeld, waitOf } from "../job/decide.ts";
+import { evidenceOf, proofOf } from "../job/evidence.ts";
 import { fleetUsage, usageOf } from "../job/fleet.ts";
 import { changeOf, isInFirstRound, isPushed, type Job, pullOf, roundOf, statusOf, taskOf } from "../job/job.ts";
 import { fleetIds, readFleet, type StoredFleet } from "../log.ts";
@@ -73,6 +74,8 @@ export function jobReportOf(job: Job): JobReport {
     revising: work.is === "open" && !isInFirstRound(job),
     leftOut: summary.leftOut ?? [],
     leftOutCount: summary.leftOutCount ?? 0,
+    proof: proofOf(job),
+    flags: evidenceOf(job)?.flags ?? [],
     pr: pull ? pullReportOf(job, pull, wait) : null,
     waitingFor: wait ?? null,
   };

@@ -2,6 +2,7 @@
 import type { Usage } from "../../core/protocol/outcome.ts";
 import type { RunSettings } from "../../core/settings.ts";
 import type { Changes } from "../../git/changes.ts";
+import type { Findings, HeldTo } from "../protocol/evidence.ts";
 import type { JobStop } from "../protocol/job.ts";
 import type { Setup } from "../protocol/plan.ts";
 import type { MadeBy } from "../protocol/report.ts";
@@ -41,6 +42,12 @@ export interface JobOrder extends OrderHead {
   script?: string;
   /** The script is a learnt one, whose changes are undone if it falls short. */
   learnt?: boolean;
+  /** The result's findings repeat it. A worker may add checks of its own, so its settings cannot stand for it. */
+  heldTo?: HeldTo;
+  /** The first round's work is the inverse of this commit, which the base has. */
+  revert?: string;
+  /** It stops after `when`, and tells only which `setup` and `test` it would run. */
+  probe?: boolean;
   /** Set for a round after the first. */
   round?: RoundOrder;
 }
@@ -50,6 +57,12 @@ export interface RoundOrder {
   merge?: string;
   message?: string;
   withoutModel?: boolean;
+  /** The whole change from the base is held to the checks, and not only this round's part of it. */
+  prove?: boolean;
+  /** The first round's work is done again from the base. The rest of the round has no bearing on it. */
+  redo?: boolean;
+  /** What earlier rounds were asked for. */
+  asked?: string[];
   /** The run whose conversation goes on, where this machine has it. */
   run?: string;
   /** `start` is on no remote, so it must be sent to a machine that lacks it. */
@@ -65,7 +78,9 @@ export interface LearnOrder extends OrderHead {
 export type Order = JobOrder | LearnOrder;
 
 /** `Files` is the form in which its changes are kept, here or on a queue. */
-export type JobResult<Files = Changes> = Told<Files> & (Success<"done"> | Success<"skipped"> | JobStop);
+export type JobResult<Files = Changes> =
+  & Told<Files>
+  & (Success<"done"> | Success<"skipped"> | Success<"waiting"> | JobStop);
 
 type Success<Status> = { status: Status; error?: undefined };
 
@@ -81,6 +96,10 @@ interface Told<Files> {
   by?: MadeBy;
   leftOut?: string[];
   leftOutCount?: number;
+  findings?: Findings;
+  /** From a probe: the commands that it would run, with `auto` resolved. */
+  setup?: string;
+  test?: string;
   /** What a queue's worker did the work from. A resume that collects the result may have ordered something else. */
   origin?: Pick<JobOrder, "base" | "task">;
 }
@@ -103,5 +122,7 @@ export interface Workers {
 
 /** Tells whether an order can get nowhere without a model. */
 export function needsModel(order: Order): boolean {
-  return "examples" in order || Boolean(order.round ? order.round.message : !order.script);
+  if ("examples" in order) return true;
+  const { round, script, revert, probe } = order;
+  return Boolean(round && !round.redo ? round.message : !script && !revert && !probe);
 }

@@ -1,0 +1,29 @@
+// What is known of a job's commit: the checks that ran on it, and what a reviewer should look at.
+import * as z from "zod";
+import { ACCEPTABLE, judgeSchema } from "../../core/proof.ts";
+
+export const flagSchema = z.object({
+  kind: z.enum([...ACCEPTABLE, "flaky"]),
+  paths: z.array(z.string()),
+}).meta({ id: "Flag" });
+
+export const proofSchema = z.object({
+  commit: z.string(),
+  test: z.string().nullable().describe("The command that passed, as it ran"),
+  verify: z.string().nullable(),
+  judge: z.object({ model: z.string(), pass: z.boolean(), reason: z.string() }).nullable(),
+}).meta({ id: "Proof" });
+
+export const heldToSchema = z.object({ test: z.string(), verify: z.string(), judge: judgeSchema }).partial()
+  .describe("The keys that it was held to, as the plan had them");
+
+export const evidenceSchema = proofSchema.extend({ flags: z.array(flagSchema), heldTo: heldToSchema });
+
+/** The evidence of a tree, which has yet to become a commit. */
+export const findingsSchema = evidenceSchema.omit({ commit: true });
+
+export type Flag = z.infer<typeof flagSchema>;
+export type Proof = z.infer<typeof proofSchema>;
+export type HeldTo = z.infer<typeof heldToSchema>;
+export type Evidence = z.infer<typeof evidenceSchema>;
+export type Findings = z.infer<typeof findingsSchema>;
