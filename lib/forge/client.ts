@@ -7,6 +7,8 @@ import { type Api, type Connection, Http, TIMING } from "./http.ts";
 /** How many times helix waits for a forge to finish looking for conflicts. */
 export const MAX_RECHECKS = 3;
 
+export const QUEUED: forge.MergeResult = { merged: false, why: "queued", message: "It is in the merge queue" };
+
 /** Remembers what each key's lookup gave. A lookup that fails is forgotten. */
 export function memoize<T>(lookUp: (key: string) => Promise<T>): (key?: string) => Promise<T> {
   const answers = new Map<string, Promise<T>>();
@@ -39,6 +41,11 @@ export function activityOf(updatedAt: string, counts: number[], now: number, res
   return now - Date.parse(updatedAt) > resolutionMs ? [updatedAt, ...counts].join(" ") : undefined;
 }
 
+/** Returns the title for a forge that knows a draft by a mark at its start. `marks` matches each that it takes. */
+export function withMark({ title, draft }: { title: string; draft: boolean }, mark: string, marks: RegExp): string {
+  return draft && !marks.test(title) ? `${mark} ${title}` : title;
+}
+
 export function blocked(message: string): forge.MergeResult {
   return { merged: false, why: "blocked", message };
 }
@@ -59,15 +66,21 @@ export abstract class Client implements forge.Forge {
   }
 
   abstract listRepositories(owner: string): Promise<forge.Repository[]>;
+  abstract getRepository(ref: forge.RepoRef): Promise<forge.RepoState | undefined>;
   abstract canWrite(repo: forge.RepoPath, login: string): Promise<boolean>;
   abstract findPullRequests(repo: forge.RepoPath, branch: string): Promise<forge.PullRequest[]>;
-  abstract getPullRequest(repo: forge.RepoPath, number: number): Promise<forge.PullRequest>;
-  abstract setBody(pull: forge.PullRequest, body: string): Promise<void>;
+  abstract readPullRequest(ref: forge.PullRef, options?: forge.ReadOptions): Promise<forge.PullRequest>;
+  abstract edit(pull: forge.PullRequest, changes: forge.Changes): Promise<void>;
   abstract close(pull: forge.PullRequest): Promise<void>;
+  abstract getRules(pull: forge.PullRequest): Promise<forge.Rules>;
   abstract listChecks(pull: forge.PullRequest): Promise<forge.Check[]>;
-  abstract readLog(pull: forge.PullRequest, check: forge.Check): Promise<string | undefined>;
+  abstract listCommitChecks(repo: forge.RepoPath, commit: string, options?: forge.ReadOptions): Promise<forge.Check[]>;
+  abstract parentOf(repo: forge.RepoPath, commit: string): Promise<string | undefined>;
+  abstract readLog(where: forge.RepoRef, check: forge.Check): Promise<string | undefined>;
   abstract listReviews(pull: forge.PullRequest): Promise<forge.Review[]>;
   abstract listLineComments(pull: forge.PullRequest, review: forge.Review): Promise<forge.LineComment[]>;
+  abstract listReviewComments(pull: forge.PullRequest): Promise<forge.ReviewComment[]>;
+  abstract listAwaitedReviewers(pull: forge.PullRequest): Promise<string[]>;
   abstract listComments(pull: forge.PullRequest): Promise<forge.Comment[]>;
 
   protected abstract fetchAccount(): Promise<string>;
@@ -75,7 +88,11 @@ export abstract class Client implements forge.Forge {
   protected abstract postComment(pull: forge.PullRequest, body: string): Promise<void>;
   /** Returns the labels that the pull request has afterwards. */
   protected abstract addLabels(pull: forge.PullRequest, labels: string[]): Promise<string[]>;
+  protected abstract removeLabel(pull: forge.PullRequest, label: string): Promise<void>;
   protected abstract addReviewer(pull: forge.PullRequest, login: string): Promise<void>;
+  protected abstract removeReviewer(pull: forge.PullRequest, login: string): Promise<void>;
+  /** Asks for a review, also of someone who has given one. */
+  protected abstract requestReview(pull: forge.PullRequest, login: string): Promise<void>;
   /** Merges a pull request that has just been read, and was open at the judged commit. */
   protected abstract sendMerge(pull: forge.PullRequest, request: forge.MergeRequest): Promise<forge.MergeResult>;
   /** Deletes the branch of a merged pull request, on a forge that does not do so as part of the merge. */
@@ -83,6 +100,23 @@ export abstract class Client implements forge.Forge {
 
   protected cloneUrl(repo: forge.RepoPath): string {
     return `${this.connection.url}/${repo}.git`;
+  }
+
+  // These three are for a forge that has no such thing.
+  async prefetch(_pulls: forge.PullRef[]): Promise<void> {}
+
+  async leaveQueue(_pull: forge.PullRequest): Promise<void> {}
+
+  rerun(_repo: forge.RepoPath, _checks: forge.Check[]): ReturnType<forge.Forge["rerun"]> {
+    return Promise.resolve("unable");
+  }
+
+  getPullRequest(repo: forge.RepoPath, number: number): Promise<forge.PullRequest> {
+    return this.readPullRequest({ repo, number });
+  }
+
+  setBody(pull: forge.PullRequest, body: string): Promise<void> {
+    return this.edit(pull, { body });
   }
 
   openPullRequest(repo: forge.RepoPath, request: forge.NewPullRequest): Promise<forge.PullRequest> {
@@ -110,7 +144,7 @@ export abstract class Client implements forge.Forge {
     );
   }
 
-  async assign(pull: forge.PullRequest, wanted: { labels: string[]; reviewers: string[] }): Promise<string[]> {
+  async assign(pull: forge.PullRequest, wanted: forge.Assignment): Promise<string[]> {
     const warnings: string[] = [];
     if (wanted.labels.length) {
       const present = await this.addLabels(pull, wanted.labels).catch(refusalOf);
@@ -121,19 +155,25 @@ export abstract class Client implements forge.Forge {
         );
       }
     }
-    // One at a time, since a forge refuses them all for one that is wrong.
-    for (const login of wanted.reviewers) {
-      const refusal = await this.addReviewer(pull, login).catch(refusalOf);
-      if (refusal) warnings.push(`Could not ask ${login} for a review: ${refusal}`);
-    }
-    return warnings;
+    return [...warnings, ...await warningsOf(wanted.reviewers, askFor, (login) => this.addReviewer(pull, login))];
+  }
+
+  async unassign(pull: forge.PullRequest, { labels, reviewers }: forge.Assignment): Promise<string[]> {
+    return [
+      ...await warningsOf(labels, (label) => `remove the label "${label}"`, (label) => this.removeLabel(pull, label)),
+      ...await warningsOf(reviewers, (login) => `remove ${login}`, (login) => this.removeReviewer(pull, login)),
+    ];
+  }
+
+  askAgain(pull: forge.PullRequest, logins: string[]): Promise<string[]> {
+    return warningsOf(logins, askFor, (login) => this.requestReview(pull, login));
   }
 
   async awaitMergeability(pull: forge.PullRequest): Promise<forge.PullRequest> {
     for (let rechecks = 0; rechecks < MAX_RECHECKS; rechecks++) {
       if (pull.mergeability !== "unknown" || pull.state !== "open") break;
       await this.http.sleep(TIMING.recheckMs);
-      pull = await this.getPullRequest(pull.repo, pull.number);
+      pull = await this.readPullRequest(pull);
     }
     return pull;
   }
@@ -143,20 +183,20 @@ export abstract class Client implements forge.Forge {
     return this.#merges.run(pull.repo, () => this.#mergeAndDelete(pull, request));
   }
 
-  async #mergeAndDelete({ repo, number }: forge.PullRequest, request: forge.MergeRequest): Promise<forge.MergeResult> {
-    const first = await this.getPullRequest(repo, number);
-    const pull = resultWithoutAsking(first, request) ? first : await this.awaitMergeability(first);
-    const result = resultWithoutAsking(pull, request) ?? await this.#mergeOnce(pull, request);
+  async #mergeAndDelete(judged: forge.PullRequest, request: forge.MergeRequest): Promise<forge.MergeResult> {
+    const first = await this.readPullRequest(judged);
+    const pull = resultWithoutAsking(first, judged, request) ? first : await this.awaitMergeability(first);
+    const result = resultWithoutAsking(pull, judged, request) ?? await this.#mergeOnce(pull, request);
     if (!result.merged) return result;
     const failure = await this.deleteBranch?.(pull).catch((error) => {
       if (error instanceof ForgeError) return error.reason;
       throw error;
     });
-    return failure ? { merged: true, warning: `Could not delete the branch ${pull.branch}: ${failure}` } : result;
+    return failure ? { ...result, warning: `Could not delete the branch ${pull.branch}: ${failure}` } : result;
   }
 
   async #mergeOnce(pull: forge.PullRequest, request: forge.MergeRequest): Promise<forge.MergeResult> {
-    const look = async () => resultWithoutAsking(await this.getPullRequest(pull.repo, pull.number), request);
+    const look = async () => resultWithoutAsking(await this.readPullRequest(pull), pull, request);
     const result = await this.#writeOnce(() => this.sendMerge(pull, request), look);
     // A refusal may be for a push that has just come, or for a repeat: `fetch` sends a PUT again if its connection drops.
     return !result.merged && result.why === "blocked" ? await look() ?? result : result;
@@ -179,15 +219,39 @@ export abstract class Client implements forge.Forge {
   }
 }
 
-function resultWithoutAsking(pull: forge.PullRequest, { commit }: forge.MergeRequest): forge.MergeResult | undefined {
-  if (pull.state === "merged") return { merged: true };
+function resultWithoutAsking(
+  pull: forge.PullRequest,
+  judged: forge.PullRequest,
+  { commit }: forge.MergeRequest,
+): forge.MergeResult | undefined {
+  if (pull.state === "merged") return { merged: true, commit: pull.mergeCommit };
   if (pull.state === "closed") return blocked("It is closed");
   if (pull.head !== commit) return { merged: false, why: "moved", message: "Its branch has a newer commit" };
+  if (pull.baseBranch !== judged.baseBranch) return { merged: false, why: "moved", message: "It has another base" };
+  if (pull.queue?.is === "queued") return QUEUED;
   if (pull.draft) return blocked("It is a draft");
   if (pull.mergeability === "conflicts") return blocked("It conflicts with its base");
   if (pull.mergeability === "behind") {
     return { merged: false, why: "behind", message: "Its branch must be up to date with its base" };
   }
+}
+
+/** Does something for each name, one at a time, since a forge refuses them all for one that is wrong. */
+async function warningsOf(
+  names: string[],
+  what: (name: string) => string,
+  act: (name: string) => Promise<void>,
+): Promise<string[]> {
+  const warnings: string[] = [];
+  for (const name of names) {
+    const refusal = await act(name).catch(refusalOf);
+    if (refusal) warnings.push(`Could not ${what(name)}: ${refusal}`);
+  }
+  return warnings;
+}
+
+function askFor(login: string): string {
+  return `ask ${login} for a review`;
 }
 
 /** Returns the forge's words for refusing a request. Any other failure is thrown again, since a repeat may work. */

@@ -1,4 +1,5 @@
 import { Failure } from "../core/errors.ts";
+import type { PullRef } from "./forge.ts";
 
 /** A request to a forge failed. The code is `forge_auth` if the token was refused, and otherwise `forge_failed`. */
 export class ForgeError extends Failure {
@@ -15,6 +16,13 @@ export class ForgeError extends Failure {
 
 /** A request ran past its deadline. It is not repeated, since the forge may still be at work on it. */
 export class ForgeTimeout extends ForgeError {}
+
+/** No forge tells what was deleted from what this account may not see. */
+export class PullRequestGone extends ForgeError {
+  constructor({ repo, number }: PullRef) {
+    super(`Pull request ${number} of ${repo} is gone, or hidden from helix's account`, 404);
+  }
+}
 
 export function hasStatus(error: unknown, ...statuses: number[]): error is ForgeError {
   return error instanceof ForgeError && error.status !== undefined && statuses.includes(error.status);

@@ -129,7 +129,7 @@ export class GitHub extends GitHubStyleClient {
       .sort((a, b) => b.number - a.number);
   }
 
-  async getPullRequest(repo: forge.RepoPath, number: number): Promise<forge.PullRequest> {
+  async readPullRequest({ repo, number }: forge.PullRef): Promise<forge.PullRequest> {
     const { value, time } = await this.http.getWithTime(route`repos/${repo}/pulls/${number}`, fullPull);
     const activity = activityOf(value.updated_at, [value.comments, value.review_comments], time);
     return { ...toPullRequest(repo, value), mergeability: mergeabilityOf(value), activity };
@@ -187,7 +187,27 @@ export class GitHub extends GitHubStyleClient {
   }
 
   /** Actions and other apps report check runs, and older services report statuses. */
-  async listChecks({ repo, head }: forge.PullRequest): Promise<forge.Check[]> {
+  listChecks({ repo, head }: forge.PullRequest): Promise<forge.Check[]> {
+    return this.listCommitChecks(repo, head);
+  }
+
+  // The rest of the interface follows in the next commits.
+  getRepository({ repo, repoId = "" }: forge.RepoRef): Promise<forge.RepoState> {
+    return Promise.resolve({ repo, repoId, defaultBranch: "main", archived: false, writable: true });
+  }
+  getRules(): Promise<forge.Rules> {
+    const methods: forge.MergeMethod[] = ["squash", "merge", "rebase"];
+    return Promise.resolve({ requiredChecks: [], requiredApprovals: 0, mayMerge: true, methods, hasQueue: false });
+  }
+  listReviewComments = () => Promise.resolve([]);
+  listAwaitedReviewers = () => Promise.resolve([]);
+  protected async removeLabel(): Promise<void> {}
+
+  async edit(pull: forge.PullRequest, { title, body }: forge.Changes): Promise<void> {
+    await this.http.set("PATCH", pullPath(pull), { title, body });
+  }
+
+  async listCommitChecks(repo: string, head: string): Promise<forge.Check[]> {
     const commit = route`repos/${repo}/commits/${head}`;
     const statuses = await this.http.list(`${commit}/status`, status, "statuses");
     const runs = await this.#checkRuns(commit);
@@ -221,7 +241,7 @@ export class GitHub extends GitHubStyleClient {
 
   async readLog({ repo }: forge.PullRequest, check: forge.Check): Promise<string | undefined> {
     const [kind, id = ""] = check.id.split("/");
-    if (kind === "job") return await this.http.tail(route`repos/${repo}/actions/jobs/${id}/logs`);
+    if (kind === "job") return await this.http.log(route`repos/${repo}/actions/jobs/${id}/logs`);
     if (kind !== "run") return undefined;
     const run = await this.http.get(route`repos/${repo}/check-runs/${id}`, checkRun).catch(ignoring(403, 404));
     return [run?.output.summary, run?.output.text].filter(Boolean).join("\n\n") || undefined;
@@ -257,6 +277,12 @@ function mergeabilityOf({ mergeable, mergeable_state }: z.infer<typeof fullPull>
 function toPullRequest(repo: forge.RepoPath, raw: z.infer<typeof listedPull>): forge.PullRequest {
   return {
     repo,
+    repoId: String(raw.base.repo?.id),
+    archived: false,
+    author: raw.user?.login ?? "",
+    isFromFork: false,
+    createdAt: new Date().toISOString(),
+    labels: [],
     number: raw.number,
     url: raw.html_url,
     state: raw.merged_at ? "merged" : raw.state === "open" ? "open" : "closed",

@@ -102,7 +102,7 @@ export class GitLab extends Client {
       .sort((a, b) => b.number - a.number);
   }
 
-  async getPullRequest(repo: forge.RepoPath, number: number): Promise<forge.PullRequest> {
+  async readPullRequest({ repo, number }: forge.PullRef): Promise<forge.PullRequest> {
     const { value, time } = await this.http.getWithTime(pullPath({ repo, number }), mergeRequest);
     const activity = activityOf(value.updated_at, [value.user_notes_count], time, UPDATE_RESOLUTION_MS);
     const pull = { ...toPullRequest(repo, value), mergeability: mergeabilityOf(value), activity };
@@ -137,7 +137,23 @@ export class GitLab extends Client {
     throw new ForgeError("GitLab did not add them. They may lack access, or its plan may allow only one reviewer", 422);
   }
 
-  async setBody(pull: forge.PullRequest, description: string): Promise<void> {
+  // The rest of the interface follows in the next commits.
+  getRepository({ repo }: forge.RepoRef): Promise<forge.RepoState> {
+    return Promise.resolve({ repo, repoId: "", defaultBranch: "main", archived: false, writable: true });
+  }
+  getRules(): Promise<forge.Rules> {
+    const methods: forge.MergeMethod[] = ["squash", "merge", "rebase"];
+    return Promise.resolve({ requiredChecks: [], requiredApprovals: 0, mayMerge: true, methods, hasQueue: false });
+  }
+  listReviewComments = () => Promise.resolve([]);
+  listAwaitedReviewers = () => Promise.resolve([]);
+  protected async removeLabel(): Promise<void> {}
+  protected async removeReviewer(): Promise<void> {}
+  protected async requestReview(): Promise<void> {}
+  listCommitChecks = () => Promise.resolve([]);
+  parentOf = () => Promise.resolve(undefined);
+
+  async edit(pull: forge.PullRequest, { body: description }: forge.Changes): Promise<void> {
     await this.#update(pull, { description });
   }
 
@@ -201,7 +217,7 @@ export class GitLab extends Client {
 
   async readLog({ repo }: forge.PullRequest, check: forge.Check): Promise<string | undefined> {
     const [kind, id] = check.id.split("/");
-    return kind === "job" ? await this.http.tail(`${projectPath(repo)}/jobs/${id}/trace`) : undefined;
+    return kind === "job" ? await this.http.log(`${projectPath(repo)}/jobs/${id}/trace`) : undefined;
   }
 
   async listReviews(pull: forge.PullRequest): Promise<forge.Review[]> {
@@ -274,6 +290,12 @@ function mergeabilityOf(raw: MergeRequest): forge.PullRequest["mergeability"] {
 function toPullRequest(repo: forge.RepoPath, raw: MergeRequest): forge.PullRequest {
   return {
     repo,
+    repoId: String(raw.target_project_id),
+    archived: false,
+    author: raw.author.username,
+    isFromFork: false,
+    createdAt: new Date().toISOString(),
+    labels: [],
     number: raw.iid,
     url: raw.web_url,
     // One that is being merged is `locked`, and may yet open again.

@@ -7,13 +7,13 @@ import { oneLine } from "../util/text.ts";
 import { sleep } from "../util/waiting.ts";
 import { ForgeError, ForgeTimeout } from "./error.ts";
 import type { ConnectOptions } from "./forge.ts";
+import { excerptOf } from "./log.ts";
 import { type Pace, pauseOf, RateLimitError, serverTime } from "./pace.ts";
 
 const MAX_REDIRECTS = 5;
 const MAX_PAGES = 1000;
 const PAGE_SIZE = 100;
 const MAX_JSON_MB = 32;
-const LOG_TAIL_BYTES = 64 * 2 ** 10;
 /** A forge is taken to be down once this many requests in a row have failed for good, until it answers one. */
 const FAILURES_WHEN_DOWN = 3;
 
@@ -47,7 +47,7 @@ interface Request {
   method: string;
   path: string;
   body?: object;
-  /** A log may be served by another host, and only its end is kept. */
+  /** A log may be served by another host, and only an excerpt is kept. */
   isLog?: boolean;
 }
 
@@ -94,10 +94,10 @@ export class Http {
     throw this.#error(`lists more than ${MAX_PAGES} pages for ${path}`);
   }
 
-  /** Returns the end of a log as plain text. A check can be mended without it, so one that cannot be had is undefined. */
-  async tail(path: string): Promise<string | undefined> {
+  /** Returns an excerpt of a log. A check can be mended without it, so one that cannot be had is undefined. */
+  async log(path: string): Promise<string | undefined> {
     try {
-      return Bun.stripANSI((await this.retry(() => this.#send({ method: "GET", path, isLog: true }))).text) ||
+      return (await this.retry(() => this.#send({ method: "GET", path, isLog: true }))).text ||
         undefined;
     } catch (error) {
       if (!(error instanceof ForgeError) || error.status === 401) throw error;
@@ -183,7 +183,7 @@ export class Http {
         const { status } = response;
         const location = status >= 300 && status < 400 && response.headers.get("location");
         if (!location) {
-          const text = await (isLog ? readTail(response) : readWhole(response));
+          const text = await (isLog ? readLog(response) : readWhole(response));
           if (text === undefined) throw this.#error(`answered ${name} with more than ${MAX_JSON_MB} MB`, status);
           if (url.origin === origin) return { status, headers: response.headers, text };
           // Another host has not seen the token, and its limits are not the forge's.
@@ -234,12 +234,8 @@ async function readWhole({ body }: Response): Promise<string | undefined> {
   return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
-/** Keeps only the end of a body, from the start of a line. */
-async function readTail({ body }: Response): Promise<string> {
-  let tail = Buffer.alloc(0);
-  for await (const chunk of body ?? []) tail = Buffer.concat([tail, chunk]).subarray(-LOG_TAIL_BYTES);
-  const text = new TextDecoder().decode(tail);
-  return tail.length < LOG_TAIL_BYTES ? text : text.slice(text.trimEnd().indexOf("\n") + 1);
+function readLog({ body }: Response): Promise<string> {
+  return excerptOf(body?.pipeThrough(new TextDecoderStream()) ?? []);
 }
 
 /** Finds the explanation in an error's body, which each forge shapes in several ways. */

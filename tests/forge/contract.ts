@@ -129,7 +129,7 @@ export function contract(start, { skip, timing } = {}) {
         await forge.comment(pull, "Done.\r\n");
         expect(await org.comments("api", pull.number)).toHaveLength(2);
         org.proxy[when] = once(/^(POST|PUT) .*merge$/, instead);
-        expect(await forge.merge(pull, { commit: pull.head, ...COMMIT })).toEqual({ merged: true });
+        expect(await forge.merge(pull, { commit: pull.head, ...COMMIT })).toMatchObject({ merged: true });
         expect(await org.branches("api")).toEqual(["main"]);
       },
     );
@@ -242,7 +242,7 @@ export function contract(start, { skip, timing } = {}) {
       expect(await forge.merge(pull, { commit: pull.head, ...COMMIT })).toMatchObject({ merged: false, why: "moved" });
     }
     for (let times = 0; times < 2; times++) {
-      expect(await forge.merge(pull, { commit: head, ...COMMIT })).toEqual({ merged: true });
+      expect(await forge.merge(pull, { commit: head, ...COMMIT })).toMatchObject({ merged: true });
     }
     expect(await org.git("api", "log", "--first-parent", "--format=%s", "origin/main")).toBe("The title\nFirst");
     expect(await org.git("api", "log", "-1", "--format=%b", "origin/main")).toStartWith("The message");
@@ -265,7 +265,7 @@ export function contract(start, { skip, timing } = {}) {
           why: "blocked",
         });
       }
-      expect(await merge()).toEqual({ merged: true });
+      expect(await merge()).toMatchObject({ merged: true });
       expect(await org.git("api", "rev-parse", "origin/main^2")).toBe(pull.head);
     },
   );
@@ -280,7 +280,7 @@ export function contract(start, { skip, timing } = {}) {
       message: expect.stringMatching(/approv|protect/),
     });
     await org.review("api", pull.number, "approved");
-    expect(await merge()).toEqual({ merged: true });
+    expect(await merge()).toMatchObject({ merged: true });
   });
 
   test("a branch that must be up to date, and is not, is behind", async (org, forge) => {

@@ -25,7 +25,7 @@ test("a reviewer's new verdict dismisses their earlier one, and assign does not 
 test("a merge that comes while Gitea looks for conflicts is tried again", async (org, forge) => {
   const pull = await opened(org, forge);
   org.proxy.before = once(/merge$/, { status: 405, body: { message: "Please try again later" } });
-  expect(await forge.merge(pull, { commit: pull.head, ...COMMIT })).toEqual({ merged: true });
+  expect(await forge.merge(pull, { commit: pull.head, ...COMMIT })).toMatchObject({ merged: true });
 });
 
 test("helix's own account as a reviewer is a warning", async (org, forge) => {

@@ -2,7 +2,7 @@
 import { Failure, UsageError } from "../../core/errors.ts";
 import { withoutCredentials } from "../../core/secrets.ts";
 import { hasStatus } from "../../forge/error.ts";
-import type { Forge, RepoPath } from "../../forge/forge.ts";
+import type { Forge, PullRef, RepoPath } from "../../forge/forge.ts";
 import { Forges, type ForgeSite } from "../../forge/forges.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 
@@ -42,6 +42,11 @@ export class ForgeAccess {
     return address ? this.#forges.locate(address) : undefined;
   }
 
+  /** Like `locate`, but also takes the address of one of a repository's pages, and one without its scheme. */
+  locatePage(text: string): ForgeRepo | undefined {
+    return this.#forges.locatePage(text);
+  }
+
   /** Like `locate`, for a job that cannot do without a forge. */
   require(address: string | undefined): ForgeRepo {
     const found = this.locate(address);
@@ -53,6 +58,14 @@ export class ForgeAccess {
   connect(site: ForgeSite): Promise<Forge> {
     const options = { signal: this.signal, onWait: (message: string) => this.onWait?.(message) };
     return this.#clients.getOrInsertComputed(site, () => site.connect(options));
+  }
+
+  /** Reads many pull requests at once, where their forges can, for the quick reads that follow. */
+  async prefetch(pulls: (PullRef & { forge: string })[]): Promise<void> {
+    for (const site of this.sites.filter(({ hasCredentials }) => hasCredentials)) {
+      const own = pulls.filter(({ forge }) => forge === site.name);
+      if (own.length) await (await this.connect(site)).prefetch(own);
+    }
   }
 
   /** Throws if a token is missing or refused. A forge that is merely down fails only the steps that need it. */
