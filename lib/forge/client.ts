@@ -70,6 +70,8 @@ export abstract class Client implements forge.Forge {
   abstract canWrite(repo: forge.RepoPath, login: string): Promise<boolean>;
   abstract findPullRequests(repo: forge.RepoPath, branch: string): Promise<forge.PullRequest[]>;
   abstract readPullRequest(ref: forge.PullRef, options?: forge.ReadOptions): Promise<forge.PullRequest>;
+  abstract pusherOf(pull: forge.PullRequest): Promise<forge.Author | undefined>;
+  abstract isBaseRenamed(pull: forge.PullRequest, oldName: string): Promise<boolean>;
   abstract edit(pull: forge.PullRequest, changes: forge.Changes): Promise<void>;
   abstract close(pull: forge.PullRequest): Promise<void>;
   abstract getRules(pull: forge.PullRequest): Promise<forge.Rules>;

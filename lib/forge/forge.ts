@@ -49,7 +49,7 @@ export interface ReadOptions {
 export type QueueState =
   | { is: "queued" }
   /** `id` differs for each removal. `commit` is the queue's trial merge, whose checks may tell why. */
-  | { is: "removed"; id: string; reason: string; commit?: string };
+  | { is: "removed"; id: string; reason: string; byPerson: boolean; commit?: string };
 
 export interface PullRequest extends PullRef {
   /** Its repository's present path. */
@@ -63,6 +63,7 @@ export interface PullRequest extends PullRef {
   /** Whether `branch` is in another repository. */
   isFromFork: boolean;
   createdAt: string;
+  updatedAt: string;
   labels: string[];
   state: "open" | "merged" | "closed";
   draft: boolean;
@@ -213,6 +214,10 @@ export interface Forge {
   prefetch(pulls: PullRef[]): Promise<void>;
   /** Throws `PullRequestGone` if it or its repository is gone. */
   readPullRequest(ref: PullRef, options?: ReadOptions): Promise<PullRequest>;
+  /** Returns who pushed its head, if the forge says. That is not the commit's author, which anyone can set. */
+  pusherOf(pull: PullRequest): Promise<Author | undefined>;
+  /** Tells whether its base is the branch that it was opened against, `oldName`, under a new name. */
+  isBaseRenamed(pull: PullRequest, oldName: string): Promise<boolean>;
   getPullRequest(repo: RepoPath, number: number): Promise<PullRequest>;
   /** Reads an open pull request again, for a few seconds, while the forge has not decided whether it can be merged. */
   awaitMergeability(pull: PullRequest): Promise<PullRequest>;

@@ -139,22 +139,6 @@ export class Forges {
     // The forge with the longest prefix leaves the shortest path.
     return matches.sort((a, b) => a.repo.length - b.repo.length)[0];
   }
-
-  /** Like `locate`, but also takes the address of one of a repository's pages, and one without its scheme. */
-  locatePage(text: string): { site: ForgeSite; repo: RepoPath } | undefined {
-    const address = text.trim();
-    const pages = this.#sites.toSorted((a, b) => b.url.length - a.url.length).flatMap((site) => {
-      const start = [`${site.url}/`, `${site.url.replace(/^\w+:\/\//, "")}/`]
-        .find((start) => address.toLowerCase().startsWith(start.toLowerCase()));
-      if (!start) return [];
-      // A `?` that no parameter follows is a glob's.
-      const parts = address.slice(start.length).replace(/#.*|\?[\w%[\]-]+=.*/, "").split("/").filter(Boolean);
-      const end = site.api === "gitlab" ? parts.indexOf("-") : 2;
-      return this.locate(site.cloneUrl(parts.slice(0, end < 0 ? undefined : end).join("/").replace(/\.git$/, ""))) ??
-        [];
-    });
-    return pages[0] ?? this.locate(address);
-  }
 }
 
 /** Splits an address by hand, since a URL parser would take the `?` of a glob for a query. */

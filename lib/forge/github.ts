@@ -199,6 +199,8 @@ export class GitHub extends GitHubStyleClient {
     const methods: forge.MergeMethod[] = ["squash", "merge", "rebase"];
     return Promise.resolve({ requiredChecks: [], requiredApprovals: 0, mayMerge: true, methods, hasQueue: false });
   }
+  pusherOf = () => Promise.resolve(undefined);
+  isBaseRenamed = () => Promise.resolve(false);
   listReviewComments = () => Promise.resolve([]);
   listAwaitedReviewers = () => Promise.resolve([]);
   protected async removeLabel(): Promise<void> {}
@@ -282,6 +284,7 @@ function toPullRequest(repo: forge.RepoPath, raw: z.infer<typeof listedPull>): f
     author: raw.user?.login ?? "",
     isFromFork: false,
     createdAt: new Date().toISOString(),
+    updatedAt: new Date().toISOString(),
     labels: [],
     number: raw.number,
     url: raw.html_url,

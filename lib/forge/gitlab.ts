@@ -145,6 +145,8 @@ export class GitLab extends Client {
     const methods: forge.MergeMethod[] = ["squash", "merge", "rebase"];
     return Promise.resolve({ requiredChecks: [], requiredApprovals: 0, mayMerge: true, methods, hasQueue: false });
   }
+  pusherOf = () => Promise.resolve(undefined);
+  isBaseRenamed = () => Promise.resolve(false);
   listReviewComments = () => Promise.resolve([]);
   listAwaitedReviewers = () => Promise.resolve([]);
   protected async removeLabel(): Promise<void> {}
@@ -295,6 +297,7 @@ function toPullRequest(repo: forge.RepoPath, raw: MergeRequest): forge.PullReque
     author: raw.author.username,
     isFromFork: false,
     createdAt: new Date().toISOString(),
+    updatedAt: new Date().toISOString(),
     labels: [],
     number: raw.iid,
     url: raw.web_url,

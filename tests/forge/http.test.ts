@@ -163,7 +163,7 @@ test("the address in a Link header is not used, and endless pages end", async ()
 test("a log's host gets no token, and only whole lines from the log's end are kept", async () => {
   const logs = serve(() => new Response(`${"A line of ünïcode\n".repeat(200_000)}It broke\n`));
   const log = await (await forgeThat(() => redirect(logs.url))).forge.readLog(PULL, JOB);
-  expect(log).toMatch(/^(A line of ünïcode\n){3000,3500}It broke\n$/);
+  expect(log).toMatch(/^(A line of ünïcode\n){400,450}It broke\n$/);
   expect(logs.requests.map(({ headers }) => headers.get("authorization"))).toEqual([null]);
 });
 

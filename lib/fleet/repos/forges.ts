@@ -42,11 +42,6 @@ export class ForgeAccess {
     return address ? this.#forges.locate(address) : undefined;
   }
 
-  /** Like `locate`, but also takes the address of one of a repository's pages, and one without its scheme. */
-  locatePage(text: string): ForgeRepo | undefined {
-    return this.#forges.locatePage(text);
-  }
-
   /** Like `locate`, for a job that cannot do without a forge. */
   require(address: string | undefined): ForgeRepo {
     const found = this.locate(address);

@@ -68,6 +68,7 @@ export const status = withId.extend({
   target_url: z.string(),
 });
 export const comment = withId.extend({ user: user.nullable(), body: z.string(), created_at: z.string() });
+export const event = comment.extend({ type: z.string() });
 export const review = withId.extend({
   user: user.nullable(),
   team: z.object({ name: z.string() }).nullish(),
@@ -104,6 +105,7 @@ export function toPullRequest(raw: RawPull): forge.PullRequest {
     author: raw.user?.login ?? "",
     isFromFork: raw.head.repo_id !== raw.base.repo_id,
     createdAt: raw.created_at,
+    updatedAt: raw.updated_at,
     labels: raw.labels?.map(({ name }) => name) ?? [],
     state: raw.merged ? "merged" : raw.state,
     draft: isDraft(raw),

@@ -82,6 +82,24 @@ export class Gitea extends GitHubStyleClient {
     return second;
   }
 
+  async pusherOf(pull: forge.PullRequest): Promise<forge.Author | undefined> {
+    const push = (await this.#timeline(pull)).findLast(({ type }) => type === "pull_push");
+    return push?.body.includes(pull.head) ? answers.toComment(push).author : undefined;
+  }
+
+  /** A rename moves a branch's pull requests with it, and is the one change of base that leaves no event. */
+  async isBaseRenamed(pull: forge.PullRequest): Promise<boolean> {
+    return !(await this.#timeline(pull)).some(({ type }) => type === "change_target_branch");
+  }
+
+  #timeline(pull: forge.PullRequest): Promise<z.infer<typeof answers.event>[]> {
+    // Its pages do not tell of more, and without a page it comes whole.
+    return this.http.get(
+      `${issuePath(pull)}/timeline`,
+      z.array(answers.event).nullable().transform((all) => all ?? []),
+    );
+  }
+
   protected async postPullRequest(repo: forge.RepoPath, request: forge.NewPullRequest): Promise<forge.PullRequest> {
     const { branch: head, baseBranch: base, body } = request;
     const fields = { head, base, title: titleOf(request), body };
