@@ -11,6 +11,7 @@ import { largeChanges, queueTraffic, workers } from "./bench/queue.ts";
 import { race } from "./bench/race.ts";
 import { children, discovery, longRun, runList } from "./bench/runs.ts";
 import { server } from "./bench/server.ts";
+import { snapshots } from "./bench/snapshots.ts";
 import { strictSandbox } from "./bench/strict.ts";
 import { ROOT } from "./compile.ts";
 
@@ -42,6 +43,7 @@ const BENCHMARKS = new Map<string, () => Promise<Row[]>>(
     children,
     longRun,
     runList,
+    snapshots,
     fleets,
     gitCost,
     learning,

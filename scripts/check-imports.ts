@@ -11,6 +11,7 @@ const LAYERS = [
   ["lib/service/"],
   ["lib/fleet/"],
   ["lib/runtime/"],
+  ["lib/snapshot/"],
   ["lib/agent/", "lib/models/", "lib/forge/", "lib/project/", "lib/mcp/", "lib/store/", "tools/"],
   ["lib/sandbox/", "lib/git/", "lib/proof/"],
   ["lib/system/", "lib/config/", "bundle/"],

@@ -6,6 +6,7 @@ import type { Stop } from "../core/errors.ts";
 import type { Model } from "../core/model.ts";
 import type { LiveEvents, StoredEvents } from "../core/protocol/events.ts";
 import type { Image } from "../core/protocol/message.ts";
+import type { Place } from "../core/protocol/spec.ts";
 import type { Secrets } from "../core/secrets.ts";
 import type { RunSettings } from "../core/settings.ts";
 import type { RunState } from "../core/state.ts";
@@ -43,6 +44,8 @@ export interface Agent {
   readonly aroundVerify?: AroundVerify;
   /** The checks that its answer is held to after those of every run. */
   readonly checks: Check[];
+  /** Must come before any step that can write, in the place where it runs. It takes the turn's snapshot if need be. */
+  beforeWrite(place: Place): Promise<void>;
   /** Works out the change that its answer is judged by, if one is kept. */
   change(): Promise<Change | undefined>;
   /** The images that the provider has refused in this turn. Later requests leave them out. */

@@ -150,6 +150,7 @@ async function runHooks(
     const identity = JSON.stringify([hook.projectDir, hook.command, hook.args, hook.onFailure]);
     if (hook.event !== event || hook.undecided || ran.has(identity) || !await applies(hook)) continue;
     ran.add(identity);
+    await agent.beforeWrite(workspace.project.place);
     const verdict = await runHook(workspace, hook, input, signal);
     if (verdict.warning) agent.warn(verdict.warning);
     verdicts.push(verdict);

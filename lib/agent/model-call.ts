@@ -9,10 +9,10 @@ import {
   type Reply,
   type ReplyListener,
   type Tokens,
+  type ToolDefinition,
 } from "../core/model.ts";
 import type { Usage } from "../core/protocol/outcome.ts";
 import { BYTES_PER_TOKEN, estimateTokens, mostInputTokens } from "../core/tokens.ts";
-import type { ToolDefinition } from "../core/tool.ts";
 import { NO_USAGE } from "../core/usage.ts";
 import type { Agent } from "./agent.ts";
 import { Retries } from "./retries.ts";

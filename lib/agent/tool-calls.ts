@@ -70,7 +70,10 @@ function isRepeatable(agent: Agent, call: Call): boolean {
 async function runCall(agent: Agent, call: Call): Promise<CallResult> {
   const { state, signal, workspace, children } = agent;
   const given = inputOf(call) ?? null;
-  const declared = declarationOf(toolFor(agent, call), given);
+  const known = toolFor(agent, call);
+  const declared = declarationOf(known, given);
+  // This comes before the call is stored as started, so that a resume runs it if the snapshot stops the turn.
+  if (known?.effect === "write" || known?.effect === "exec") await agent.beforeWrite(state.place);
   agent.record("tool.started", {
     call: call.id,
     name: call.name,

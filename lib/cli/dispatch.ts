@@ -1,10 +1,13 @@
 // This folder is the command line. This file picks a command from registry.ts and runs it, commands/ has a file for
 // each command, and terminal/ does all the drawing.
 import { version } from "../../package.json" with { type: "json" };
+import { openHost } from "../config/load.ts";
 import { asStop, UsageError } from "../core/errors.ts";
 import type { Launch } from "../core/host.ts";
 import { exitCodeOf } from "../core/outcome.ts";
+import { takeBackAfterKills } from "../runtime/user-folders.ts";
 import { APPLY_PATCH_COMMAND } from "../sandbox/patch-format.ts";
+import { attempt } from "../util/errors.ts";
 import { unknownName } from "../util/suggest.ts";
 import { Invocation } from "./arguments.ts";
 import { helpFor, overview } from "./help.ts";
@@ -60,5 +63,15 @@ async function runCommand(args: string[], launch: Launch, terminal: Terminal): P
   const command = COMMANDS[name]!;
   if (wantsHelp) return show(helpFor(name, command));
   const invocation = new Invocation(launch, terminal, name, command, args.slice(hasSubcommand ? 2 : 1));
+  if (name !== "completions") await takeBackFirst(launch, terminal);
   return (await command.load())(invocation);
+}
+
+/** A run that was killed may have left a hook or a setting, which the git of any command could then obey. */
+async function takeBackFirst(launch: Launch, { err }: Terminal): Promise<void> {
+  // A command that needs helix's home says itself what is wrong with it.
+  const host = attempt(() => openHost(launch));
+  for (const notice of host ? await takeBackAfterKills(host) : []) {
+    err.line(err.paint("yellow", `warning: ${sanitize(notice)}`));
+  }
 }

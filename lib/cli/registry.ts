@@ -60,8 +60,22 @@ export const COMMANDS: Record<string, Command> = {
     flags: JSON_FLAG,
     load: async () => (await import("./commands/runs.ts")).show,
   },
+  "runs diff": {
+    summary: "Print what a run changed, as a patch",
+    operands: ["RUN"],
+    example: "helix runs diff nightly --stat",
+    flags: { stat: { help: "List the files instead" }, ...JSON_FLAG },
+    load: async () => (await import("./commands/undo.ts")).diff,
+  },
+  "runs undo": {
+    summary: "Put back every file as it was before a run",
+    operands: ["RUN"],
+    example: "helix runs undo nightly",
+    flags: { force: { help: "Go on even if files have changed since the run" }, ...JSON_FLAG },
+    load: async () => (await import("./commands/undo.ts")).undo,
+  },
   "runs prune": {
-    summary: "Delete old runs",
+    summary: "Delete old runs, with their snapshots",
     example: "helix runs prune --older-than 30d",
     flags: { "older-than": { value: "TIME", help: "Delete runs untouched for this long" }, ...JSON_FLAG },
     load: async () => (await import("./commands/runs.ts")).prune,

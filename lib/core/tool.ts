@@ -11,8 +11,6 @@ import type { Outcome } from "./protocol/outcome.ts";
 import type { Shell } from "./shell.ts";
 import type { RunState } from "./state.ts";
 
-export type { ToolDefinition };
-
 export const MAX_RESULT_CHARS = 30_000;
 
 export interface Tool<Input = never> extends ToolDefinition {

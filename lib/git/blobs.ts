@@ -1,10 +1,16 @@
 // Reads many blobs with few processes.
+import { createHash, type Hash } from "node:crypto";
 import type { Content } from "../core/change.ts";
 import { Failure } from "../core/errors.ts";
 import type { Git } from "./git.ts";
 
 /** How much is read ahead at once. A larger blob is streamed by itself. */
 const BATCH_BYTES = 16 * 1024 * 1024;
+
+/** Begins the hash that is a blob's id, in the format of the id `like`. The content must be added to it. */
+export function blobHash(size: number, like = ""): Hash {
+  return createHash(like.length === 64 ? "sha256" : "sha1").update(`blob ${size}\0`);
+}
 
 /** Reads blobs on demand. It reads ahead in the order of `ids`, so it is quickest when they are asked for in that order. */
 export class Blobs {

@@ -1,11 +1,11 @@
 // Decides which files of a private clone are work, and turns them into a tree.
-import { createHash } from "node:crypto";
 import { existsSync, lstatSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../core/errors.ts";
 import { readRegularFile } from "../system/files.ts";
 import { killOnAbort, startProcess } from "../system/process.ts";
 import { attempt } from "../util/errors.ts";
+import { blobHash } from "./blobs.ts";
 import { diffTrees, type Entry, SUBMODULE_MODE } from "./diff-trees.ts";
 import type { Git } from "./git.ts";
 import { isPublishedSubmodule, submodulesOf } from "./submodules.ts";
@@ -123,15 +123,11 @@ async function untouchedAmong(clone: Git, start: string, entries: Entry[]): Prom
   const untouched: Entry[] = [];
   for (const entry of entries.filter(({ oldMode, newMode }) => oldMode === newMode && newMode.startsWith("100"))) {
     const content = attempt(() => readRegularFile(join(clone.dir, entry.path), MAX_COMPARED_BYTES));
-    if (!content || blobId(content, entry.newId.length) === entry.newId) continue;
+    if (!content || blobHash(content.length, entry.newId).update(content).digest("hex") === entry.newId) continue;
     const fresh = await clone.result(["cat-file", "--filters", `${start}:${entry.path}`]);
     if (fresh.code === 0 && fresh.stdout.equals(content)) untouched.push(entry);
   }
   return untouched;
-}
-
-function blobId(content: Buffer, length: number): string {
-  return createHash(length === 40 ? "sha1" : "sha256").update(`blob ${content.length}\0`).update(content).digest("hex");
 }
 
 /** One commit cannot hold work done inside a submodule or another repository, and dropping it would lose it. */

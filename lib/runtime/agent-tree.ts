@@ -4,6 +4,7 @@ import type { Project } from "../core/project.ts";
 import { DEFAULTS, type RunSettings } from "../core/settings.ts";
 import type { SettingsCache } from "../project/hooks.ts";
 import { Semaphore } from "../util/waiting.ts";
+import type { UserFolders } from "./user-folders.ts";
 
 const CLONES_AT_ONCE = 4;
 
@@ -21,8 +22,16 @@ export class AgentTree {
   /** The warnings that some agent has given, so that no other repeats them. */
   readonly warned = new Set<string>();
 
-  /** `root` is the top-level run's id, and `agents` counts the sub-agents that the tree has had. */
-  constructor(readonly root: string, { concurrency = DEFAULTS.concurrency }: RunSettings, public agents: number) {
+  /**
+   * `root` is the top-level run's id, and `agents` counts the sub-agents that the tree has had. A fleet's job works in
+   * a private clone, and so has no `folders`.
+   */
+  constructor(
+    readonly root: string,
+    { concurrency = DEFAULTS.concurrency }: RunSettings,
+    public agents: number,
+    readonly folders?: UserFolders,
+  ) {
     this.slots = new Semaphore(concurrency);
   }
 

@@ -29,6 +29,8 @@ export interface RunOptions {
   checks?: Check[];
   /** MCP servers that the client brings. They may hold its secrets, so they are not stored. */
   mcpServers?: McpServer[];
+  /** Whether its commands and MCP servers stay for another turn. If not, they end before a turn's change is stored. */
+  keepOpen?: boolean;
   /** Set for a sub-agent. */
   parent?: Parent;
   /** The last step of a turn, before its outcome is stored. */

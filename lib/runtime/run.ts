@@ -18,11 +18,13 @@ import type { RunState } from "../core/state.ts";
 import { type Deadline, withTimeout } from "../core/timeout.ts";
 import type { RunLog } from "../store/run-log.ts";
 import { treeTotals } from "../store/runs.ts";
+import { attempt } from "../util/errors.ts";
 import { AgentTree } from "./agent-tree.ts";
 import { handoverOf } from "./handover.ts";
 import type { OpenedRun, RunOpener, RunOptions } from "./run-options.ts";
 import type { Runtime } from "./runtime.ts";
 import { RunSpawner } from "./spawner.ts";
+import { takeBackAfterKills, UserFolders } from "./user-folders.ts";
 import { WorkspaceManager } from "./workspace-manager.ts";
 
 export type { RunOptions };
@@ -49,6 +51,8 @@ export class Run implements OpenedRun {
   readonly workspaces: WorkspaceManager;
   readonly #meter: BudgetMeter;
   readonly #tree: AgentTree;
+  /** Only the top-level run has them. Its sub-agents reach them through the tree. */
+  readonly #folders?: UserFolders;
   /** Holds back streamed text that may be the start of a secret. */
   readonly #streamed: Record<Delta, StreamRedactor>;
   readonly #stepsWhenOpened: number;
@@ -67,7 +71,8 @@ export class Run implements OpenedRun {
       ? undefined
       : runDefaultBudget(runtime.starter, { ...spec, id: log.id }, runtime.config.maxCost);
     this.#meter = new BudgetMeter(usages, spec, options.budget, byDefault);
-    this.#tree = options.parent?.tree ?? new AgentTree(log.id, spec, agents);
+    this.#folders = options.parent || spec.fleet ? undefined : new UserFolders(runtime.host, log.state, spec);
+    this.#tree = options.parent?.tree ?? new AgentTree(log.id, spec, agents, this.#folders);
     const shared = { tree: this.#tree, inherited: options.parent?.inherited, clientServers: options.mcpServers };
     this.workspaces = new WorkspaceManager(runtime, log, spec, project, shared);
     this.#stepsWhenOpened = log.state.steps;
@@ -113,7 +118,14 @@ export class Run implements OpenedRun {
 
   /** Ends what the run left running, and lets another process take it. */
   async close(): Promise<void> {
-    await this.workspaces.close().finally(() => this.parts.log.close());
+    const { log, options } = this.parts;
+    try {
+      await this.workspaces.close();
+      // The log must end with the turn's outcome, so these are only shown.
+      for (const message of await this.#folders?.close() ?? []) options.listener?.(log.next("warning", { message }));
+    } finally {
+      log.close();
+    }
   }
 
   async #turn(cancelled: AbortSignal, message: string | undefined, deadline?: Deadline): Promise<Outcome> {
@@ -133,6 +145,7 @@ export class Run implements OpenedRun {
         this.send(message);
         abandonCalls(agent);
       }
+      if (!parent) { for (const notice of await takeBackAfterKills(this.parts.runtime.host)) agent.warn(notice); }
       await slot?.take();
       await this.workspaces.refresh(agent);
       children.resumeAll();
@@ -144,11 +157,25 @@ export class Run implements OpenedRun {
     this.#ending = true;
     slot?.release();
     await children.stopAll(parent !== undefined && !isUnfinished(ending));
+    const changed = await this.#endWriting(ending.status === "completed", cancelled);
     const { state } = this;
     const handover = parent && ending.status !== "completed" ? handoverOf(this.parts.runtime.host, state) : undefined;
-    const outcome = { run: state.run, ...ending, steps: state.steps, usage: this.#meter.spent, handover };
+    const outcome = { run: state.run, ...ending, steps: state.steps, usage: this.#meter.spent, handover, ...changed };
     const concluded = conclude?.(outcome, this).catch((error) => ({ ...outcome, ...stopped(error, outcome.text) }));
     return this.#finish(await concluded ?? outcome);
+  }
+
+  /** Ends the turn's work in the user's folders, and returns the files that the run has changed. */
+  async #endWriting(accepted: boolean, cancelled: AbortSignal): Promise<Pick<Outcome, "changed" | "changedCount">> {
+    const folders = this.#folders;
+    if (!folders) return {};
+    const { keepOpen = false } = this.parts.options;
+    if (folders.isInUse && !keepOpen) await this.workspaces.close().catch(() => {});
+    const isBusy = keepOpen && Boolean(this.workspaces.current?.shell.busy);
+    const { notices, ...changed } = await folders.endTurn({ accepted, isBusy }, cancelled);
+    // If the log cannot be written, the outcome says so.
+    for (const message of notices) attempt(() => this.#record("warning", { message }));
+    return changed;
   }
 
   #finish(outcome: Outcome): Outcome {
@@ -207,7 +234,8 @@ export class Run implements OpenedRun {
       secrets: runtime.secrets,
       aroundVerify: options.aroundVerify,
       checks: options.checks ?? [],
-      change: async () => await options.change?.(),
+      beforeWrite: async (place) => await tree.folders?.beforeWrite(place, spec.addDirs, signal),
+      change: async () => await (options.change?.() ?? this.#folders?.change(signal)),
       refusedImages: new Set(),
       get workspace() {
         return workspaces.current;

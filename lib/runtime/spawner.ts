@@ -13,7 +13,7 @@ import { changesNothing, type SpawnRequest } from "../core/tool.ts";
 import { readState } from "../store/runs.ts";
 import type { AgentTree } from "./agent-tree.ts";
 import { placeForChild, requireChildInside } from "./child-place.ts";
-import { checkChildCredentials, checkModel, checkSettings } from "./preflight.ts";
+import { checkChildCredentials, checkModel, checkNames } from "./preflight.ts";
 import type { OpenedRun, RunOpener, RunOptions, StartOptions } from "./run-options.ts";
 import type { Runtime } from "./runtime.ts";
 import type { WorkspaceManager } from "./workspace-manager.ts";
@@ -61,7 +61,7 @@ export class RunSpawner implements Spawner {
     const definition = agentNamed({ ...workspace.project, agents }, spec.agent);
     refuseIfDenied(workspace.deny, "Agent", definition.name);
     const model = request.model || !settings.baseUrl && definition.model || undefined;
-    await checkSettings(runtime, { ...spec, tools: own.tools });
+    await checkNames(runtime, { ...spec, tools: own.tools });
     await checkModel(runtime, childSettings(settings, { model }), options.needsPrice);
     checkChildCredentials(runtime, settings, childSettings(settings, { model }));
     const clone = isolated &&

@@ -80,11 +80,11 @@ export class RunService {
   }
 
   start(task: string, spec: RunSpec, options: TurnOptions & Pick<StartOptions, "id" | "project"> = {}): Promise<Turn> {
-    const { id, project, mcpServers } = options;
+    const { id, project, mcpServers, keepOpen } = options;
     return this.#accept(async () => {
       const open = await this.#openWith(
         options,
-        (listener) => startRun(this.runtime, task, spec, { id, project, mcpServers, listener }),
+        (listener) => startRun(this.runtime, task, spec, { id, project, mcpServers, keepOpen, listener }),
       );
       return this.#beginTurn(open);
     });
@@ -200,11 +200,12 @@ export class RunService {
   }
 
   async #reopen(id: string, changes: RunSettings, options: TurnOptions): Promise<Run> {
-    const { scope = this.options.scope, listener, mcpServers } = options;
+    const { scope = this.options.scope, listener, mcpServers, keepOpen } = options;
     const limits = await scope?.limitsForRun(id, changes);
     return await resumeRun(this.runtime, id, limits?.changes ?? changes, {
       listener,
       mcpServers,
+      keepOpen,
       limit: limits?.limit,
     });
   }

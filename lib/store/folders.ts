@@ -26,6 +26,11 @@ export function logPathOf(host: Host, kind: Kind, id: string): string {
   return join(folderOf(host, kind, id), "events.jsonl");
 }
 
+/** Returns the folder that notes the repositories in which a turn is at work, or was when helix was killed. */
+export function gitGuardsFolder(host: Host): string {
+  return join(host.home, "git-guards");
+}
+
 export function notFound(kind: Kind, id: string): UsageError {
   const command = kind === "run" ? "runs" : "fleet";
   return new UsageError(`There is no ${kind} "${id}". See helix ${command} list.`, "not_found");

@@ -1,11 +1,11 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Host } from "../core/host.ts";
 import type { StoredEvent } from "../core/protocol/events.ts";
 import type { RunView, Usage } from "../core/protocol/outcome.ts";
 import type { RunState } from "../core/state.ts";
 import { addUsage, NO_USAGE } from "../core/usage.ts";
-import { listFolder, writeFile } from "../system/files.ts";
+import { listFolder, removeFolderSync, writeFile } from "../system/files.ts";
 import { attempt } from "../util/errors.ts";
 import { readLog, readWithStatus } from "./event-log.ts";
 import { folderOf, logPathOf, notFound } from "./folders.ts";
@@ -44,6 +44,10 @@ export function workFolderOf(host: Host, run: string): string {
   return join(folderOf(host, "run", run), "work");
 }
 
+export function snapshotsFolderOf(host: Host, run: string): string {
+  return join(folderOf(host, "run", run), "snapshots");
+}
+
 /** Records a child's clone before it is made, so that it is deleted with the parent even if a crash keeps it out of the log. */
 export function noteClone(host: Host, parent: string, child: string): void {
   writeFile(join(cloneNotesOf(host, parent), child), "");
@@ -65,7 +69,7 @@ export function deleteRun(host: Host, run: string): boolean {
     unlock();
     return false;
   }
-  for (const id of runs) rmSync(folderOf(host, "run", id), { recursive: true, force: true });
+  for (const id of runs) removeFolderSync(folderOf(host, "run", id));
   return true;
 }
 

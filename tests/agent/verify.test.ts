@@ -98,7 +98,9 @@ for (const HELIX_LAUNCHER of ["native", "portable"]) {
   scenario(`the ${HELIX_LAUNCHER} launcher tells a command that leaves a job from one that does not`, async (w) => {
     const checks = Array(4).fill(call("bash", { command: "test -f ready" }));
     const isWarned = async (command) => {
-      const { text } = await w.play([call("bash", { command }), ...checks], [], { env: { HELIX_LAUNCHER } });
+      const { text } = await w.play([call("bash", { command }), ...checks], [], {
+        env: { HELIX_LAUNCHER, HELIX_SANDBOX: "auto" },
+      });
       return text.includes("You have repeated");
     };
     expect(await isWarned("sleep 60 &")).toBe(false);

@@ -50,6 +50,8 @@ scenario("the printed events are the stored ones, and the last is the outcome", 
     text: "The key is [hidden by helix]",
     steps: 2,
     usage: { inputTokens: 200, outputTokens: 20, cachedTokens: 0, costUsd: 0.0003 },
+    changed: [],
+    changedCount: 0,
   });
   expect(JSON.stringify(w.log("one"))).not.toContain(KEY);
   expect(fs.readdirSync(w.path("app"))).toEqual([]);

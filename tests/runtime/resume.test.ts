@@ -158,7 +158,7 @@ for (const [what, scripts] of Object.entries(DISK_FAILURES)) {
     // Whatever the binary unpacks on first use must be there already.
     await w.play([calls(["glob", { pattern: "*" }], ["bash", { command: "true" }])]);
     const model = w.model(byTask(scripts));
-    const limited = ["-c", 'ulimit -f 64; exec "$@"', "bash", HELIX, ...RUN, "--json"];
+    const limited = ["-c", 'ulimit -f 64; exec "$@"', "bash", HELIX, ...RUN, "--json", "--no-snapshot"];
     const { code, json, err } = await w.spawn("bash", limited).done;
     expect(code, err).toBe(1);
     expect(json().error).toEqual({ code: "storage", message: expect.stringContaining("Cannot write") });

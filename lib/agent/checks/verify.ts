@@ -15,6 +15,7 @@ export const verify: Check<Answer> = {
     const { verify: command, timeoutMs = TIMEOUT_MS } = agent.settings;
     if (!command) return undefined;
     const { shell } = agent.workspace;
+    await agent.beforeWrite(agent.state.place);
     agent.record("verify.started", { command });
     const run = (): Promise<CommandResult> => shell.run(command, timeoutMs, agent.signal);
     const result = await (agent.aroundVerify?.(run) ?? run());

@@ -21,6 +21,9 @@ export const outcomeSchema = z.object({
   error: errorInfoSchema.optional(),
   steps: z.int(),
   usage: usageSchema.describe("Includes sub-agents'"),
+  changed: z.array(z.string()).optional()
+    .describe("The first 100 files that the run has changed, relative to its root. Only a run with a snapshot has it"),
+  changedCount: z.int().optional(),
   branch: z.string().optional().describe("Where an isolated sub-agent's work is"),
   handover: z.object({ wrote: z.array(z.string()), lastWords: z.string() }).optional()
     .describe("For a sub-agent that did not complete: the files that it wrote with file tools, and what it last said"),
