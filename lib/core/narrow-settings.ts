@@ -1,6 +1,6 @@
 // Applies the settings table wherever work passes from one party to another. Every function here visits every row.
 import { innerChoice } from "./narrow-rules.ts";
-import type { JobSettings } from "./protocol/spec.ts";
+import type { JobSettings, RunSpec } from "./protocol/spec.ts";
 import { type RunSettings, type Setting, SETTING_ROWS, type SettingKey } from "./settings.ts";
 
 /** Returns the settings of a request or a queued job: its own choices, within the limits of the process that runs it. */
@@ -22,13 +22,15 @@ export function resumeSettings(stored: RunSettings, changes: RunSettings): RunSe
 }
 
 /** Returns a sub-agent's settings. They are worked out at each launch, so that a resume's flags reach the whole tree. */
-export function childSettings(parent: JobSettings, own: JobSettings): JobSettings {
+export function childSettings(parent: JobSettings, own: JobSettings & Pick<RunSpec, "isolated">): JobSettings {
   const settings = mapRows((key, { inherit, narrow }) => {
     if (inherit === "always") return parent[key];
     if (inherit === "never" || inherit === "ifPassed" && own[key] === undefined) return own[key];
     return narrow(parent[key], own[key], parent);
   });
-  return { ...settings, job: parent.job, gitObjects: own.gitObjects ?? parent.gitObjects };
+  // A private clone borrows from its parent's repository too, so its parent's list would not do.
+  const gitObjects = own.isolated ? own.gitObjects : own.gitObjects ?? parent.gitObjects;
+  return { ...settings, job: parent.job, gitObjects };
 }
 
 /** Drops the settings that name a file or a server, which mean nothing on another machine. */

@@ -52,7 +52,7 @@ export async function resumeRun(
       ...resumeSettings(stored, changes),
       job: changes.job ?? stored.job,
     });
-    const spec = runtime.withMode({ ...specToStore, ...options.limit?.(specToStore) });
+    const spec = withGitObjects(runtime.withMode({ ...specToStore, ...options.limit?.(specToStore) }));
     realDirectory(log.state.place.workdir);
     const project = options.project ?? await projectAt(runtime, spec.place, spec);
     checkProject(runtime, project, { ...spec, skill: changes.skill });
