@@ -7,6 +7,7 @@ import {
   IS_ROOT,
   NO_STRICT,
   playStrict,
+  program,
   READS_TEST_SERVER,
   SECRET,
   STRICT,
@@ -14,7 +15,6 @@ import {
 } from "../support/strict.ts";
 import { call, calls, eventually, HELIX, isRunning, KEY, link, never, scenario, script } from "../support/world.ts";
 
-const program = (text) => (path) => fs.writeFileSync(path, `#!/bin/sh\n${text}\n`, { mode: 0o755 });
 const leaks = ({ results }) => results.map((text) => text.includes(SECRET));
 /** Lists the processes whose arguments mention this text. A strict command's own ids mean nothing outside its run. */
 const processesWith = (text) =>

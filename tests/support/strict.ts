@@ -21,6 +21,7 @@ const NO_OTHER_USER = NO_STRICT ||
   !succeeds(["setpriv", ...NOBODY, ...NAMESPACES]) && "needs setpriv, and namespaces for all";
 
 export const bash = (command, more) => ["bash", { command, ...more }];
+export const program = (text) => (path) => fs.writeFileSync(path, `#!/bin/sh\n${text}\n`, { mode: 0o755 });
 export const needs = (...programs) => programs.filter((name) => !Bun.which(name)).map((name) => `needs ${name}`)[0];
 
 /** Makes these calls in one reply of a strict run. Returns the model's last request, and stderr as `err`. */

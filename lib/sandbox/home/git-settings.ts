@@ -33,7 +33,7 @@ export interface GitSetting {
 
 const listings = new Cached<Promise<string>>();
 
-/** Returns the user's own settings, from their files and their environment. */
+/** Returns the settings of the system, the user and the environment, but not the repository's. */
 export async function readGitSettings(host: Host, policy: Policy, files: FileAccess): Promise<GitSetting[]> {
   const { place, variables: { user } } = policy;
   // This git runs unconfined, so it must not be one that an agent has put on the PATH, nor open a private clone.
@@ -47,7 +47,10 @@ export async function readGitSettings(host: Host, policy: Policy, files: FileAcc
     return String(await killOnAbort(git, AbortSignal.timeout(TIMEOUT_MS), readUpTo(git.stdout, 1024 * 1024)));
   });
   return [...listing.matchAll(/(\w+)\0([^\0]*)\0([^\n\0]+)(?:\n([^\0]*))?\0/g)]
-    .filter(([, scope]) => scope === "global" || scope === "command")
+    // Git reads the system's file itself, and would send a header from it twice.
+    .filter(([, scope, , key]) =>
+      scope === "global" || scope === "command" || scope === "system" && !key?.startsWith("http.")
+    )
     .map(([, scope, origin = "", key = "", value = "true"]) => {
       return { key, value, isTrusted: scope === "command" || files.isOutOfReach(origin.replace(/^file:/, "")) };
     });

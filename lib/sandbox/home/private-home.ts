@@ -53,6 +53,7 @@ export async function makePrivateHome(
   const copied = [...harmlessGitSettings(gitSettings, policy), ...git?.settings ?? []];
   folder.addFile(".config/git/config", asGitConfig(copied));
   for (const [name, text] of gitLists(host, gitSettings, files)) folder.addFile(`.config/git/${name}`, text);
+  for (const [name, text] of git?.files ?? []) folder.addFile(name, text);
 
   const trustedTexts = [...settings.texts, asGitConfig(copied.filter(({ isTrusted }) => isTrusted))];
   const readable = [...certificatesIn(trustedTexts, host, files), ...git?.readable ?? [], ...git?.sockets ?? []];
@@ -91,7 +92,8 @@ function addSettings(
     for (const secret of removed) secrets.add(secret);
     folder.addFile(file.name, text);
     found.texts.push(text);
-    if (!isShown) (isClean ? found.clean : found.filtered).push(file.path);
+    if (isClean) found.clean.push(file.path);
+    else if (!isShown) found.filtered.push(file.path);
   }
   return found;
 }

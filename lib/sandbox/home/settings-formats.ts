@@ -1,5 +1,10 @@
 // Takes the credentials out of a package manager's settings, in each format that they come in.
-import { isNamedCredential, referencedVariable, withoutShownCredentials } from "../../core/credentials.ts";
+import {
+  credentialsIn,
+  isNamedCredential,
+  referencedVariable,
+  withoutShownCredentials,
+} from "../../core/credentials.ts";
 import { isJsonObject } from "../../util/objects.ts";
 
 export type Format = keyof typeof FORMATS;
@@ -48,7 +53,8 @@ class Judge {
 }
 
 const FORMATS = {
-  ini: (text: string, judge: Judge) => filterLines(text, (key, value, line) => judge.drops(key, value) ? "" : line),
+  ini: (text: string, judge: Judge) =>
+    filterLines(text.replace(/[ \t][#;].*/g, ""), (key, value, line) => judge.drops(key, value) ? "" : line),
   // A build script fails on a property that is missing, so only the value goes.
   properties: (text: string, judge: Judge) =>
     filterLines(text.replace(/\\\r?\n\s*/g, ""), (key, value, line) => judge.drops(key, value) ? `${key}=` : line),
@@ -58,15 +64,16 @@ const FORMATS = {
   script: filterScript,
 };
 
+/** A key and the start of its value, in any format and also in a comment. */
+const ANY_SETTING = /(?<![\w.-])([\w.-]+)(?=["']?\s*[=:>]\s*["']?([^\s"'<]+))/g;
+
 /** Comments go too, since people keep old tokens in them. Throws if the text is not in that format. */
 export function withoutCredentials(text: string, format: Format, filter: Filter): Filtered {
   const judge = new Judge(filter);
   const filtered = judge.clean(FORMATS[format](text, judge));
   const { removed } = judge;
-  // A comment is judged as the line of settings that it once was.
-  const comments = new Judge(filter);
-  comments.clean(FORMATS.ini(text.match(/(?<=(?:^|\s)(?:#+|;|<!--)).*/gm)?.join("\n") ?? "", comments));
-  return { text: filtered, removed, isClean: !removed.length && !comments.removed.length };
+  const namesOne = text.matchAll(ANY_SETTING).some(([, key = "", value = ""]) => isNamedCredential(key, value));
+  return { text: filtered, removed, isClean: !removed.length && !namesOne && !credentialsIn(text).length };
 }
 
 function filterLines(text: string, rewrite: (key: string, value: string, line: string) => string): string {
@@ -114,9 +121,9 @@ function xmlText(content: string): string {
   return content.replace(/<!\[CDATA\[|\]\]>/g, "").replaceAll("&amp;", "&").trim();
 }
 
-/** Empties the strings that a Groovy or Kotlin script gives to a credential's name, or uses as a header. */
+/** Empties the strings that a Groovy or Kotlin script gives to a credential's name or to a header, defaults too. */
 function filterScript(text: string, judge: Judge): string {
-  const assignment = /(["']?\b([\w.]+)["'\]]*(?:\s*[=:(,]\s*|[ \t]+))(["'])((?:\\.|(?!\3).)*)\3/g;
+  const assignment = /(["']?\b([\w.]+)["'\]]*(?:\s*=[^\n;{}]*?\?:\s*|\s*[=:(,]\s*|[ \t]+))(["'])((?:\\.|(?!\3).)*)\3/g;
   return text.replace(/^\s*(\/\/.*|\/\*[^]*?\*\/)/gm, "").replace(assignment, (all, start, key, quote, value) => {
     const isSecret = key === "value" ? judge.removes(value) : judge.isCredential(key, value);
     return isSecret ? start + quote + quote : all;

@@ -6,7 +6,7 @@ import type { Policy } from "../../core/policy.ts";
 const LOCATIONS = new RegExp(
   `^(${
     [
-      "HOME|XDG_(CACHE|CONFIG|STATE)_HOME|GIT_CONFIG_GLOBAL",
+      "HOME|XDG_(CACHE|CONFIG|STATE)_HOME|GIT_CONFIG_(GLOBAL|SYSTEM)",
       "p?npm_config_(userconfig|cache|cache_dir|store_dir)|PNPM_HOME|COREPACK_HOME|BUN_INSTALL_CACHE_DIR",
       "YARN_(CACHE|GLOBAL)_FOLDER|(PIP|UV)_(CONFIG_FILE|CACHE_DIR)|CARGO_HOME|GO(ENV|PATH|CACHE|MODCACHE)",
       "(MAVEN|GRADLE)_USER_HOME|NUGET_PACKAGES|CCACHE_DIR",

@@ -1,0 +1,102 @@
+// Commands get the user's git credentials with --git-credentials, and only then.
+import { expect } from "bun:test";
+import { execFileSync } from "node:child_process";
+import * as fs from "node:fs";
+import { bash, confinedScenario, needs, program, site } from "../support/strict.ts";
+import { calls, eventually } from "../support/world.ts";
+
+const TOKEN = "git-token-4711";
+const GRANT = ["--git-credentials"];
+
+const configure = (w, key, value) => w.git(".", "config", "--global", key, value);
+const run = (w, name, args, input) => execFileSync(name, args, { env: w.env, input, stdio: "pipe" }).toString();
+
+/** Serves a repository to those who know the token. */
+function privateRemote(w) {
+  w.repo("library");
+  w.git("library", "update-server-info");
+  return site(w, async ({ url, headers }) => {
+    if (headers.get("authorization") !== `Basic ${btoa(`me:${TOKEN}`)}`) {
+      return new Response("", { status: 401, headers: { "www-authenticate": "Basic" } });
+    }
+    const file = Bun.file(w.path(`library/.git${new URL(url).pathname}`));
+    return await file.exists() ? new Response(file) : new Response("", { status: 404 });
+  }, "127.0.0.1");
+}
+
+const LOGINS = {
+  "a store": (w, { address }) => {
+    w.write({ "home/.git-credentials": `http://me:${TOKEN}@${address}\n` });
+    configure(w, "credential.helper", "store");
+  },
+  "a store that the system names": (w, { address }) => {
+    w.write({
+      "vault/logins": `http://me:${TOKEN}@${address}\n`,
+      "system": `[credential]\nhelper = store --file ${w.path("vault/logins")}`,
+    });
+    Object.assign(w.env, { GIT_CONFIG_NOSYSTEM: undefined, GIT_CONFIG_SYSTEM: w.path("system") });
+  },
+  "the cache's daemon": (w, { address }) => {
+    configure(w, "credential.helper", "cache");
+    const login = `protocol=http\nhost=${address}\nusername=me\npassword=${TOKEN}\n`;
+    execFileSync("git", ["credential", "approve"], { env: w.env, input: login, stdio: ["pipe", "ignore", "ignore"] });
+    w.defer(() => run(w, "git", ["credential-cache", "exit"]));
+  },
+  "a header": (w, { url }) => configure(w, `http.${url}/.extraheader`, `Authorization: Basic ${btoa(`me:${TOKEN}`)}`),
+  "a rewritten address": (w, { url, address }) =>
+    configure(w, `url.http://me:${TOKEN}@${address}/.insteadOf`, `${url}/`),
+  ".netrc": (w) => w.write({ "home/.netrc": `machine 127.0.0.1 login me password ${TOKEN}\n` }),
+  "GIT_ASKPASS": (w) => {
+    w.write({ "home/ask": program(`case $1 in User*) echo me;; *) echo ${TOKEN};; esac`) });
+    w.env.GIT_ASKPASS = w.path("home/ask");
+  },
+  "the environment": (w) => {
+    const value = `Authorization: Basic ${btoa(`me:${TOKEN}`)}`;
+    Object.assign(w.env, { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "http.extraheader", GIT_CONFIG_VALUE_0: value });
+  },
+};
+
+for (const [name, logIn] of Object.entries(LOGINS)) {
+  confinedScenario(`a login in ${name} needs --git-credentials`, async (w) => {
+    const remote = privateRemote(w);
+    logIn(w, remote);
+    const list = calls(bash(`git ls-remote ${remote.url}/ main`));
+    const refused = await w.play([list]);
+    for (const told of [refused.last, refused.err]) expect(told).toContain("--git-credentials");
+    const { results } = await w.play([list, calls(bash("git config --list; cat ~/.git-credentials ~/.netrc"))], GRANT);
+    expect(results[0]).toBe(`${w.git("library", "rev-parse", "HEAD")}\trefs/heads/main`);
+    for (const secret of [TOKEN, btoa(`me:${TOKEN}`)]) {
+      expect(results[1]).not.toContain(secret);
+      expect(Bun.spawnSync(["grep", "-r", secret, w.path("home/.helix/homes")]).exitCode).toBe(1);
+    }
+  });
+}
+
+async function expectToSign(w, header) {
+  w.repo("app");
+  configure(w, "commit.gpgsign", "true");
+  const isSigned = async (flags) => {
+    const { last } = await w.play([calls(bash("git commit -q --allow-empty -m Work && echo COMMITTED"))], flags);
+    expect(last).toBe("COMMITTED");
+    return w.git("app", "cat-file", "commit", "HEAD").includes(header);
+  };
+  expect([await isSigned([]), await isSigned(GRANT)]).toEqual([false, true]);
+}
+
+confinedScenario("commits are signed through ssh-agent", async (w) => {
+  w.env.SSH_AUTH_SOCK = w.path("agent.sock");
+  w.spawn("ssh-agent", ["-D", "-a", w.env.SSH_AUTH_SOCK]);
+  await eventually(() => w.exists("agent.sock"));
+  run(w, "ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", w.path("home/signing")]);
+  run(w, "ssh-add", [w.path("home/signing")]);
+  fs.rmSync(w.path("home/signing"));
+  configure(w, "gpg.format", "ssh");
+  configure(w, "user.signingkey", w.path("home/signing.pub"));
+  await expectToSign(w, "BEGIN SSH SIGNATURE");
+}, { skip: needs("ssh-agent", "ssh-keygen") });
+
+confinedScenario("commits are signed through gpg-agent", async (w) => {
+  w.defer(() => run(w, "gpgconf", ["--kill", "gpg-agent"]));
+  run(w, "gpg", ["--batch", "--passphrase", "", "--quick-generate-key", "Test <test@example.invalid>", "ed25519"]);
+  await expectToSign(w, "BEGIN PGP SIGNATURE");
+}, { skip: needs("gpg", "gpg-agent") });

@@ -1,0 +1,255 @@
+// With no flag, real toolchains install from a mirror that the user's home names, build and test. Some of them live in
+// that home, as does the project. install-toolchains.sh installs those that a machine seldom has.
+import { expect } from "bun:test";
+import { execFileSync } from "node:child_process";
+import * as fs from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { bash, confinedScenario, needs, program, site } from "../support/strict.ts";
+import { calls, link } from "../support/world.ts";
+
+const APP = "home/src/app";
+const TOKEN = "mirror-token-4711";
+const MAVEN_REPOSITORY = "/usr/share/maven-repo";
+const NO_MAVEN_REPOSITORY = ["org/apache/maven/plugins/maven-surefire-plugin", "junit"]
+  .some((name) => !fs.existsSync(join(MAVEN_REPOSITORY, name))) && "needs Debian's Maven plugins and junit4";
+
+const output = (name, ...args) => execFileSync(name, args, { encoding: "utf8" }).trim();
+const tarball = (files) => new Bun.Archive(files, { compress: "gzip" }).bytes();
+const installed = (name) => fs.realpathSync(Bun.which(name));
+/** Hard links spare the copy of a whole toolchain, where both are on one file system. */
+const copyOf = (source) => (path) =>
+  Bun.spawnSync(["cp", "-al", source, path]).success || output("cp", "-aT", "--remove-destination", source, path);
+
+function toolchain(name, skip, body) {
+  confinedScenario(name, body, { skip, seconds: 300 });
+}
+
+/** Serves what `find` gives for each path. It is the proxy too, so a tool that ignored its settings reaches nothing. */
+function mirror(w, find) {
+  const server = site(w, async ({ url }) => {
+    const found = await find(decodeURIComponent(new URL(url).pathname), server.url);
+    if (!found || found.exists && !await found.exists()) return new Response("", { status: 404 });
+    return found instanceof Response
+      ? found
+      : found.constructor === Object
+      ? Response.json(found)
+      : new Response(found);
+  }, "127.0.0.1");
+  Object.assign(w.env, { http_proxy: server.url, https_proxy: server.url, no_proxy: "127.0.0.1,localhost" });
+  return server;
+}
+
+function zip(w, files) {
+  w.write(files, "unzipped");
+  const script =
+    "import sys, zipfile\nwith zipfile.ZipFile('../all.zip', 'w') as z: [z.write(n) for n in sys.argv[1:]]";
+  execFileSync("python3", ["-c", script, ...Object.keys(files)], { cwd: w.path("unzipped") });
+  return Bun.file(w.path("all.zip"));
+}
+
+function addToPath(w, ...folders) {
+  w.env.PATH = [...folders.map((name) => w.path(name)), w.env.PATH].join(":");
+}
+
+/** Runs a command in a new repository, and expects it to pass, to use the mirror and to find no credential at home. */
+async function expectToWork(w, server, files, command) {
+  w.repo(APP, files);
+  const search = `grep -rs ${TOKEN} ~ ${w.path("home")}/.{npmrc,config,cargo,m2,gradle} > .git/found; true`;
+  const replies = [calls(bash(`set -e; ${command}\necho WORKED`)), calls(bash(search))];
+  const { results, err } = await w.play(replies, [], { cwd: APP });
+  expect(results[0]).toEndWith("WORKED");
+  expect(err).not.toContain("refused");
+  expect(server.seen.length).toBeGreaterThan(0);
+  expect(w.read(`${APP}/.git/found`)).toBe("");
+  return results[0];
+}
+
+async function npmMirror(w) {
+  const manifest = { name: "dep", version: "1.0.0" };
+  const packed = await tarball({
+    "package/package.json": JSON.stringify(manifest),
+    "package/index.js": "exports.n = 42",
+  });
+  const server = mirror(w, (path, url) => {
+    const versions = { "1.0.0": { ...manifest, dist: { tarball: `${url}/dep.tgz` } } };
+    return { "/dep": { name: "dep", "dist-tags": { latest: "1.0.0" }, versions }, "/dep.tgz": packed }[path];
+  });
+  const npmrc =
+    `registry=${server.url}/\n//${server.address}/:_authToken=${TOKEN}\naudit=false\nupdate-notifier=false\n`;
+  w.write({ "home/.npmrc": npmrc });
+  return server;
+}
+
+const NODE_PROJECT = {
+  ".gitignore": "node_modules\nbuilt.js\n*lock*\n",
+  "package.json": { dependencies: { dep: "1" }, scripts: { build: "cp main.js built.js", test: "node --test" } },
+  "main.js": "module.exports = require('dep').n",
+  "main.test.js": "require('assert').equal(require('./built.js'), 42)",
+};
+
+toolchain("npm from nvm's folder", needs("node", "npm"), async (w) => {
+  const version = "home/.nvm/versions/node/v20";
+  w.write({
+    "bin/node": copyOf(installed("node")),
+    "bin/npm": link("../lib/node_modules/npm/bin/npm-cli.js"),
+    "lib/node_modules/npm": copyOf(resolve(installed("npm"), "../..")),
+  }, version);
+  addToPath(w, `${version}/bin`);
+  const said = await expectToWork(w, await npmMirror(w), NODE_PROJECT, "which npm; npm i; npm run build; npm test");
+  expect(said).toContain(w.path(version));
+});
+
+toolchain("pnpm", needs("pnpm"), async (w) => {
+  await expectToWork(w, await npmMirror(w), NODE_PROJECT, "pnpm install; pnpm build; pnpm test");
+  expect(w.git(APP, "status", "--porcelain")).toBe("");
+  expect(w.exists("home/.helix/cache/pnpm/store")).toBe(true);
+});
+
+function pythonMirror(w) {
+  const name = "dep-1.0-py3-none-any.whl";
+  const wheel = zip(w, {
+    "dep.py": "n = 42\n",
+    "dep-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: dep\nVersion: 1.0\n",
+    "dep-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    "dep-1.0.dist-info/RECORD": "",
+  });
+  const page = () => new Response(`<a href="/${name}">${name}</a>`, { headers: { "content-type": "text/html" } });
+  const server = mirror(w, (path) => path === "/simple/dep/" ? page() : path === `/${name}` && wheel);
+  return { server, index: `http://me:${TOKEN}@${server.address}/simple` };
+}
+
+const PYTHON_TEST = {
+  "test_main.py": "import dep, unittest\nclass T(unittest.TestCase):\n  def test(self): self.assertEqual(dep.n, 42)\n",
+};
+
+toolchain("pip behind pyenv's shims", needs("python3"), async (w) => {
+  const { server, index } = pythonMirror(w);
+  w.write({
+    ".config/pip/pip.conf": `[global]\nindex-url = ${index}\ncache-dir = ${w.path("home/pip-cache")}\n`,
+    ".pyenv/shims/python": program('exec "$HOME/.pyenv/versions/$(cat "$HOME/.pyenv/version")/bin/python" "$@"'),
+    ".pyenv/version": "3",
+    ".pyenv/versions/3/bin/python": link(output("python3", "-c", "import sys; print(sys.executable)")),
+  }, "home");
+  addToPath(w, "home/.pyenv/shims");
+  await expectToWork(w, server, PYTHON_TEST, "python -m venv env; env/bin/pip install dep; env/bin/python -m unittest");
+  // The environment outlives the run, and the home that it was made in.
+  expect(output(w.path(`${APP}/env/bin/python`), "-c", "import dep; print(dep.n)")).toBe("42");
+});
+
+toolchain("uv from ~/.local/bin", needs("uv", "python3"), async (w) => {
+  const { server, index } = pythonMirror(w);
+  w.write({
+    ".local/bin/uv": copyOf(installed("uv")),
+    ".config/uv/uv.toml": `python-downloads = "never"\n[[index]]\nurl = "${index}"\ndefault = true\n`,
+  }, "home");
+  addToPath(w, "home/.local/bin");
+  const project = '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.8"\ndependencies = ["dep"]\n';
+  await expectToWork(w, server, { ...PYTHON_TEST, "pyproject.toml": project }, "uv sync; uv run python -m unittest");
+});
+
+toolchain("Cargo from rustup's folders", needs("rustup"), async (w) => {
+  const manifest = (name) => `[package]\nname = "${name}"\nversion = "1.0.0"\nedition = "2021"\n`;
+  const crate = await tarball({
+    "dep-1.0.0/Cargo.toml": manifest("dep"),
+    "dep-1.0.0/src/lib.rs": "pub const N: u8 = 42;",
+  });
+  const entry = { name: "dep", vers: "1.0.0", deps: [], features: {}, cksum: Bun.SHA256.hash(crate, "hex") };
+  const server = mirror(
+    w,
+    (path, url) => ({ "/config.json": { dl: `${url}/dl` }, "/3/d/dep": entry, "/dl/dep/1.0.0/download": crate })[path],
+  );
+  w.write({
+    ".cargo/bin/rustup": copyOf(installed("rustup")),
+    ...Object.fromEntries(["cargo", "rustc", "rustdoc"].map((name) => [`.cargo/bin/${name}`, link("rustup")])),
+    ".cargo/config.toml":
+      `[source.crates-io]\nreplace-with = "own"\n[source.own]\nregistry = "sparse+${server.url}/"\n`,
+    ".cargo/credentials.toml": `[registry]\ntoken = "${TOKEN}"\n`,
+    ".rustup/settings.toml": 'version = "12"\ndefault_toolchain = "mine"\n',
+    ".rustup/toolchains/mine": copyOf(output("rustc", "--print", "sysroot")),
+    ".rustup/update-hashes/mine": "",
+  }, "home");
+  addToPath(w, "home/.cargo/bin");
+  const files = {
+    "Cargo.toml": `${manifest("app")}[dependencies]\ndep = "1"\n`,
+    "src/lib.rs": "#[test] fn works() { assert_eq!(dep::N, 42) }",
+  };
+  expect(await expectToWork(w, server, files, "cargo build; cargo test")).toContain("1 passed");
+});
+
+toolchain("Go behind asdf's shims", needs("go", "python3"), async (w) => {
+  const mod = "module corp.test/dep\n";
+  const source = zip(w, {
+    "corp.test/dep@v1.0.0/go.mod": mod,
+    "corp.test/dep@v1.0.0/dep.go": "package dep\nconst N = 42\n",
+  });
+  const files = { "list": "v1.0.0\n", "v1.0.0.info": { Version: "v1.0.0" }, "v1.0.0.mod": mod, "v1.0.0.zip": source };
+  const server = mirror(w, (path) => files[path.replace("/corp.test/dep/@v/", "")]);
+  w.write({
+    ".asdf/shims/go": program(
+      'exec "$HOME/.asdf/installs/golang/$(cut -d" " -f2 "$HOME/.tool-versions")/go/bin/go" "$@"',
+    ),
+    ".asdf/installs/golang/1/go": copyOf(dirname(dirname(installed("go")))),
+    ".tool-versions": "golang 1\n",
+    ".config/go/env": `GOPROXY=http://${server.address}\nGOSUMDB=off\nCGO_ENABLED=0\nGOCACHE=${
+      w.path("home/go-cache")
+    }\n`,
+    ".config/go/telemetry/mode": "off",
+  }, "home");
+  addToPath(w, "home/.asdf/shims");
+  // Go's module cache is read-only.
+  w.defer(() => Bun.spawnSync(["chmod", "-R", "u+w", w.path("home/.helix/cache")]));
+  await expectToWork(w, server, {
+    "go.mod": "module app\ngo 1.21\n",
+    "app.go": 'package app\nimport "corp.test/dep"\nconst N = dep.N\n',
+    "app_test.go": 'package app\nimport "testing"\nfunc TestN(t *testing.T) { if N != 42 { t.Fail() } }\n',
+  }, "go mod tidy; go build ./...; go test -vet=off ./...");
+});
+
+const javaMirror = (w) => mirror(w, (path) => Bun.file(join(MAVEN_REPOSITORY, path)));
+
+const JAVA_SOURCES = {
+  "src/main/java/Main.java": "public class Main { static int n() { return 42; } }",
+  "src/test/java/MainTest.java":
+    "public class MainTest { @org.junit.Test public void works() { org.junit.Assert.assertEquals(42, Main.n()); } }",
+};
+
+toolchain("Maven", needs("mvn", "javac") || NO_MAVEN_REPOSITORY, async (w) => {
+  const server = javaMirror(w);
+  w.write({
+    "home/.m2/settings.xml": `<settings>
+      <localRepository>${w.path("home/maven-cache")}</localRepository>
+      <servers><server><id>own</id><username>me</username><password>${TOKEN}</password></server></servers>
+      <mirrors><mirror><id>own</id><mirrorOf>*</mirrorOf><url>${server.url}</url></mirror></mirrors>
+    </settings>`,
+  });
+  const plugins = ["resources", "compiler", "surefire"].map((name) => {
+    const versions = fs.readdirSync(`${MAVEN_REPOSITORY}/org/apache/maven/plugins/maven-${name}-plugin`);
+    const newest = versions.sort((a, b) => a.localeCompare(b, "en", { numeric: true })).at(-1);
+    return `<plugin><artifactId>maven-${name}-plugin</artifactId><version>${newest}</version></plugin>`;
+  });
+  const pom = `<project>
+    <modelVersion>4.0.0</modelVersion><groupId>g</groupId><artifactId>app</artifactId><version>1</version>
+    <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
+    <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency></dependencies>
+    <build><plugins>${plugins.join("")}</plugins></build>
+  </project>`;
+  const command = "mvn -B test > log || { tail -30 log; false; }; grep 'Tests run' log";
+  expect(await expectToWork(w, server, { ...JAVA_SOURCES, "pom.xml": pom }, command)).toContain(
+    "Tests run: 1, Failures: 0",
+  );
+});
+
+toolchain("Gradle", needs("gradle", "javac") || NO_MAVEN_REPOSITORY, async (w) => {
+  const server = javaMirror(w);
+  w.write({
+    "gradle.properties": `mirrorUrl=${server.url}\nmirrorPassword=${TOKEN}\n`,
+    "init.d/mirror.gradle": `allprojects { repositories { maven {
+      url = mirrorUrl
+      allowInsecureProtocol = true
+      credentials { username = "me"; password = mirrorPassword ?: "${TOKEN}" }
+    } } }`,
+  }, "home/.gradle");
+  const build = 'plugins { id "java" }\ndependencies { testImplementation "junit:junit:4.x" }\n';
+  const files = { ...JAVA_SOURCES, "build.gradle": build, "settings.gradle": "" };
+  await expectToWork(w, server, files, "gradle --console=plain test; ls build/test-results/test/*.xml");
+});
