@@ -8,9 +8,10 @@ export const STRICT = ["--sandbox", "strict"];
 export const SECRET = "DUMMY-PRIVATE-KEY";
 export const IS_ROOT = process.getuid() === 0;
 
-/** Lets a project's MCP server be the test server, which lies outside the project. */
-export const READS_TEST_SERVER = ["../..", "../../node_modules", dirname(process.execPath)]
-  .flatMap((to) => ["--read-dir", resolve(import.meta.dir, to)]);
+/** What a project must read to have the test server for its MCP server. */
+export const TEST_SERVER_PATHS = ["../..", "../../node_modules", dirname(process.execPath)]
+  .map((to) => resolve(import.meta.dir, to));
+export const READS_TEST_SERVER = TEST_SERVER_PATHS.flatMap((path) => ["--read-dir", path]);
 
 const NOBODY = ["--reuid=65534", "--regid=65534", "--clear-groups"];
 const NAMESPACES = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--mount-proc", "true"];

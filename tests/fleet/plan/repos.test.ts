@@ -1,6 +1,7 @@
 import { expect } from "bun:test";
 import { changedFiles, commit, doing, fates, makeRepos, nameIn, resume, runFleet, sign } from "../../support/fleet.ts";
 import { NO_LANDLOCK, testServer } from "../../support/mcp.ts";
+import { TEST_SERVER_PATHS } from "../../support/strict.ts";
 import { scenario } from "../../support/world.ts";
 
 const NO_LFS = !Bun.which("git-lfs") && "needs git-lfs";
@@ -207,7 +208,7 @@ scenario("a job starts its repository's MCP servers only if the source is truste
   makeRepos(w, ["trusted", "unknown"], { files: { ".mcp.json": { mcpServers: { own: testServer() } } } });
   const model = w.model("Nothing to do.");
   await w.helix(["trust", w.path("src/trusted")]);
-  await runFleet(w);
+  await runFleet(w, { readDirs: TEST_SERVER_PATHS });
   const served = model.requests.filter((request) => request.tools.some((tool) => tool.startsWith("mcp__own__")));
   expect(served.map(nameIn)).toEqual(["trusted"]);
 });
