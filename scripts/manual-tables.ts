@@ -1,7 +1,7 @@
 // Writes the manual's reference tables from the tables in the code. Run it after changing a key or an error code.
 import { join } from "node:path";
 import { type ErrorRow, FLEET_ERRORS, RUN_ERRORS } from "../lib/core/error-codes.ts";
-import { FLEET_KEYS, type Key, PULL_KEYS } from "../lib/fleet/protocol/keys.ts";
+import { FLEET_KEYS, type Key, MERGE_KEYS, PULL_KEYS } from "../lib/fleet/protocol/keys.ts";
 
 const DOCS = join(import.meta.dir, "../docs");
 
@@ -9,6 +9,7 @@ const DOCS = join(import.meta.dir, "../docs");
 const TABLES: Record<string, string[][]> = {
   "fleet keys": keyRows(FLEET_KEYS),
   "pull request keys": keyRows(PULL_KEYS),
+  "merge keys": keyRows(MERGE_KEYS),
   "run errors": errorRows(RUN_ERRORS),
   "fleet errors": errorRows(FLEET_ERRORS),
 };

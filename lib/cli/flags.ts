@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type FlagType, type Setting, SETTING_ROWS } from "../core/settings.ts";
-import { FLEET_KEYS, type Key, PULL_KEYS } from "../fleet/protocol/keys.ts";
+import { FLEET_KEYS, type Key, MERGE_KEYS, PULL_KEYS } from "../fleet/protocol/keys.ts";
 import { MERGE_METHODS } from "../forge/forge.ts";
 
 export interface Flag {
@@ -86,6 +86,7 @@ const { test: _test, verify: _verify, concurrency: _concurrency, ...JOB_SETTING_
 export const FLEET_FLAGS: Flags = {
   ...keyFlags(Object.values(FLEET_KEYS)),
   ...PR_FLAGS,
+  ...keyFlags(Object.values(MERGE_KEYS)),
   "file": { value: "FILE", repeatable: true, help: "Store this file with the fleet, for commands, in $HELIX_FILES" },
   ...LIMIT_FLAG,
   ...QUEUE_FLAG,

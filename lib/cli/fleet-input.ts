@@ -1,10 +1,11 @@
 // Reads what the flags of the fleet commands say.
 import { dirname, resolve } from "node:path";
 import { UsageError } from "../core/errors.ts";
+import { validated } from "../core/schema.ts";
 import type { FleetInput } from "../fleet/commands/run.ts";
 import { readBundle } from "../fleet/plan/files.ts";
-import { FLEET_KEYS, type Key, type KeyType, PULL_KEYS, withoutChecks } from "../fleet/protocol/keys.ts";
-import type { NamedRepo, PullOptions } from "../fleet/protocol/plan.ts";
+import { FLEET_KEYS, type Key, type KeyType, MERGE_KEYS, PULL_KEYS, withoutChecks } from "../fleet/protocol/keys.ts";
+import { mergeKeysSchema, type NamedRepo, type PullOptions } from "../fleet/protocol/plan.ts";
 import { parseRepoList } from "../fleet/plan/repo-list.ts";
 import { isRepository } from "../git/clone.ts";
 import { statOf } from "../system/paths.ts";
@@ -32,6 +33,9 @@ const READERS: Record<KeyType, Reader> = {
   words: (invocation, flag) => invocation.list(flag),
   count: (invocation, flag) => invocation.count(flag),
   countFromZero: (invocation, flag) => invocation.count(flag, 0),
+  duration: (invocation, flag) => invocation.duration(flag) && invocation.text(flag),
+  waves: (invocation, flag) =>
+    invocation.text(flag)?.split(/[\s,]+/).filter(Boolean).map((size) => /^\d+$/.test(size) ? Number(size) : size),
   switch(invocation, flag) {
     invocation.exclusive(flag, `no-${flag}`);
     return invocation.has(`no-${flag}`) ? false : invocation.has(flag);
@@ -48,7 +52,15 @@ export function inputFrom(invocation: Invocation): FleetInput {
   const { concurrency: _concurrency, ...settings } = withoutChecks(settingsFrom(invocation));
   const pr = pullOptionsFrom(invocation);
   if (pr && invocation.has("no-push")) throw new UsageError("--pr and --no-push cannot be used together.");
-  const options = { ...keysFrom(invocation, FLEET_KEYS), ...pr && { pr, push: true }, settings };
+  const merge = validated(mergeKeysSchema, keysFrom(invocation, MERGE_KEYS), "merge");
+  const keys = keysFrom(invocation, FLEET_KEYS);
+  const options = {
+    ...keys,
+    ...pr && { pr, push: true },
+    ...Object.keys(merge).length > 0 && { merge },
+    ...Boolean(keys.notify ?? merge.health) && { folder: invocation.launch.cwd },
+    settings,
+  };
   const files = invocation.list("file")?.map((path) => resolve(invocation.launch.cwd, path));
   return { options, files: files && readBundle(files), limit: invocation.count("limit") };
 }

@@ -174,7 +174,12 @@ export const COMMANDS: Record<string, Command> = {
     summary: "Drop jobs' commits and close their pull requests",
     operands: ["FLEET"],
     example: "helix fleet reject logger --job legacy",
-    flags: { ...JOB_FLAG, all: { help: "Every changed job" }, ...REPORT_FLAGS },
+    flags: {
+      ...JOB_FLAG,
+      all: { help: "Every changed job" },
+      reason: { value: "TEXT", help: "Say this on each pull request that is closed" },
+      ...REPORT_FLAGS,
+    },
     load: async () => (await import("./commands/fleet-review.ts")).reject,
   },
   "fleet deliver": {
@@ -203,7 +208,14 @@ export const COMMANDS: Record<string, Command> = {
     summary: "Merge the pull requests that are approved and green",
     operands: ["FLEET"],
     example: "helix fleet merge logger --dry-run",
-    flags: { ...JOB_FLAG, ...MERGE_FLAGS, "dry-run": { help: "Only say which would be merged" }, ...REPORT_FLAGS },
+    flags: {
+      ...JOB_FLAG,
+      ...MERGE_FLAGS,
+      limit: { value: "N", help: "Merge N at most" },
+      continue: { help: "Go on after an unhealthy merge has halted the fleet" },
+      "dry-run": { help: "Only say which would be merged" },
+      ...REPORT_FLAGS,
+    },
     load: async () => (await import("./commands/fleet-review.ts")).merge,
   },
   "fleet status": {

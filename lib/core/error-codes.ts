@@ -90,6 +90,7 @@ export const FLEET_ERRORS = {
   pull_request_closed: ["work", "The pull request was closed during a round", "Reopen it, or reject the job."],
   not_delivered: ["work", "A revision of the job is unfinished, or has failed", "Resume, revise or reject the job."],
   not_merged: ["work", "A job that was named to `merge` is not ready", "See what it waits for."],
+  halted: ["work", "An unhealthy merge has halted the fleet", "Mend or revert it, then run merge --continue."],
   queue_failed: ["outside", "The queue failed", "Mend Redis, and resume."],
   worker_lost: ["work", "Three workers died while they had the job", "Find what kills them, and resume."],
   max_jobs: ["work", "`--limit` left jobs queued", RESUME],

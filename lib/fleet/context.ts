@@ -2,6 +2,7 @@
 import type { Stop } from "../core/errors.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import type { Semaphore } from "../util/waiting.ts";
+import type { Pace } from "./job/pace.ts";
 import type { FleetLog, FleetWatcher } from "./log.ts";
 import type { JobStop } from "./protocol/job.ts";
 import type { FleetPlan, Setup } from "./protocol/plan.ts";
@@ -35,6 +36,8 @@ export interface FleetContext extends FleetServices {
   failures: Map<string, JobStop>;
   /** Bounds the git work of this process, even when a queue takes every job at once. */
   gitSlots: Semaphore;
+  /** What the other jobs mean for each. The loop keeps it up to date. */
+  pace: Pace;
   /** Set once the fleet's budget is known to be spent. */
   overBudget?: Stop;
 }

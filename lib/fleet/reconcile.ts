@@ -7,8 +7,9 @@ import { lacksBudget } from "./actions/budget.ts";
 import { ACTIONS, type Permit, takeAction } from "./actions/table.ts";
 import type { Rule } from "./admit.ts";
 import type { FleetContext } from "./context.ts";
-import { decide, type Decision, type Goal, willWork } from "./job/decide.ts";
-import type { Job } from "./job/job.ts";
+import { decide, type Decision, type Goal, hasWorked, isFleetWait, needsRoom, willWork } from "./job/decide.ts";
+import { type Job, pullOf } from "./job/job.ts";
+import { hasLanded, isWatched, type Pace, paceOf } from "./job/pace.ts";
 import { OutageGuard } from "./outage.ts";
 import type { Wait } from "./protocol/report.ts";
 
@@ -20,6 +21,8 @@ export interface Pass {
   permit?: Permit;
   /** Is told what a job waits for, if the pass has given it no round and nothing has failed. */
   onWait?(job: Job, wait: Wait | undefined): void;
+  /** Is told of a job that has just been adopted. It returns true if it has stored a wish for it. */
+  onAdopted?(job: Job): boolean;
 }
 
 export class Reconciler {
@@ -30,10 +33,13 @@ export class Reconciler {
   readonly #working = new Set<string>();
   readonly #waiting: Record<Lane, Set<string>> = { work: new Set(), remote: new Set(), publish: new Set() };
   readonly #active: Record<Lane, Set<string>> = { work: new Set(), remote: new Set(), publish: new Set() };
+  /** The jobs that wait for others, and are looked at again whenever all the rest have settled. */
+  readonly #deferred = new Map<string, Visit>();
   /** Jobs under way whose worker has said that its failure was only its provider's. */
   readonly #handedBack = new Set<string>();
   readonly #changed = new Notifier();
   readonly #outage?: OutageGuard;
+  #merges = 0;
   /** Set if the fleet's log could not be written, which ends the pass. */
   #fault?: { error: unknown };
 
@@ -54,24 +60,55 @@ export class Reconciler {
       if (this.#visits.has(name)) this.#handedBack.add(name);
       else if (names.has(name)) this.#takeUpAgain([name]);
     };
-    const { working = [], other = [] } = Object.groupBy(jobs, (job) => willWork(job, goal) ? "working" : "other");
-    const pending = other.filter(({ name }) => {
+    this.#setFirstPace(jobs);
+    const pending = jobs.filter(({ name }) => {
       const decision = this.#decide(name);
       if (!("do" in decision)) this.#settle(name, decision);
       return "do" in decision;
     });
     // Those that have their commit go first, so that on a resume they count as the canaries.
-    for (const { name } of [...pending, ...working].reverse()) this.#queued.push(name);
+    const { working = [], other = [] } = Object.groupBy(pending, (job) => willWork(job, goal) ? "working" : "other");
+    for (const { name } of [...other, ...working].reverse()) this.#queued.push(name);
 
     while (true) {
       const isEnding = signal.aborted || this.#fault;
       if (!isEnding) this.#startWhatIsAdmitted();
       const isBusy = Object.values(this.#active).some(({ size }) => size) || this.#outage?.state === "down";
       if (isBusy) await this.#changed.wait(NEVER);
-      else if (isEnding || this.#outage?.state === "lost" || !this.#queued.length) break;
+      else if (isEnding) break;
+      else if (this.#takeUpDeferred()) continue;
+      else if (this.#outage?.state === "lost" || !this.#queued.length) break;
       else if (!await rules.find((rule) => rule.room() <= 0)?.whenFull(this.#queued.length)) break;
     }
     if (this.#fault) throw this.#fault.error;
+    for (const name of this.#deferred.keys()) this.#report(name, this.#decide(name), this.#deferred.get(name));
+  }
+
+  /** Nothing is merged before the earlier merges have been checked, nor opened before the open ones are counted. */
+  #setFirstPace(jobs: Job[]): void {
+    const { context, pass: { goal } } = this;
+    const pace = this.#setPace();
+    const mayHalt = pace.hasWaves || jobs.some((job) => isWatched(job, pace));
+    if (mayHalt && goal.actions.includes("checkMerge")) {
+      context.pace = { ...pace, mergeRoom: 0, mergeWait: { ...pace.mergeWait, reason: "waiting_for_wave" } };
+    }
+    const mayAdopt = jobs.some((job) => willWork(job, goal) && !job.delivery.branch);
+    if (mayAdopt && pace.openRoom < Infinity) context.pace.openRoom = 0;
+  }
+
+  #setPace(): Pace {
+    const { context, pass: { goal: { merge: { limit = Infinity } = {} } } } = this;
+    const pace = paceOf(context.log.state);
+    return context.pace = { ...pace, mergeRoom: Math.min(pace.mergeRoom, limit - this.#merges) };
+  }
+
+  /** Returns true if a job that waited for the others can now go on. */
+  #takeUpDeferred(): boolean {
+    this.#setPace();
+    const isAdmitted = (name: string): boolean => "do" in this.#decide(name) && this.#admit(name);
+    const ready = [...this.#deferred.keys()].filter(isAdmitted);
+    for (const name of ready) this.#route(name);
+    return ready.length > 0;
   }
 
   #startWhatIsAdmitted(): void {
@@ -96,7 +133,8 @@ export class Reconciler {
     // A job stays queued until a worker is free, so that one which is taken up again still goes before it.
     const isFull = this.#active.work.size + this.#waiting.work.size >= this.#capacityOf("work");
     if (works && isFull || rules.some(isHeldBy)) return false;
-    this.#visits.set(name, { taken: new Set() });
+    this.#visits.set(name, this.#deferred.get(name) ?? { taken: new Set() });
+    this.#deferred.delete(name);
     if (works) this.#working.add(name);
     return true;
   }
@@ -115,6 +153,9 @@ export class Reconciler {
     try {
       let mayGoOn = true;
       for (let next; mayGoOn && "do" in (next = this.#decide(name)) && ACTIONS[next.do].lane === lane;) {
+        // Room is taken at once, since other jobs decide while this one acts.
+        if (needsRoom(log.job(name), next, visit)) context.pace.openRoom--;
+        if (next.do === "merge") context.pace.mergeRoom--;
         mayGoOn = await takeAction(context, log.job(name), next, visit, permit) && !signal.aborted;
       }
       if (mayGoOn) this.#route(name);
@@ -136,23 +177,39 @@ export class Reconciler {
   #decide(name: string): Decision {
     const { context, pass: { goal } } = this;
     const job = context.log.job(name);
-    const { taken, seen }: Visit = this.#visits.get(name) ?? { taken: new Set() };
-    return decide(job, { goal, taken, seen: seen?.depth, lacksBudget: lacksBudget(context, job) });
+    const { taken, seen }: Visit = this.#visits.get(name) ?? this.#deferred.get(name) ?? { taken: new Set() };
+    return decide(job, { goal, pace: context.pace, taken, seen: seen?.depth, lacksBudget: lacksBudget(context, job) });
   }
 
   #settle(name: string, decision: Decision): void {
-    const { context: { log, failures, signal }, pass: { rules, onWait } } = this;
+    const { context: { log }, pass: { rules, onAdopted } } = this;
     const job = log.job(name);
-    const { taken, note } = this.#visits.get(name) ?? {};
-    const didWork = Boolean(taken?.has("work") || taken?.has("finish"));
-    const isAdopted = didWork && job.work.is === "done" && job.delivery.is === "pull" && !taken?.has("finish");
+    const visit: Visit = this.#visits.get(name) ?? { taken: new Set() };
+    const { taken, seen } = visit;
+    const isAdopted = taken.has("work") && job.summary.adopted !== undefined && !taken.has("finish");
+    const hasCost = hasWorked(visit) && !isAdopted && job.work.is !== "skipped" && job.work.is !== "waiting";
     this.#visits.delete(name);
     this.#working.delete(name);
-    for (const rule of rules) rule.count(job, didWork && job.work.is !== "skipped" && !isAdopted);
-    const wait = "wait" in decision ? { ...decision.wait, ...note && { message: note } } : undefined;
-    if (!didWork && !failures.has(name) && !signal.aborted) onWait?.(job, wait);
-    if (didWork) this.#outage?.observe(job);
-    if (this.#handedBack.delete(name)) this.#takeUpAgain([name]);
+    for (const rule of rules) rule.count(job, hasCost);
+    if (taken.has("merge") && hasLanded(job)) this.#merges++;
+    if (hasCost) this.#outage?.observe(job);
+    if (this.#handedBack.delete(name) || isAdopted && onAdopted?.(job)) return this.#takeUpAgain([name]);
+
+    // A halt takes a pull request out of its merge queue.
+    const waitsForOthers = "wait" in decision &&
+      (isFleetWait(decision.wait.reason) || hasLanded(job) && pullOf(job)?.state === "open");
+    // By the time that it goes on, what was read is too old to merge by.
+    if (waitsForOthers) this.#deferred.set(name, { ...visit, seen: seen && { ...seen, depth: "quick" } });
+    else this.#report(name, decision, visit);
+  }
+
+  #report(name: string, decision: Decision, visit: Visit | undefined): void {
+    const { context: { log, failures, signal }, pass: { onWait } } = this;
+    if (visit && hasWorked(visit) || failures.has(name) || signal.aborted) return;
+    onWait?.(
+      log.job(name),
+      "wait" in decision ? { ...decision.wait, message: visit?.note ?? decision.wait.message } : undefined,
+    );
   }
 
   #takeUpAgain(names: string[]): void {

@@ -109,8 +109,8 @@ export class FleetRequests {
     return this.#start(id, reviseCommand(chosen(choice), message), { works: true });
   }
 
-  reject(id: string, choice: RejectRequest): Promise<AcceptedRequest> {
-    return this.#start(id, rejectCommand(chosen(choice)), {});
+  reject(id: string, { reason, ...choice }: RejectRequest): Promise<AcceptedRequest> {
+    return this.#start(id, rejectCommand(chosen(choice), reason), {});
   }
 
   sync(id: string, { jobs: named, merge, ...options }: SyncRequest): Promise<AcceptedRequest> {
@@ -120,9 +120,13 @@ export class FleetRequests {
     return this.#start(id, syncCommand(named, merge ? options : undefined), { works: true });
   }
 
-  merge(id: string, { jobs: named, dryRun, ...options }: FleetMergeRequest): Promise<AcceptedRequest> {
+  merge(
+    id: string,
+    { jobs: named, dryRun, continue: goesOn, ...options }: FleetMergeRequest,
+  ): Promise<AcceptedRequest> {
+    if (dryRun && goesOn) throw new UsageError("continue: It cannot go with dryRun.");
     this.#scope.requirePermission("merge", "merge");
-    return this.#start(id, mergeCommand(named, options, dryRun), {});
+    return this.#start(id, mergeCommand(named, options, { dryRun, goesOn }), {});
   }
 
   /** It changes nothing on the forge, so it needs no permission. It may fetch, so its repositories must be admitted. */
@@ -161,7 +165,7 @@ export class FleetRequests {
   }
 
   #permit({ permission, why }: Need): void {
-    if (permission === "unconfined") throw publishRefused();
+    if (permission === "unconfined") throw unconfinedRefused(why);
     this.#scope.requirePermission(permission, `jobs: ${why}`);
   }
 
@@ -169,7 +173,7 @@ export class FleetRequests {
   #permitDelivery({ push, pr, publish }: Pick<FleetOptions, "push" | "pr" | "publish">): void {
     if (!push) return;
     this.#scope.requirePermission(pr ? "pr" : "push", pr ? "pr" : "push");
-    if (publish) throw publishRefused();
+    if (publish) throw unconfinedRefused("publish");
   }
 
   #limitSetup(setup: Setup): Setup {
@@ -224,7 +228,8 @@ export class FleetRequests {
 
   async #inputOf({ limit, files, ...file }: FleetFile & { limit?: number }): Promise<FleetInput> {
     const scope = this.#scope;
-    if (file.publish) throw publishRefused();
+    const unconfined = { "publish": file.publish, "notify": file.notify, "merge.health": file.merge?.health };
+    for (const [key, command] of Object.entries(unconfined)) if (command) throw unconfinedRefused(key);
     const paths = files?.map((path) => scope.requireInside("files", path));
     await this.#allowCommands(file);
     const options = optionsOf(this.runtime.host, file, scope.base.place.workdir);
@@ -233,8 +238,8 @@ export class FleetRequests {
   }
 }
 
-function publishRefused(): UsageError {
-  return new UsageError("publish: It runs unconfined, so only the command line can run it.", "forbidden");
+function unconfinedRefused(key: string): UsageError {
+  return new UsageError(`${key}: It runs unconfined, so only the command line can run it.`, "forbidden");
 }
 
 function concurrencyOf(plan: FleetPlan, { concurrency = DEFAULTS.concurrency }: RunSettings): number {

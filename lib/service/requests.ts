@@ -46,7 +46,11 @@ export const fleetChanges = strict({ ...fleetKeys, publish, jobs: jobNames.optio
 export const addRequest = strict({ repos: repos.describe("Default: the fleet's own, looked at again"), limit });
 export const deliverRequest = strict({ jobs, pr: fleetKeys.pr, publish });
 export const reviseRequest = strict({ jobs, all, message: nonBlank });
-export const rejectRequest = strict({ jobs, all });
+export const rejectRequest = strict({
+  jobs,
+  all,
+  reason: nonBlank.optional().describe("Is said on each pull request that is closed"),
+});
 
 const mergeKeys = {
   jobs,
@@ -57,6 +61,8 @@ const mergeKeys = {
 
 export const mergeRequest = strict({
   ...mergeKeys,
+  limit: z.int().positive().optional().describe("Merge this many at most"),
+  continue: z.boolean().optional().describe("Go on after an unhealthy merge has halted the fleet"),
   dryRun: z.boolean().optional().describe("Merge nothing. With wait=true, the notes say which would be merged"),
 });
 

@@ -25,11 +25,16 @@ export function revise(invocation: Invocation): Promise<number> {
 }
 
 export function reject(invocation: Invocation): Promise<number> {
-  return new FleetSession(invocation).run(invocation.operands[0]!, rejectCommand(jobsOrAll(invocation)));
+  return new FleetSession(invocation).run(
+    invocation.operands[0]!,
+    rejectCommand(jobsOrAll(invocation), invocation.text("reason")?.trim()),
+  );
 }
 
 export function merge(invocation: Invocation): Promise<number> {
-  const command = mergeCommand(invocation.list("job"), mergeOptionsFrom(invocation), invocation.has("dry-run"));
+  invocation.exclusive("dry-run", "continue");
+  const extras = { dryRun: invocation.has("dry-run"), goesOn: invocation.has("continue") };
+  const command = mergeCommand(invocation.list("job"), mergeOptionsFrom(invocation), extras);
   return new FleetSession(invocation).run(invocation.operands[0]!, command);
 }
 
@@ -58,5 +63,10 @@ export async function sync(invocation: Invocation): Promise<number> {
 
 function mergeOptionsFrom(invocation: Invocation): MergeOptions {
   const method = invocation.text("method") as MergeMethod | undefined;
-  return { method, noChecks: invocation.has("no-checks"), noReview: invocation.has("no-review") };
+  return {
+    method,
+    limit: invocation.count("limit"),
+    noChecks: invocation.has("no-checks"),
+    noReview: invocation.has("no-review"),
+  };
 }

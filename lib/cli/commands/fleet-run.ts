@@ -61,8 +61,16 @@ function withFile(host: Host, { options: flags, files, limit }: FleetInput, file
     flags.settings.sandbox = resumeSettings(written.settings, flags.settings).sandbox;
   }
   const pr = written.pr || flags.pr ? { ...written.pr, ...flags.pr } : undefined;
+  const merge = written.merge || flags.merge ? { ...written.merge, ...flags.merge } : undefined;
   return {
-    options: { ...written, ...flags, pr, settings: { ...written.settings, ...flags.settings, deny } },
+    options: {
+      folder: from,
+      ...written,
+      ...flags,
+      pr,
+      merge,
+      settings: { ...written.settings, ...flags.settings, deny },
+    },
     files: files ?? readBundle((file.files ?? []).map((path) => resolveTyped(path, from, host.userHome))),
     limit,
   };

@@ -126,6 +126,10 @@ export class FleetProgress {
 function describeEvent({ type, data }: FleetEvent, job: Job): Line | undefined {
   const { text, by } = job.summary;
   switch (type) {
+    case "merge.checked":
+      return data.health.state === "unhealthy" && !data.health.isTold ? ["unhealthy", data.health.reason] : undefined;
+    case "job.postponed":
+      return ["waiting", data.until === "when" ? "Its when has said not yet." : `After ${job.plan.after?.join(", ")}.`];
     case "job.skipped":
     case "job.rejected":
       return [statusOf(job)];

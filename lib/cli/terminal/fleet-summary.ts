@@ -6,7 +6,7 @@ import { type FailureGroup, failureGroups } from "../../fleet/report/failures.ts
 import { toMarkdown } from "../../fleet/report/markdown.ts";
 import type { JobReport, Report } from "../../fleet/protocol/report.ts";
 import { STAGE_NAMES } from "../../fleet/report/stages.ts";
-import { answersOf, countJobs, describeCounts, describePulls } from "../../fleet/report/report.ts";
+import { answersOf, countJobs, describeCounts, describePulls, describeRollout } from "../../fleet/report/report.ts";
 import { writeFile } from "../../system/files.ts";
 import { ancestors, isDirectory } from "../../system/paths.ts";
 import { errnoOf } from "../../util/errors.ts";
@@ -93,6 +93,7 @@ function summary(report: Report, stream: Stream, withScript = false): string {
     ...withScript ? describeScript(report) : [],
     `Fleet ${fleet} ${stream.paint(colourOf(status), status)}: ${counts}. ${formatUsage(usage)}.`,
     ...pulls ? [`Pull requests: ${pulls}.`] : [],
+    ...describeRollout(report).map((line) => cell(line, 600)),
     ...columns(nextSteps(report)),
   ].join("\n");
 }
@@ -141,16 +142,20 @@ function excerpt(message: string): string[] {
 }
 
 function isFinished({ status }: JobReport): boolean {
-  return ["changed", "unchanged", "skipped", "rejected"].includes(status);
+  return ["changed", "unchanged", "skipped", "rejected", "waiting"].includes(status);
 }
 
-function nextSteps({ fleet, status, jobs }: Report): string[][] {
+function nextSteps({ fleet, status, jobs, halted }: Report): string[][] {
+  if (halted) {
+    const revert = `helix fleet revert ${fleet} --job ${cell(halted.job)}`;
+    return [["Take it back:", revert], ["Go on:", `helix fleet merge ${fleet} --continue`]];
+  }
   if (status === "running") return [["Stop it:", `helix fleet cancel ${fleet}`]];
   const codes = jobs.map((job) => job.error?.code);
   const raise = codes.includes("max_cost") ? " --max-cost USD" : codes.includes("max_tokens") ? " --max-tokens N" : "";
-  const unpushed = jobs.some((job) => job.commit && !job.pushed);
+  const unpushed = jobs.some((job) => job.commit && !job.pushed && job.waitingFor?.reason !== "waiting_for_room");
   const stages = new Set(jobs.map((job) => job.pr?.stage));
-  const isOpen = jobs.some(({ pr }) => pr?.state === "open" && !pr.needs);
+  const isOpen = jobs.some(({ pr, status }) => pr?.state === "open" && !pr.needs || status === "waiting");
   const isUnfinished = status !== "completed" || jobs.some((job) => !isFinished(job));
   const failedRound = jobs.find((job) => job.status === "changed" && job.error && job.clone);
   const only = failedRound && jobs.every(isFinished) && !raise ? ` --job ${cell(failedRound.name)}` : "";

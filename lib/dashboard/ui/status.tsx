@@ -18,6 +18,7 @@ const LOOKS: Record<string, [Tone, IconName]> = {
   passed: ["success", "check"],
   unchanged: ["neutral", "dash"],
   skipped: ["neutral", "dash"],
+  waiting: ["neutral", "clock"],
   rejected: ["neutral", "cross"],
   closed: ["neutral", "cross"],
   failed: ["danger", "cross"],

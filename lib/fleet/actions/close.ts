@@ -41,9 +41,11 @@ export const restart: ActionDefinition<"restart"> = {
 };
 
 /** Closes the pull request, and deletes its branch unless that holds someone else's commits. */
-async function close(context: FleetContext, { name, plan }: Job, stored: JobPull): Promise<void> {
+async function close(context: FleetContext, { name, plan, want }: Job, stored: JobPull): Promise<void> {
   const { sources, watcher } = context;
   const { forge, pull, memory } = await stored.fetch();
+  const reason = want.is === "rejected" && want.reason;
+  if (pull.state === "open" && reason) await stored.answer(["rejection"], `helix closes this: ${reason}`);
   if (pull.state === "open") await forge.close(pull);
   stored.store({ state: pull.state === "open" ? "closed" : pull.state, memory });
   const tip = await sources.tipOf(plan, pull.branch);

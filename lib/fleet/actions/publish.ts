@@ -1,46 +1,32 @@
 // Runs `publish` for a pushed job. It is the user's own command, and is not confined.
 import { join } from "node:path";
 import { Failure } from "../../core/errors.ts";
-import { withoutCredentials } from "../../core/secrets.ts";
 import { type CommandResult, describeCommand } from "../../core/shell.ts";
 import { makeClone } from "../../git/clone.ts";
 import { checkOutSubmodules } from "../../git/submodules.ts";
-import { Sandbox } from "../../sandbox/sandbox.ts";
-import { SandboxedShell } from "../../sandbox/shell.ts";
 import { removeFolder } from "../../system/files.ts";
-import { placeHeldTo } from "../../system/place.ts";
-import { clip } from "../../util/text.ts";
 import type { FleetContext } from "../context.ts";
 import type { Branch, Committed, Job } from "../job/job.ts";
 import type { Publish } from "../protocol/job.ts";
-import { type ActionDefinition, always, NOTHING } from "./action.ts";
-
-const TIMEOUT_MS = 10 * 60_000;
-const MAX_OUTPUT_CHARS = 4000;
+import { type ActionDefinition, NOTHING } from "./action.ts";
+import { runUnconfined, tidy } from "./command.ts";
 
 export const publish: ActionDefinition<"publish"> = {
   lane: "publish",
   part: "delivery",
-  needs: always("unconfined", "would be published"),
+  needs: () => ({ permission: "unconfined", why: "publish" }),
   async run(context, job, { delivery, command }) {
     const { log, signal } = context;
     const { name } = job;
     const folder = join(log.folder, "publish");
     const checkout = join(folder, "work", job.plan.slug);
-    const tidy = (text: string): string => withoutCredentials(clip(text.trim(), MAX_OUTPUT_CHARS));
     try {
       await checkOut(context, job, delivery, checkout).catch((error) => {
         throw error instanceof Failure ? new Failure("publish_failed", error.message) : error;
       });
       signal.throwIfAborted();
       log.record("job.published", { name, published: { command, state: "started" } });
-      const result = await runIn(
-        context,
-        checkout,
-        join(folder, "output"),
-        variablesOf(name, delivery.branch),
-        command,
-      );
+      const result = await runUnconfined(context, command, checkout, variablesOf(name, delivery.branch));
       const published = { command, state: stateAfter(result) };
       log.record("job.published", { name, published, publishOutput: tidy(result.output) });
       if (!result.code) return;
@@ -71,24 +57,6 @@ function stateAfter({ timedOut, code }: CommandResult): Publish["state"] {
 
 function variablesOf(job: string, { name, base, baseBranch = "" }: Branch): Record<string, string> {
   return { HELIX_JOB: job, HELIX_BRANCH: name, HELIX_BASE: base, HELIX_BASE_BRANCH: baseBranch };
-}
-
-async function runIn(
-  { userRuntime: runtime, signal }: FleetContext,
-  checkout: string,
-  outputDir: string,
-  env: Record<string, string>,
-  command: string,
-): Promise<CommandResult> {
-  const policy = runtime.policyFor(placeHeldTo(checkout), { sandbox: "off", job: { env, readDirs: [] } });
-  const sandbox = new Sandbox(runtime.host, policy);
-  const shell = new SandboxedShell(sandbox, { outputDir });
-  try {
-    return await shell.run(command, TIMEOUT_MS, signal);
-  } finally {
-    await shell.close();
-    sandbox.close();
-  }
 }
 
 /** Makes a clean checkout of the branch, which has none of the job's git configuration or hooks. */

@@ -1,4 +1,4 @@
-// Starts, retries and drops a job's rounds. work.ts does a round's work, and finish.ts ends it.
+// Puts off, starts, retries and drops a job's rounds. work.ts does a round's work, and finish.ts ends it.
 import { isInFirstRound, isPushed, type Job, roundOf } from "../job/job.ts";
 import type { Mending } from "../job/pull-rules.ts";
 import type { RoundRequest } from "../protocol/job.ts";
@@ -40,6 +40,20 @@ export const retryRound: ActionDefinition<"retryRound"> = {
     log.record(isFirst ? "job.retried" : "round.retried", { name: job.name });
     failures.delete(job.name);
   },
+};
+
+export const postpone: ActionDefinition<"postpone"> = {
+  lane: "remote",
+  part: "round",
+  needs: NOTHING,
+  run: ({ log }, { name }) => log.record("job.postponed", { name, until: "jobs" }),
+};
+
+export const reopen: ActionDefinition<"reopen"> = {
+  lane: "work",
+  part: "round",
+  needs: NOTHING,
+  run: ({ log }, { name }) => log.record("job.reopened", { name }),
 };
 
 export const dropRound: ActionDefinition<"dropRound"> = {

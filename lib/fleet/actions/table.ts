@@ -8,15 +8,18 @@ import { answerPushed, askPerson, giveUp } from "./answer.ts";
 import { discard, restart } from "./close.ts";
 import { recordFailure } from "./failures.ts";
 import { finish } from "./finish.ts";
+import { checkMerge, leaveQueue, runHealth, tellHealth } from "./health.ts";
 import { merge } from "./merge.ts";
 import { observe } from "./observe.ts";
 import { open } from "./open.ts";
 import { markPublishUnknown, publish } from "./publish.ts";
 import { push, renameBranch } from "./push.ts";
-import { dropRound, retryRound, startRound } from "./round.ts";
+import { dropRound, postpone, reopen, retryRound, startRound } from "./round.ts";
 import { work } from "./work.ts";
 
 export const ACTIONS: { [Name in ActionName]: ActionDefinition<Name> } = {
+  postpone,
+  reopen,
   startRound,
   retryRound,
   work,
@@ -32,6 +35,10 @@ export const ACTIONS: { [Name in ActionName]: ActionDefinition<Name> } = {
   askPerson,
   answerPushed,
   merge,
+  leaveQueue,
+  checkMerge,
+  runHealth,
+  tellHealth,
   discard,
   restart,
 };

@@ -41,7 +41,7 @@ export const work: ActionDefinition<"work"> = {
     const result = await workers.run(order, watcherFor(context, name), signal);
     if (result.status === "done") await commit(context, name, source, prepared, result);
     else if (result.status === "skipped") log.record("job.skipped", { name });
-    else if (result.status === "waiting") throw new Failure("when_failed", "`when` exited with 75.");
+    else if (result.status === "waiting") log.record("job.postponed", { name, until: "when" });
     else {
       const { status, error, run, text, clone } = result;
       return stopRound(context, { name, status, error, run, text, clone }, visit);

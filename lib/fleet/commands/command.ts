@@ -6,13 +6,14 @@ import { applyToJob } from "../job/apply.ts";
 import { type ActionName, decide, type Goal } from "../job/decide.ts";
 import type { FleetState } from "../job/fleet.ts";
 import type { Job } from "../job/job.ts";
+import { unpaced } from "../job/pace.ts";
 import { type Permit, requirePermission } from "../actions/table.ts";
 import type { Planner } from "../plan/plan.ts";
 import type { JobEvent } from "../protocol/events.ts";
 import type { FleetPlan } from "../protocol/plan.ts";
 import type { Wait } from "../protocol/report.ts";
 
-export const ROUND_ACTIONS: ActionName[] = ["retryRound", "work", "finish", "giveUp"];
+export const ROUND_ACTIONS: ActionName[] = ["postpone", "reopen", "retryRound", "work", "finish", "giveUp"];
 export const DELIVERY_ACTIONS: ActionName[] = ["renameBranch", "push", "open", "publish"];
 
 /** A fleet as a command finds it, and as the command's plan would make it. */
@@ -37,6 +38,8 @@ export interface FleetCommand {
   /** Throws a `UsageError` if the command must not start. Returns the jobs to work on. Nothing has been stored yet. */
   check(services: FleetServices, jobs: Job[], preview: Preview): Promise<Job[]>;
   rules?(context: FleetContext): Rule[];
+  /** Whether it is to merge, and so fails while the fleet is halted. */
+  merges?: boolean;
   /** Is told what a job waits for, if the command has given it no round and nothing has failed. */
   onWait?(context: FleetContext, job: Job, wait: Wait | undefined): void;
 }
@@ -49,7 +52,7 @@ export function withWishes(command: FleetCommand, job: Job, preview: Preview): J
 export function requireFirstPermissions(command: FleetCommand, preview: Preview, permit: Permit): void {
   for (const chosen of command.choose(preview)) {
     const job = withWishes(command, chosen, preview);
-    const decision = decide(job, { goal: command.goal, taken: new Set() });
+    const decision = decide(job, { goal: command.goal, pace: unpaced(preview.after.jobs), taken: new Set() });
     if ("do" in decision) requirePermission(job, decision, permit);
   }
 }

@@ -1,5 +1,5 @@
 // Holds a fleet for the length of one command.
-import { asStop } from "../../core/errors.ts";
+import { asStop, Stop } from "../../core/errors.ts";
 import { withoutCredentials } from "../../core/secrets.ts";
 import { DEFAULTS } from "../../core/settings.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
@@ -11,6 +11,7 @@ import type { FleetContext, FleetServices } from "../context.ts";
 import { endingOf, worstOf } from "../job/ending.ts";
 import { type FleetState, initialFleet, withPlan } from "../job/fleet.ts";
 import { type Job, pullOf, wantedDelivery } from "../job/job.ts";
+import { paceOf } from "../job/pace.ts";
 import { FleetLog, type FleetWatcher } from "../log.ts";
 import { type Planner, usesForge } from "../plan/plan.ts";
 import type { Ending } from "../protocol/events.ts";
@@ -23,6 +24,7 @@ import { Remotes } from "../repos/remotes.ts";
 import { clonesFolder, Sources } from "../repos/sources.ts";
 import { WorkerSupply } from "../workers.ts";
 import { type FleetCommand, type Preview, requireFirstPermissions } from "./command.ts";
+import { notify } from "./notify.ts";
 
 export interface OpenOptions {
   signal: AbortSignal;
@@ -61,7 +63,7 @@ export async function openFleet(
     id,
     command,
     stored?.state,
-    { runtime, forges, signal, admit: options.admit },
+    { runtime, forges, signal, admit: options.admit, isQueued: Boolean(options.queue ?? stored?.state.plan.queue) },
     options,
   );
   const { plan } = preview.after;
@@ -81,7 +83,13 @@ export async function openFleet(
   forges.onWait = (message) => log.announceWait("rate_limit", message);
   for (const { type, data } of wishes) log.record(type, data);
 
-  const context = { ...services, log, failures: new Map(), gitSlots: new Semaphore(DEFAULTS.concurrency) };
+  const context = {
+    ...services,
+    log,
+    failures: new Map(),
+    pace: paceOf(log.state),
+    gitSlots: new Semaphore(DEFAULTS.concurrency),
+  };
   const held = undo.move();
   return async () => {
     await using _ = held;
@@ -90,8 +98,9 @@ export async function openFleet(
       return stopOf(reconcile(context, command, chosen, permit), signal).finally(() => services.workers.close());
     });
     const ending = endingOf(log.state, stopped, command.isWhole ? undefined : { before });
-    if (ending) log.record("fleet.finished", ending);
     const own = command.isWhole && ending || worstOf([...context.failures.values()], stopped);
+    await notify(context, own);
+    if (ending) log.record("fleet.finished", ending);
     return { ...own, report: reportOf({ state: log.state, unfinished: "interrupted" }) };
   };
 }
@@ -149,6 +158,9 @@ async function reconcile(context: FleetContext, command: FleetCommand, chosen: J
   await new Reconciler(context, { goal: command.goal, rules, permit, onWait }).run(
     [...names].map((name) => log.job(name)),
   );
+  const { halted, mergeWait } = paceOf(log.state);
+  const advice = `To go on: helix fleet merge ${log.id} --continue`;
+  if (halted && command.merges) throw new Stop("failed", "halted", `${mergeWait.message} ${advice}`);
 }
 
 /** Waits for a command's work, and returns what stopped it early, if anything did. */

@@ -8,7 +8,8 @@ import { forEachAtOnce } from "../../util/waiting.ts";
 import { applyToJob } from "../job/apply.ts";
 import type { ActionName, MergeOptions } from "../job/decide.ts";
 import type { FleetState } from "../job/fleet.ts";
-import { changeOf, type Job, pullOf, wantedDelivery } from "../job/job.ts";
+import { changeOf, isRejected, type Job, pullOf, wantedDelivery } from "../job/job.ts";
+import { hasLanded, healthOf } from "../job/pace.ts";
 import { FleetLog, readFleet } from "../log.ts";
 import type { PullState } from "../protocol/job.ts";
 import type { Report } from "../protocol/report.ts";
@@ -21,9 +22,19 @@ import { type OpenOptions, servicesFor } from "./open.ts";
 
 const MENDING_ACTIONS: ActionName[] = ["observe", "dropRound", "startRound", "askPerson", "answerPushed"];
 
-/** Returns the jobs that a sync follows: those with a commit that has a pull request, or should have one. */
+const HEALTH_ACTIONS: ActionName[] = ["checkMerge", "runHealth", "tellHealth", "leaveQueue"];
+
+/** Returns the jobs that a sync follows: those that wait to start, and those that have or should have a pull request. */
 export function followedJobs(fleet: FleetState, named: string[] | undefined): Job[] {
-  return chooseJobs(fleet, named).filter((job) => changeOf(job) && (pullOf(job) || wantedDelivery(job).pr));
+  const hasWaited = (job: Job): unknown => job.summary.hasWaited && !isRejected(job) && !job.plan.unlisted;
+  return chooseJobs(fleet, named).filter((job) =>
+    hasWaited(job) || changeOf(job) && (pullOf(job) || wantedDelivery(job).pr)
+  );
+}
+
+/** Adds the jobs that have merged, whichever were named, since their health decides whether any other may. */
+function withMerges(fleet: FleetState, jobs: Job[]): Job[] {
+  return [...new Set([...jobs, ...fleet.jobs.values().filter(hasLanded)])];
 }
 
 /** With `merge`, it also merges those that are ready. */
@@ -31,15 +42,22 @@ export function syncCommand(named: string[] | undefined, merge?: MergeOptions): 
   return {
     name: "sync",
     goal: {
-      actions: [...MENDING_ACTIONS, ...ROUND_ACTIONS, ...DELIVERY_ACTIONS, ...merge ? ["merge" as const] : []],
+      actions: [
+        ...MENDING_ACTIONS,
+        ...HEALTH_ACTIONS,
+        ...ROUND_ACTIONS,
+        ...DELIVERY_ACTIONS,
+        ...merge ? ["merge" as const] : [],
+      ],
       merge,
     },
-    choose: ({ after }) => followedJobs(after, named),
+    merges: Boolean(merge),
+    choose: ({ after }) => withMerges(after, followedJobs(after, named)),
     // A forge that was down when the job was delivered costs only that step, so it is taken again here.
     wishesFor: (job) => job.delivery.error && isTemporary(job.delivery.error) ? retryDelivery(job) : [],
     async check(services, jobs, { after: { fleet } }) {
       await requirePullTokens(services, jobs);
-      await requireForges(services, jobs.filter((job) => !pullOf(job)), false);
+      await requireForges(services, jobs.filter((job) => !pullOf(job) && wantedDelivery(job).pr), false);
       if (!jobs.length) {
         services.watcher.warn?.(`There is no pull request. To open them: helix fleet deliver ${fleet} --pr`);
       }
@@ -49,20 +67,46 @@ export function syncCommand(named: string[] | undefined, merge?: MergeOptions): 
   };
 }
 
-export function mergeCommand(named: string[] | undefined, merge: MergeOptions, dryRun = false): FleetCommand {
+interface MergeExtras {
+  dryRun?: boolean;
+  /** Ends a halt. */
+  goesOn?: boolean;
+}
+
+export function mergeCommand(
+  named: string[] | undefined,
+  merge: MergeOptions,
+  { dryRun, goesOn }: MergeExtras = {},
+): FleetCommand {
   return {
     name: "merge",
-    goal: { actions: dryRun ? ["observe"] : ["observe", "dropRound", "merge"], merge, readsFully: true },
-    choose: ({ after }) => chooseJobs(after, named, (job) => changeOf(job) && pullOf(job)?.state === "open"),
+    goal: {
+      actions: dryRun ? ["observe"] : ["observe", "dropRound", "merge", ...HEALTH_ACTIONS],
+      merge,
+      readsFully: true,
+    },
+    merges: !dryRun,
+    choose: ({ after }) =>
+      withMerges(after, chooseJobs(after, named, (job) => changeOf(job) && pullOf(job)?.state === "open")),
+    wishesFor(job) {
+      const health = healthOf(job);
+      if (!goesOn || health?.state !== "unhealthy") return [];
+      return [{
+        type: "merge.checked",
+        data: { name: job.name, health: { ...health, state: "continued", isTold: false } },
+      }];
+    },
     check: (services, jobs) => requirePullTokens(services, jobs).then(() => jobs),
-    onWait({ watcher, failures }, job, wait) {
+    onWait({ watcher, failures, pace }, job, wait) {
       const { name } = job;
       const state = changeOf(job) && pullOf(job)?.state;
       if (state === "merged") return;
-      if (dryRun && wait?.reason === "ready") return watcher.note?.(name, "It is ready, and would be merged.");
+      if (dryRun && wait?.reason === "ready" && pace.mergeRoom-- > 0) {
+        return watcher.note?.(name, "It is ready, and would be merged.");
+      }
       const message = state === "open" && wait ? wait.message : "It has no open pull request.";
       watcher.note?.(name, message);
-      if (named?.length) failures.set(name, { status: "failed", error: { code: "not_merged", message } });
+      if (named?.includes(name)) failures.set(name, { status: "failed", error: { code: "not_merged", message } });
     },
   };
 }

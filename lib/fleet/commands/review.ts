@@ -65,12 +65,17 @@ export function reviseCommand(named: string[] | undefined, message: string): Fle
 }
 
 /** Rejects jobs, so that nothing delivers them. Without `named`, it takes every changed job. */
-export function rejectCommand(named: string[] | undefined): FleetCommand {
+export function rejectCommand(named: string[] | undefined, reason?: string): FleetCommand {
   return {
     name: "reject",
     goal: { actions: ["discard"] },
     choose: ({ after }) => chooseJobs(after, named, (job) => changeOf(job) ?? job.want.is === "rejected"),
-    wishesFor: ({ name }) => [{ type: "job.rejected", data: { name } }],
+    wishesFor: (
+      { name, want },
+    ) => [{
+      type: "job.rejected",
+      data: { name, reason: reason ?? (want.is === "rejected" ? want.reason : undefined) },
+    }],
     check: (services, jobs) =>
       withoutRefused(services, jobs, named, (_, pull) => pull === "merged" ? "Its pull request is merged." : undefined),
   };

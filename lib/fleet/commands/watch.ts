@@ -9,7 +9,8 @@ import { folderOf } from "../../store/folders.ts";
 import { tryLock } from "../../store/lock.ts";
 import { sleep } from "../../util/waiting.ts";
 import type { CommandOutcome } from "./open.ts";
-import type { Job } from "../job/job.ts";
+import type { FleetState } from "../job/fleet.ts";
+import { paceOf } from "../job/pace.ts";
 import { readFleet } from "../log.ts";
 import { isWorthWatching } from "../job/decide.ts";
 import { reportOf } from "../report/report.ts";
@@ -42,7 +43,7 @@ export async function watchFleet(host: Host, id: string, watch: Watch, outer: Ab
         const outcome = await watch.pass(signal).catch((error) => {
           if (!isBusy(error)) throw error;
         });
-        if (outcome && isOver(outcome, followedJobs(readFleet(host, id).state, watch.named))) return outcome;
+        if (outcome && isOver(outcome, readFleet(host, id).state, watch.named)) return outcome;
         await sleep(outcome ? watch.everyMs : BUSY_RETRY_MS, signal);
       }
     } catch (error) {
@@ -57,7 +58,10 @@ function isBusy(error: unknown): boolean {
   return error instanceof UsageError && error.code === "conflict" && error.message.includes("still running");
 }
 
-function isOver({ status, error }: CommandOutcome, jobs: Job[]): boolean {
+function isOver({ status, error }: CommandOutcome, state: FleetState, named: string[] | undefined): boolean {
+  const jobs = followedJobs(state, named);
+  const pace = paceOf(state);
   const lacksBudget = jobs.some(({ work }) => work.is === "stopped" && causeOf(work.stop.error) === "budget");
-  return status === "cancelled" || error !== undefined || lacksBudget || !jobs.some(isWorthWatching);
+  return status === "cancelled" || error !== undefined || lacksBudget ||
+    !jobs.some((job) => isWorthWatching(job, pace));
 }

@@ -38,6 +38,8 @@ function changeOfRound(job: Job, round: Round, { type, data }: JobEvent): Partia
       return work.is === "open" ? { work: { ...work, isRunning: true } } : undefined;
     case "job.skipped":
       return { ...afterRound(job, round, { commit: null }), work: { is: "skipped" } };
+    case "job.postponed":
+      return { work: { is: "waiting", until: data.until }, summary: { commits: 0, hasWaited: true } };
     case "job.committed":
     case "round.committed": {
       const { name: _, ...result } = data;
@@ -75,7 +77,7 @@ function changeOfJob(job: Job, { type, data }: JobEvent): Partial<Job> | undefin
       return { spend: { ...job.spend, [data.run]: data.usage }, summary: { ...summary, run } };
     }
     case "job.reopened":
-      return { ...UNSTARTED, tries: tries + 1 };
+      return { ...UNSTARTED, summary: { commits: 0, hasWaited: summary.hasWaited }, tries: tries + 1 };
     case "job.restarted":
       return { ...UNSTARTED, ...nextRound };
     case "job.adopted":
@@ -90,7 +92,7 @@ function changeOfJob(job: Job, { type, data }: JobEvent): Partial<Job> | undefin
     case "delivery.requested":
       return { want: data.options ? { is: "delivered", options: data.options } : UNSTARTED.want };
     case "job.rejected":
-      return afterRejection(job);
+      return afterRejection(job, data.reason);
     case "job.discarded":
       return { want: { is: "discarded" } };
     case "job.published": {
@@ -108,6 +110,7 @@ function deliveryAfter(delivery: Delivery, { type, data }: JobEvent): Delivery {
   if (type === "job.branched") return { ...delivery, branch: { ...delivery.branch, name: data.branch } };
   if (type === "job.pushed" && delivery.is === "local") return { ...delivery, is: "pushed" };
   if (type === "pull.updated" && delivery.is !== "local") return { ...delivery, is: "pull", pull: data.pr };
+  if (type === "merge.checked" && delivery.is === "pull") return { ...delivery, health: data.health };
   if (type === "delivery.failed") return { ...delivery, error: data.error };
   return type === "job.retried" ? { ...delivery, error: undefined } : delivery;
 }
@@ -161,21 +164,26 @@ function takesNewBase({ work, summary }: Job, { result }: Round): boolean {
   return !summary.run && !result && !(work.is === "stopped" && work.stop.error.code === "verify_failed");
 }
 
-function afterRejection(job: Job): Partial<Job> {
+function afterRejection(job: Job, reason: string | undefined): Partial<Job> {
   const round = roundOf(job);
   // A first round's branch may have been made just as helix was killed, and must then be removed too.
   const { delivery = job.delivery } = isInFirstRound(job) && round?.result ? afterRound(job, round, round.result) : {};
   const isGone = delivery.is === "none" || job.want.is === "discarded";
-  return { want: { is: isGone ? "discarded" : "rejected" }, work: DONE, delivery: { ...delivery, error: undefined } };
+  return {
+    want: isGone ? { is: "discarded" } : { is: "rejected", reason },
+    work: DONE,
+    delivery: { ...delivery, error: undefined },
+  };
 }
 
 /** The machine that opened the pull request has published it, if that was asked for. */
 function afterAdoption(job: Job, { branch: name, baseBranch, pr: pull }: JobEvents["job.adopted"]): Partial<Job> {
-  const { base, by, commits, evidence } = pull.memory;
+  const { base, by, commits, evidence, needs, health } = pull.memory;
+  const adopted = { state: pull.state, needs, wasHalted: health?.state === "unhealthy" };
   const publish = { command: "", state: "done" } as const;
   return {
     work: DONE,
-    delivery: { is: "pull", branch: { name, base, baseBranch }, commit: pull.head, publish, pull },
-    summary: { by, commits, evidence, task: job.plan.steps.task ?? "" },
+    delivery: { is: "pull", branch: { name, base, baseBranch }, commit: pull.head, publish, pull, health },
+    summary: { by, commits, adopted, evidence, task: job.plan.steps.task ?? "" },
   };
 }

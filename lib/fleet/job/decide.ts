@@ -1,9 +1,9 @@
 // Decides what happens next to a job. Every command, the report and a watch ask this one pure function.
 import { adviceFor, isTemporary } from "../../core/error-codes.ts";
 import type { MergeMethod } from "../../forge/forge.ts";
-import type { JobStop, PullState, StepError } from "../protocol/job.ts";
+import type { Health, JobStop, PullState, StepError } from "../protocol/job.ts";
 import type { PullOptions } from "../protocol/plan.ts";
-import type { Wait } from "../protocol/report.ts";
+import { FLEET_WAITS, type Wait } from "../protocol/report.ts";
 import {
   type Committed,
   type CommittedRound,
@@ -17,10 +17,13 @@ import {
   type WithPull,
   type Work,
 } from "./job.ts";
+import { blockerOf, hasLanded, hasPassed, healthOf, isWatched, type Pace } from "./pace.ts";
 import { hasLostItsCause, type Mending, mendingOf, obstacleTo, type Waivers } from "./pull-rules.ts";
 
 /** Each action, with the parts of the job that it works on. */
 export type Action =
+  | { do: "postpone" }
+  | { do: "reopen" }
   | { do: "retryRound"; stop: JobStop }
   | { do: "work"; round: Round }
   | { do: "finish"; round: CommittedRound }
@@ -36,6 +39,10 @@ export type Action =
   | { do: "askPerson"; pull: PullState; needs: string; remedy: string }
   | { do: "answerPushed"; pull: PullState; requests: string[] }
   | { do: "merge"; pull: PullState; method?: MergeMethod }
+  | { do: "leaveQueue"; pull: PullState }
+  | { do: "checkMerge"; pull: PullState; health?: Health }
+  | { do: "runHealth"; pull: PullState; health: Health }
+  | { do: "tellHealth"; pull: PullState; health: Health }
   | { do: "discard"; delivery: Committed }
   | { do: "restart" };
 
@@ -57,11 +64,13 @@ export interface Goal {
 
 export interface MergeOptions extends Waivers {
   method?: MergeMethod;
+  limit?: number;
 }
 
 /** What a decision needs besides the job. */
 export interface View {
   goal: Goal;
+  pace: Pace;
   /** The actions that this command has taken for the job. */
   taken: ReadonlySet<ActionName>;
   /** How this command has read the job's pull request. A `quick` read may skip reviews and comments. */
@@ -71,7 +80,7 @@ export interface View {
 }
 
 const DONE = { done: true } as const;
-const NO_COMMAND: View = { goal: { actions: [] }, taken: new Set() };
+const NO_ROOM = "As many pull requests are open as pr.maxOpen allows.";
 const PUSH_TO_GO_ON = "A person must push to this branch.";
 
 export function decide(job: Job, view: View): Decision {
@@ -80,12 +89,15 @@ export function decide(job: Job, view: View): Decision {
   if (want.is === "rejected" && delivery.is !== "none") {
     return ifInGoal(view, { do: "discard", delivery }) ?? wait("needs_resume", "Its branch has yet to be removed.");
   }
+  const forStart = decideStart(job, view);
+  if (forStart) return forStart;
   if (delivery.is === "pull" && mustObserve(delivery.pull, view)) {
     return { do: "observe", pull: delivery.pull, fully: view.goal.readsFully ?? false };
   }
   const forRound = work.is === "open" || work.is === "stopped" ? decideRound(job, work, view) : undefined;
   if (forRound) return forRound;
   const step = nextDelivery(job, view.goal);
+  if (step && needsRoom(job, step, view) && view.pace.openRoom <= 0) return wait("waiting_for_room", NO_ROOM);
   if (step && ifInGoal(view, step)) return step;
   if (delivery.is === "pull") return decidePull(job, delivery.pull, view);
   if (delivery.error) {
@@ -95,20 +107,32 @@ export function decide(job: Job, view: View): Decision {
 }
 
 /** Returns what a job waits for while no command is at work on it. */
-export function waitOf(job: Job): Wait | undefined {
-  const decision = decide(job, NO_COMMAND);
+export function waitOf(job: Job, pace: Pace): Wait | undefined {
+  const decision = decide(job, { goal: { actions: [] }, pace, taken: new Set() });
   return "wait" in decision ? decision.wait : undefined;
 }
 
 /** Tells whether time, a reviewer or another sync may take the job further. */
-export function isWorthWatching(job: Job): boolean {
-  const reason = waitOf(job)?.reason;
-  return reason !== undefined && reason !== "needs_person" && !pullOf(job)?.error?.isRefusal;
+export function isWorthWatching(job: Job, pace: Pace): boolean {
+  const reason = waitOf(job, pace)?.reason ?? "needs_person";
+  // One that waits for the others goes on in the pass in which they do, so it is they that are waited for.
+  return reason !== "needs_person" && !isFleetWait(reason) && !pullOf(job)?.error?.isRefusal;
+}
+
+export function isFleetWait(reason: Wait["reason"]): boolean {
+  return FLEET_WAITS.some((each) => each === reason);
+}
+
+/** Tells whether this step would be the first towards one more open pull request. */
+export function needsRoom(job: Job, action: Action, { taken }: Pick<View, "taken">): boolean {
+  if (action.do === "push") return Boolean(wantedDelivery(job).pr);
+  return action.do === "open" && action.delivery.is === "pushed" && !taken.has("push");
 }
 
 /** Tells whether a command with this goal would give the job to a worker. */
 export function willWork({ want, work }: Job, goal: Goal): boolean {
   if (want.is === "rejected" || want.is === "discarded") return goal.actions.includes("restart");
+  if (work.is === "waiting") return goal.actions.includes("reopen");
   return work.is === "open" || work.is === "stopped" && mayRetry(work, goal);
 }
 
@@ -121,6 +145,18 @@ export function isHeld({ work }: Job): boolean {
 /** Tells whether a step's error may be gone when the step is next tried. */
 function willPass(error: StepError): boolean {
   return isTemporary(error) && !error.isRefusal;
+}
+
+/** Returns nothing unless the job's first round is put off, or is to be. */
+function decideStart(job: Job, view: View): Decision | undefined {
+  const { work } = job;
+  const isUnstarted = work.is === "open" && work.round.request.cause === "first" && work.round.phase === "new";
+  const blocker = (isUnstarted || work.is === "waiting") && blockerOf(job, view.pace);
+  if (blocker) return isUnstarted && ifInGoal(view, { do: "postpone" }) || { wait: blocker };
+  if (work.is !== "waiting") return undefined;
+  const again = hasWorked(view) ? undefined : ifInGoal(view, { do: "reopen" });
+  if (work.until === "jobs") return again ?? wait("needs_resume", "The jobs that it came after have finished.");
+  return again ?? wait("waiting_for_when", "Its when has said not yet.");
 }
 
 /** A closed pull request is read too, since a person may have opened it again. A merged one never changes. */
@@ -195,13 +231,17 @@ function nextDelivery(job: Job, { requestedByName }: Goal): Action | undefined {
 }
 
 function decidePull(job: Job, pull: PullState, view: View): Decision {
+  if (pull.state === "merged") return decideHealth(job, pull, view);
   if (pull.state !== "open") return DONE;
+  const { halted, mergeRoom, mergeWait } = view.pace;
+  if (halted && hasLanded(job)) return ifFirstTime(view, { do: "leaveQueue", pull }) ?? { wait: mergeWait };
   // A command gives a job one round. What the forge said before it is no longer true.
   const isKnown = view.seen && !hasWorked(view);
   const mend = isKnown && nextMending(job, pull, view);
   if (mend) return mend;
   const obstacle = obstacleTo(pull, view.goal.merge);
   if (obstacle) return { wait: obstacle };
+  if (mergeRoom <= 0) return { wait: mergeWait };
   if (isKnown && ifFirstTime(view, { do: "merge", pull })) {
     return view.seen === "full"
       ? { do: "merge", pull, method: view.goal.merge?.method }
@@ -209,6 +249,21 @@ function decidePull(job: Job, pull: PullState, view: View): Decision {
   }
   if (pull.behind) return wait("needs_sync", "Its branch must be up to date with its base.");
   return pull.refusal ? wait("waiting_for_review", pull.refusal) : wait("ready", "It is ready to be merged.");
+}
+
+function decideHealth(job: Job, pull: PullState, view: View): Decision {
+  const health = healthOf(job);
+  if (health?.state === "unhealthy" || health?.state === "continued") {
+    const tell = health.isTold ? undefined : ifFirstTime(view, { do: "tellHealth", pull, health });
+    return tell ?? (health.state === "unhealthy" ? { wait: view.pace.mergeWait } : DONE);
+  }
+  if (!isWatched(job, view.pace)) return DONE;
+  // No check has had time to report on a merge that this command has made.
+  const check = view.taken.has("merge") ? undefined : ifFirstTime(view, { do: "checkMerge", pull, health });
+  const next = check ??
+    (health?.state === "checked" ? ifFirstTime(view, { do: "runHealth", pull, health }) : undefined);
+  if (next || !view.pace.hasWaves || hasPassed(job, view.pace)) return next ?? DONE;
+  return wait("waiting_for_health", "Its merge has yet to pass its checks, the soak and health.");
 }
 
 function nextMending({ plan }: Job, pull: PullState, view: View): Action | undefined {
@@ -220,7 +275,7 @@ function nextMending({ plan }: Job, pull: PullState, view: View): Action | undef
   return ifFirstTime(view, { do: "startRound", pull, mending });
 }
 
-function hasWorked({ taken }: View): boolean {
+export function hasWorked({ taken }: Pick<View, "taken">): boolean {
   return taken.has("work") || taken.has("finish");
 }
 

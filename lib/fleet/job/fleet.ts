@@ -24,6 +24,8 @@ export interface FleetState {
   waiting?: Waiting | null;
   /** It is unset while a command is at work, and after one was killed. */
   ending?: Ending;
+  /** The notices that `notify` has been given. */
+  notified: Set<string>;
   /** Whether the log has had an event about a job. From then on, a stored `job.updated` only repeats one. */
   hasJobEvents?: boolean;
 }
@@ -43,7 +45,7 @@ export function fleetUsage(state: FleetState): Usage {
 }
 
 export function initialFleet(fleet: string, plan: FleetPlan, startedAt: string): FleetState {
-  return withPlan({ fleet, startedAt, plan, jobs: new Map(), learning: NO_EFFORT }, plan);
+  return withPlan({ fleet, startedAt, plan, jobs: new Map(), learning: NO_EFFORT, notified: new Set() }, plan);
 }
 
 /** Returns the fleet as it would be under this plan. */
@@ -84,6 +86,9 @@ export function applyToFleet(state: FleetState, event: FleetEvent | StoredUpdate
     case "fleet.finished":
       state.ending = event.data;
       endPause(state);
+      break;
+    case "fleet.notified":
+      state.notified.add(event.data.key);
       break;
     case "learning.started":
       state.learning = { ...learning, tries: learning.tries + 1 };

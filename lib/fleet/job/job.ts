@@ -4,6 +4,7 @@ import type { Usage } from "../../core/protocol/outcome.ts";
 import type { Evidence } from "../protocol/evidence.ts";
 import type {
   DeliveryOptions,
+  Health,
   JobStop,
   Publish,
   PullState,
@@ -38,12 +39,14 @@ export type Want =
   | { is: "planned" }
   | { is: "delivered"; options: DeliveryOptions }
   /** Its branch and pull request have yet to be removed. */
-  | { is: "rejected" }
+  | { is: "rejected"; reason?: string }
   | { is: "discarded" };
 
 export type Work =
   | { is: "open"; round: Round; isRunning?: boolean }
   | { is: "stopped"; round: Round; stop: JobStop }
+  /** Its first round is put off until other jobs have finished, or until `when` lets it start. */
+  | { is: "waiting"; until: "jobs" | "when" }
   | { is: "done" }
   | { is: "skipped" };
 
@@ -90,7 +93,7 @@ interface WithCommit {
 
 export type Local = WithCommit & { is: "local" };
 export type Pushed = WithCommit & { is: "pushed"; publish?: Publish };
-export type WithPull = WithCommit & { is: "pull"; publish?: Publish; pull: PullState };
+export type WithPull = WithCommit & { is: "pull"; publish?: Publish; pull: PullState; health?: Health };
 export type Committed = Local | Pushed | WithPull;
 
 /** What a job's work has come to, for the report and for its pull request. */
@@ -105,6 +108,10 @@ export interface Summary {
   leftOut?: string[];
   leftOutCount?: number;
   publishOutput?: string;
+  /** It has been postponed, so a sync may start it. */
+  hasWaited?: boolean;
+  /** How its pull request stood, if that was opened on another machine. */
+  adopted?: { state: PullState["state"]; needs?: string; wasHalted: boolean };
   evidence?: Evidence;
   /** What its latest rounds were asked for, which a judge must know to tell that from straying. */
   asked?: string[];
@@ -152,7 +159,7 @@ export function taskOf({ summary, plan }: Job): string | undefined {
 export function statusOf(job: Job): JobStatus {
   const { work, delivery } = job;
   if (isRejected(job)) return "rejected";
-  if (work.is === "skipped") return "skipped";
+  if (work.is === "skipped" || work.is === "waiting") return work.is;
   if (work.is === "done" || !isInFirstRound(job)) return delivery.is === "none" ? "unchanged" : "changed";
   if (work.is === "stopped") return work.stop.status;
   return work.isRunning ? "running" : "queued";

@@ -12,6 +12,7 @@ import { FLEET_KEYS, keysOfType, pickKeys, withoutChecks } from "../protocol/key
 import {
   fleetKeysSchema,
   type FleetOptions,
+  mergeKeysSchema,
   pullOptionsSchema,
   repoEntrySchema,
   type Steps,
@@ -20,7 +21,16 @@ import {
 
 const COMMAND_KEYS = [...keysOfType("command", "setup"), "run"];
 const TEXT_KEYS = [...COMMAND_KEYS, ...keysOfType("text", "test"), "title", "criteria"];
-const LIST_KEYS = [...keysOfType("words", "accept"), "repos", "files", "exclude", "env", "readDirs", "allowNet"];
+const LIST_KEYS = [
+  ...keysOfType("words", "accept", "waves"),
+  "after",
+  "repos",
+  "files",
+  "exclude",
+  "env",
+  "readDirs",
+  "allowNet",
+];
 
 export const fleetFile = strict({
   ...requestSettings.shape,
@@ -28,6 +38,7 @@ export const fleetFile = strict({
   repos: z.array(z.union([word, repoEntrySchema])).min(1, "Name at least one repository"),
   files: z.array(word).describe("Files that commands find in $HELIX_FILES, 1 MiB in all"),
   pr: z.union([z.boolean(), pullOptionsSchema]).describe("Push each changed job, and open a pull request for it"),
+  merge: mergeKeysSchema.describe("How fast its pull requests are merged"),
 }).partial();
 
 export type FleetFile = z.infer<typeof fleetFile>;
@@ -50,8 +61,10 @@ export async function readFleetFile(path: string): Promise<FleetFile> {
 function asMeant(key: string, value: unknown): unknown {
   if (COMMAND_KEYS.includes(key) && typeof value === "boolean") return String(value);
   if (key === "test" && value === true) return "true";
-  if (LIST_KEYS.includes(key) && typeof value === "string") return [value];
-  const isKnown = [fleetFile, repoEntrySchema, pullOptionsSchema].some(({ shape }) => Object.hasOwn(shape, key));
+  if (LIST_KEYS.includes(key) && ["string", "number"].includes(typeof value)) return [value];
+  const isKnown = [fleetFile, repoEntrySchema, pullOptionsSchema, mergeKeysSchema].some(({ shape }) =>
+    Object.hasOwn(shape, key)
+  );
   return value === null && isKnown ? undefined : value;
 }
 
@@ -64,6 +77,7 @@ export function optionsOf(host: Host, file: FleetFile, from: string): FleetOptio
   return definedOnly({
     ...withRealFolders(host, pickKeys(file, FLEET_KEYS), from),
     ...file.pr && { push: true, pr: file.pr === true ? {} : file.pr },
+    merge: file.merge,
     settings: withoutChecks(toSettings({ ...file, readDirs, test: undefined })),
   });
 }

@@ -13,8 +13,10 @@ import type { FleetOptions, FleetPlan, NamedRepo, Steps } from "../protocol/plan
 import type { ForgeAccess } from "../repos/forges.ts";
 import { Remotes } from "../repos/remotes.ts";
 import { Sources } from "../repos/sources.ts";
+import { withOneAddress } from "./addresses.ts";
 import { expandDir } from "./dirs.ts";
 import { type FoundJob, slugOf, withNames } from "./names.ts";
+import { checkOrder } from "./order.ts";
 import { entryOf, expandRepo, isForgePattern, withForgeAddress } from "./repos.ts";
 
 const MAX_JOBS = 20_000;
@@ -27,6 +29,9 @@ export interface Planner {
   signal: AbortSignal;
   /** Throws if a repository may not be looked at. It is asked before any glob or pattern is expanded. */
   admit?(repo: string): void;
+  isQueued?: boolean;
+  /** The forge's id of each job's repository, by the job's name, where it is known. */
+  repoIds?: Map<string, string>;
 }
 
 export async function planFleet(
@@ -42,7 +47,7 @@ export async function planFleet(
     throw new UsageError("repos: There are none. Give them in the fleet file, or with --repo or --repos-from.");
   }
   // A resume keeps the sandbox's mode. On a queue, that is each worker's.
-  const settings = options.queue ? options.settings : planner.runtime.withMode(options.settings);
+  const settings = planner.isQueued ? options.settings : planner.runtime.withMode(options.settings);
   return await withMoreJobs(
     planner,
     { ...options, settings, uid: crypto.randomUUID().slice(0, 13), branch, repos, jobs: [] },
@@ -54,7 +59,7 @@ export async function planFleet(
 export async function withMoreJobs(planner: Planner, plan: FleetPlan, asNamed: NamedRepo[]): Promise<FleetPlan> {
   const { runtime: { host }, forges } = planner;
   if (plan.forge) forges.named(plan.forge);
-  const repos = asNamed.map((named) => plan.forge ? withForgeAddress(host, forges, plan.forge, named) : named);
+  const repos = asNamed.map((named) => withForgeAddress(host, forges, plan.forge, named));
   for (const named of repos) planner.admit?.(entryOf(named).repo);
   const listsForge = plan.listsForge || repos.some((named) => isForgePattern(forges, entryOf(named).repo)) || undefined;
   const found = await findJobs(planner, { ...plan, listsForge }, repos);
@@ -71,11 +76,8 @@ export async function withMoreJobs(planner: Planner, plan: FleetPlan, asNamed: N
   return checked({ ...plan, listsForge, jobs: [...kept, ...withNames(added, kept)] });
 }
 
-async function findJobs(
-  { runtime, forges, signal }: Planner,
-  plan: FleetPlan,
-  repos: NamedRepo[],
-): Promise<FoundJob[]> {
+async function findJobs(planner: Planner, plan: FleetPlan, repos: NamedRepo[]): Promise<FoundJob[]> {
+  const { runtime, forges, signal } = planner;
   // A glob in `dir` needs a look at the repository, and a dry run must leave nothing behind.
   const folder = makeOwnedTempDir(runtime.host);
   const remotes = new Remotes(usesForge(plan) ? forges.sites : [], plan.settings.timeoutMs);
@@ -92,7 +94,8 @@ async function findJobs(
       for (const job of jobs) found.push(job);
     }
     // A repository that both a glob and a list name is one job.
-    return [...new Map(found.map((job) => [JSON.stringify(job), job])).values()];
+    const jobs = await withOneAddress(planner, plan, found);
+    return [...new Map(jobs.map((job) => [JSON.stringify(job), job])).values()];
   } finally {
     await removeFolder(folder);
   }
@@ -108,14 +111,16 @@ export function revisePlan(plan: FleetPlan, changes: FleetOptions, named: string
   const steps = pickKeys(changes, STEP_KEYS);
   const jobs = plan.jobs.map((job) => named.includes(job.name) ? { ...job, ...steps } : job);
   const pr = changes.pr ? { ...plan.pr, ...changes.pr } : plan.pr;
+  const merge = changes.merge ? { ...plan.merge, ...changes.merge } : plan.merge;
   const settings = resumeSettings(plan.settings, changes.settings);
-  return checked({ ...plan, ...definedOnly(changes), pr, settings, jobs });
+  return checked({ ...plan, ...definedOnly(changes), pr, merge, settings, jobs });
 }
 
 function checked(plan: FleetPlan): FleetPlan {
   if (NOT_A_BRANCH.test(plan.branch)) {
     throw new UsageError(`branch: Git does not allow "${plan.branch}" as a branch's name.`);
   }
+  checkOrder(plan.jobs);
   const jobs = plannedJobs(plan);
   const idle = jobs.find(({ steps }) => !steps.task && !steps.script);
   if (idle) throw missingTask(` for ${idle.name}`);

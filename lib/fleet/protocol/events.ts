@@ -4,6 +4,7 @@ import type { Enveloped, EventData } from "../../core/protocol/events.ts";
 import { errorInfoSchema, statusSchema, usageSchema } from "../../core/protocol/outcome.ts";
 import {
   deliveryOptionsSchema,
+  healthSchema,
   publishSchema,
   pullStateSchema,
   roundRequestSchema,
@@ -33,14 +34,17 @@ export const JOB_EVENTS = {
   "job.started": job,
   "job.spent": job.extend(spend.shape),
   "job.skipped": job,
+  "job.postponed": job.extend({ until: z.enum(["jobs", "when"]) }).describe(
+    "It waits for its after, or when said not yet",
+  ),
   "job.committed": job.extend(roundResultSchema.shape),
   "job.branched": job.extend({ branch: z.string() }),
   "job.stopped": job.extend(stop.shape),
   "job.retried": job,
-  "job.reopened": job.describe("A new `when` is to be tried on a skipped job"),
+  "job.reopened": job.describe("A job that was skipped or postponed is to be tried again"),
   "job.pushed": job,
   "job.published": job.extend({ published: publishSchema, publishOutput: z.string().optional() }),
-  "job.rejected": job,
+  "job.rejected": job.extend({ reason: z.string().optional() }),
   "job.discarded": job.describe("A rejected job's branch and pull request have been dealt with"),
   "job.restarted": job,
   "job.adopted": job.extend({ branch: z.string(), baseBranch: z.string(), pr: pullStateSchema }),
@@ -54,6 +58,7 @@ export const JOB_EVENTS = {
   "round.retried": job,
   "round.outdated": job.describe("The branch has moved, so the round must begin again"),
   "round.dropped": job,
+  "merge.checked": job.extend({ health: healthSchema }),
   "pull.updated": job.extend({ pr: pullStateSchema }),
 };
 
@@ -63,6 +68,7 @@ export const FLEET_EVENTS = {
   "fleet.opened": z.object({ command: z.string() }).describe("A command that leaves the plan as it is has begun"),
   "fleet.waiting": z.object({ waiting: z.union([waitingSchema, z.null()]) }),
   "fleet.finished": z.object({ status: statusSchema, error: errorInfoSchema.optional() }),
+  "fleet.notified": z.object({ key: z.string() }),
   "learning.started": z.object({}),
   "learning.spent": spend,
   "learning.finished": z.object({ script: z.string().nullable().describe("Null if no script passed") }),

@@ -17,6 +17,16 @@ export const deliveryOptionsSchema = z.object({ pr: pullOptionsSchema.optional()
 
 export const publishSchema = z.object({ command: z.string(), state: z.enum(["started", "done", "failed"]) });
 
+/** How a merge has turned out. */
+export const healthSchema = z.object({
+  state: z.enum(["pending", "checked", "healthy", "final", "unhealthy", "continued"]).describe(
+    "Once its checks and soak have passed it is checked, and after health, healthy. A final one is no longer read",
+  ),
+  reason: optionalText.describe("Why it was unhealthy"),
+  rerun: z.record(z.string(), z.string()).optional().describe("The failed run of each check that was run again"),
+  isTold: z.boolean().optional().describe("The pull request has been told of the halt, or of its end"),
+});
+
 /** What a round's work came to. */
 export const roundResultSchema = z.object({
   commit: z.string().nullable().describe("Null if the round changed nothing"),
@@ -59,6 +69,7 @@ export const pullMemorySchema = z.object({
   outdated: z.array(z.string()).describe("Approvals, and commits, from before an agent's last change"),
   failure: optionalText.describe("A failure of the checks that a round could not mend"),
   needs: optionalText,
+  health: healthSchema.optional().describe("Set once its merge has had a check run again, or has halted the fleet"),
   evidence: evidenceSchema.optional(),
 });
 
@@ -68,6 +79,8 @@ export const pullStateSchema = pullReportSchema.omit({ needs: true, stage: true 
   head: z.string(),
   baseBranch: z.string().describe("A person may change it, or rename the branch"),
   memory: pullMemorySchema,
+  mergeCommit: optionalText,
+  inQueue: z.boolean().optional(),
   assigned: z.boolean().describe("Its labels and reviewers have been set"),
   behind: z.boolean().describe("A rule requires its branch to be up to date, and it is not"),
   approvals: z.array(z.object({ id: z.string(), commit: optionalText })),
@@ -85,4 +98,5 @@ export type StepError = z.infer<typeof stepErrorSchema>;
 export type DeliveryOptions = z.infer<typeof deliveryOptionsSchema>;
 export type PullMemory = z.infer<typeof pullMemorySchema>;
 export type PullState = z.infer<typeof pullStateSchema>;
+export type Health = z.infer<typeof healthSchema>;
 export type Publish = z.infer<typeof publishSchema>;

@@ -15,7 +15,9 @@ export type KeyType =
   | "words"
   | "count"
   | "countFromZero"
-  | "switch";
+  | "switch"
+  | "duration"
+  | "waves";
 
 export interface Key {
   type: KeyType;
@@ -83,6 +85,7 @@ export const FLEET_KEYS = {
   signoff: { type: "switch", flag: "signoff", help: "Add Signed-off-by to each commit" },
   push: { type: "switch", flag: "push", negatable: true, help: "Push each commit to origin" },
   publish: { type: "command", flag: "publish", value: "CMD", help: "Runs after the push, for each changed job" },
+  notify: { type: "command", flag: "notify", value: "CMD", help: "Is told when a person is needed, and of the end" },
   forge: { type: "word", flag: "forge", value: "NAME", help: "The forge on which owner/name is looked for" },
   maxRounds: {
     type: "countFromZero",
@@ -99,11 +102,19 @@ export const PULL_KEYS = {
   labels: { type: "words", flag: "pr-label", value: "NAME", help: "Its labels" },
   reviewers: { type: "words", flag: "pr-reviewer", value: "LOGIN", help: "The people who are asked to review it" },
   draft: { type: "switch", flag: "pr-draft", help: "Open it as a draft" },
+  maxOpen: { type: "count", flag: "pr-max-open", value: "N", help: "How many may be open at once" },
+} as const satisfies Record<string, Key>;
+
+/** The keys inside `merge`. */
+export const MERGE_KEYS = {
+  waves: { type: "waves", flag: "waves", value: "1,10,25%", help: "Merge in waves of these sizes, and then the rest" },
+  soak: { type: "duration", flag: "soak", value: "TIME", help: "The wait after a wave's last merge (10m with waves)" },
+  health: { type: "command", flag: "health", value: "CMD", help: "Must pass for each merge, or the fleet halts" },
 } as const satisfies Record<string, Key>;
 
 /** Returns the names of the keys, at any level, whose values are of these types. */
 export function keysOfType(...types: KeyType[]): string[] {
-  return Object.entries({ ...FLEET_KEYS, ...PULL_KEYS }).flatMap(([name, { type }]) =>
+  return Object.entries({ ...FLEET_KEYS, ...PULL_KEYS, ...MERGE_KEYS }).flatMap(([name, { type }]) =>
     types.includes(type) ? name : []
   );
 }

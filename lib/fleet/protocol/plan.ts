@@ -2,9 +2,9 @@
 import * as z from "zod";
 import { acceptSchema, judgeSchema } from "../../core/proof.ts";
 import { requestSettings, settingsSchema } from "../../core/request.ts";
-import { nonBlank, strict } from "../../core/schema.ts";
+import { duration, nonBlank, strict } from "../../core/schema.ts";
 import type { RunSettings } from "../../core/settings.ts";
-import { FLEET_KEYS, type Key, type KeyType, PULL_KEYS, STEP_KEYS } from "./keys.ts";
+import { FLEET_KEYS, type Key, type KeyType, MERGE_KEYS, PULL_KEYS, STEP_KEYS } from "./keys.ts";
 
 /** YAML reads 1.10 as a number and loses the zero, so a number is refused and not guessed at. */
 export const word = z.string({
@@ -16,6 +16,12 @@ export const setupSchema = strict({
   run: nonBlank,
   ...requestSettings.pick({ env: true, readDirs: true, allowNet: true, gitCredentials: true }).shape,
 });
+
+const WAVE_HINT = "Expected a number of jobs above 0, or a percentage such as 25%";
+const waveSize = z.union([
+  z.int().positive(WAVE_HINT),
+  z.string().regex(/^(100|[1-9]\d?(\.\d+)?|0\.\d*[1-9])%$/, WAVE_HINT),
+]);
 
 const VALUES = {
   text: nonBlank,
@@ -29,6 +35,8 @@ const VALUES = {
   count: z.int().positive(),
   countFromZero: z.int().nonnegative(),
   switch: z.boolean(),
+  duration,
+  waves: z.array(waveSize).min(1, "Give at least one wave"),
 } satisfies Record<KeyType, z.ZodType>;
 
 type ShapeOf<Table extends Record<string, Key>> = {
@@ -43,6 +51,7 @@ function shapeOf<Table extends Record<string, Key>>(table: Table): ShapeOf<Table
 /** The keys of a whole fleet that are stored as the user wrote them. */
 export const fleetKeysSchema = z.object(shapeOf(FLEET_KEYS)).partial();
 export const pullOptionsSchema = strict(shapeOf(PULL_KEYS)).partial();
+export const mergeKeysSchema = strict(shapeOf(MERGE_KEYS)).partial();
 const stepsSchema = z.object(shapeOf(STEP_KEYS)).partial();
 
 export const repoEntrySchema = strict({
@@ -54,6 +63,7 @@ export const repoEntrySchema = strict({
     ref: word.describe("Where the job starts"),
     dir: word.describe("Where in the repository it works. A glob makes a job of each folder that it matches"),
     topic: word.describe("Of those that a forge's pattern finds, only the repositories with this topic"),
+    after: z.array(word).describe("The jobs that must be merged before this one starts"),
     exclude: z.array(word).describe("Globs of the names to leave out"),
   }).partial().shape,
   ...stepsSchema.shape,
@@ -73,11 +83,16 @@ export const jobPlanSchema = stepsSchema.extend({
   ref: z.string().optional(),
   dir: z.string().optional(),
   settings: (settingsSchema as z.ZodType<RunSettings>).optional().describe("What a resume has given to this job alone"),
+  after: z.array(z.string()).optional(),
+  revert: z.string().optional().describe("The commit whose inverse is its work"),
+  unlisted: z.boolean().optional().describe("The fleet file that was applied last does not name it"),
   suffixed: z.boolean().optional().describe("Whether its branch ends in its name. It is fixed once jobs are added"),
 });
 
 const optionsSchema = fleetKeysSchema.extend({
   pr: pullOptionsSchema,
+  merge: mergeKeysSchema,
+  folder: z.string().describe("Where health and notify run"),
   files: z.string().describe("The digest of the files that commands find in $HELIX_FILES"),
   queue: z.string().describe("Without its password"),
 }).partial().extend({
@@ -95,6 +110,7 @@ export const planSchema = optionsSchema.extend({
 
 export type Steps = z.infer<typeof stepsSchema>;
 export type Setup = z.infer<typeof setupSchema>;
+export type MergeKeys = z.infer<typeof mergeKeysSchema>;
 export type PullOptions = z.infer<typeof pullOptionsSchema>;
 export type RepoEntry = z.infer<typeof repoEntrySchema>;
 export type NamedRepo = z.infer<typeof namedRepoSchema>;

@@ -4,12 +4,12 @@ import { errorInfoSchema, runStatusSchema, usageSchema } from "../../core/protoc
 import { settingsSchema } from "../../core/request.ts";
 import type { RunSettings } from "../../core/settings.ts";
 import { flagSchema, proofSchema } from "./evidence.ts";
-import { fleetKeysSchema } from "./plan.ts";
+import { fleetKeysSchema, mergeKeysSchema } from "./plan.ts";
 
 const text = z.string().nullable();
 
 export const jobStatusSchema = z.enum(
-  ["queued", "running", "changed", "unchanged", "skipped", "failed", "limit", "cancelled", "rejected"],
+  ["queued", "running", "changed", "unchanged", "skipped", "failed", "limit", "cancelled", "rejected", "waiting"],
 );
 
 export const madeBySchema = z.enum(["script", "agent", "both"]).describe("What did the work");
@@ -38,8 +38,12 @@ export const waitingSchema = z.object({
   message: z.string(),
 }).meta({ id: "Waiting" });
 
+/** The reasons to wait that lie with the other jobs, and so may end while a command is at work. */
+export const FLEET_WAITS = ["waiting_for_jobs", "waiting_for_room", "waiting_for_wave", "halted"] as const;
+const OWN_WAITS = ["needs_resume", "waiting_for_when", "waiting_for_health"] as const;
+
 const waitSchema = z.object({
-  reason: z.enum([...pullStageSchema.exclude(["merged", "closed"]).options, "needs_resume"]),
+  reason: z.enum([...pullStageSchema.exclude(["merged", "closed"]).options, ...OWN_WAITS, ...FLEET_WAITS]),
   message: z.string(),
 }).meta({ id: "Wait" });
 
@@ -83,13 +87,29 @@ const fleetSettingsSchema = z.object({
   ...settingsSchema.shape,
   ...fleetKeysSchema.omit({ task: true }).shape,
   pr: z.boolean().optional(),
+  maxOpen: z.int().optional(),
+  merge: mergeKeysSchema.optional(),
   queue: z.string().optional(),
 }).describe("The cost and token caps are the whole fleet's");
+
+const haltSchema = z.object({ job: z.string(), reason: z.string() }).meta({ id: "Halt" });
+
+const waveSchema = z.object({
+  number: z.int().describe("The wave that merges next, from 1. After the last of sizes comes all the rest"),
+  sizes: z.array(z.int()),
+  merged: z.int().describe("In all waves, with those in a merge queue"),
+  waitingFor: z.array(z.string()).describe("The jobs of earlier waves whose merges have yet to prove healthy"),
+}).meta({ id: "Wave" });
+
+const estimateSchema = z.object({ jobs: z.int(), costUsd: z.number().nullable() }).meta({ id: "Estimate" });
 
 export const reportSchema = fleetHead.extend({
   script: text.describe("The script that it has learnt"),
   settings: fleetSettingsSchema as z.ZodType<Omit<RunSettings, "test"> & z.infer<typeof fleetSettingsSchema>>,
   waiting: z.union([waitingSchema, z.null()]).describe("Why jobs are not being started"),
+  halted: z.union([haltSchema, z.null()]).describe("The unhealthy merge because of which nothing more is merged"),
+  wave: z.union([waveSchema, z.null()]),
+  estimate: z.union([estimateSchema, z.null()]).describe("For the jobs that are still to run, once some have"),
   jobs: z.array(jobReportSchema),
 }).meta({ id: "Report" });
 
@@ -100,6 +120,8 @@ export type MadeBy = z.infer<typeof madeBySchema>;
 export type PullStage = z.infer<typeof pullStageSchema>;
 export type PullReport = z.infer<typeof pullReportSchema>;
 export type Waiting = z.infer<typeof waitingSchema>;
+export type Halt = z.infer<typeof haltSchema>;
+export type WaveReport = z.infer<typeof waveSchema>;
 export type Wait = z.infer<typeof waitSchema>;
 export type JobReport = z.infer<typeof jobReportSchema>;
 export type Report = z.infer<typeof reportSchema>;

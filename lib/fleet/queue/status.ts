@@ -25,6 +25,8 @@ export function queueStatusOf(state: FleetState, slug: string, name: string | un
 function statusOfJob(job: Job): QueueStatus["status"] {
   const { work } = job;
   if (isRejected(job)) return "stopped";
+  // Like a skip, "not yet" leaves no result that a later try could be taken for.
+  if (work.is === "waiting") return "skipped";
   if (work.is === "done" || work.is === "skipped") return work.is;
   if (work.round.phase === "committed") return "done";
   return work.is === "open" ? "wanted" : "stopped";

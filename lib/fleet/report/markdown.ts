@@ -5,7 +5,7 @@ import { failureGroups } from "./failures.ts";
 import type { Report } from "../protocol/report.ts";
 import { fenced } from "../pulls/text.ts";
 import { STAGE_NAMES } from "./stages.ts";
-import { answersOf, countJobs, describeCounts, describePulls, pullsByStage } from "./report.ts";
+import { answersOf, countJobs, describeCounts, describePulls, describeRollout, pullsByStage } from "./report.ts";
 
 export function toMarkdown(report: Report): string {
   const { fleet, status, task, usage, jobs } = report;
@@ -25,6 +25,7 @@ export function toMarkdown(report: Report): string {
     `# Fleet ${escape(fleet)}: ${status}`,
     `Task: ${escape(task)}`,
     `${describeCounts(countJobs(jobs))}. ${totalTokens(usage)} tokens, ${formatCost(usage.costUsd)}.`,
+    ...describeRollout(report).map(escape),
     ...pullSections(report),
     table([["Job", "Status", "By", "Commit", "Cost", "Published", "Answer"], ...rows]),
     ...answers.length ? ["## Answers", table(answers)] : [],

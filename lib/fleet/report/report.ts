@@ -1,14 +1,16 @@
 // This folder has the views of a fleet's state. This file turns it into its report, and into the figures that summaries show.
 import type { Host } from "../../core/host.ts";
 import { withoutCredentials } from "../../core/secrets.ts";
+import { formatCost } from "../../core/usage.ts";
 import { attempt } from "../../util/errors.ts";
 import { isJsonObject } from "../../util/objects.ts";
-import { oneLine } from "../../util/text.ts";
+import { oneLine, plural } from "../../util/text.ts";
 import { scriptTitle } from "../job/commit-message.ts";
-import { isHeld, waitOf } from "../job/decide.ts";
+import { isFleetWait, isHeld, waitOf } from "../job/decide.ts";
 import { evidenceOf, proofOf } from "../job/evidence.ts";
 import { fleetUsage, usageOf } from "../job/fleet.ts";
 import { changeOf, isInFirstRound, isPushed, type Job, pullOf, roundOf, statusOf, taskOf } from "../job/job.ts";
+import { type Pace, paceOf } from "../job/pace.ts";
 import { fleetIds, readFleet, type StoredFleet } from "../log.ts";
 import type { PullState } from "../protocol/job.ts";
 import { FLEET_KEYS, pickKeys } from "../protocol/keys.ts";
@@ -24,13 +26,15 @@ import {
   type Report,
   type Wait,
 } from "../protocol/report.ts";
+import { estimateOf } from "./estimate.ts";
 import { STAGE_NAMES } from "./stages.ts";
 
 export function reportOf({ state, unfinished }: StoredFleet): Report {
   const { fleet, plan, ending, startedAt, learning, waiting } = state;
+  const pace = paceOf(state);
   // A queue's workers go on without the command that sent their jobs.
   const isAtWork = unfinished === "running" || plan.queue;
-  const jobs = [...state.jobs.values()].map(jobReportOf)
+  const jobs = [...state.jobs.values()].map((job) => jobReportOf(job, pace))
     .map((job): JobReport => job.status === "running" && !isAtWork ? { ...job, status: "queued" } : job);
   return {
     fleet,
@@ -42,17 +46,20 @@ export function reportOf({ state, unfinished }: StoredFleet): Report {
     script: learning.script ?? null,
     settings: settingsOf(plan),
     waiting: waiting ?? null,
+    halted: pace.halted ?? null,
+    wave: pace.wave ?? null,
+    estimate: estimateOf(state),
     jobs,
   };
 }
 
-export function jobReportOf(job: Job): JobReport {
+export function jobReportOf(job: Job, pace: Pace): JobReport {
   const { name, plan, work, delivery, summary } = job;
   const round = roundOf(job);
   const pull = pullOf(job);
   const branch = delivery.branch ?? round?.start?.branch;
   const error = delivery.error ?? pull?.error ?? (work.is === "stopped" ? work.stop.error : undefined);
-  const wait = waitOf(job);
+  const wait = waitOf(job, pace);
   return {
     name,
     repo: withoutCredentials(plan.repo),
@@ -83,18 +90,22 @@ export function jobReportOf(job: Job): JobReport {
 
 function pullReportOf(job: Job, pull: PullState, wait: Wait | undefined): PullReport {
   const { number, url, state, draft, checks, review, conflicts, refusal, mergedAt } = pull;
-  // A rejected job's pull request waits for a resume to close it.
-  const reason = !wait || wait.reason === "needs_resume" ? "needs_person" : wait.reason;
-  const stage = state === "open" ? reason : state;
+  const stage = state === "open" ? stageOf(wait) : state;
   const needs = stage === "needs_person" && (pull.memory.needs ?? (isHeld(job) && wait?.message)) || null;
   return { number, url, state, draft, checks, review, conflicts, needs, stage, refusal, mergedAt };
+}
+
+function stageOf(wait: Wait | undefined): PullStage {
+  if (wait && isFleetWait(wait.reason)) return "ready";
+  // A rejected job's pull request waits for a resume to close it.
+  return pullStageSchema.safeParse(wait?.reason).data ?? "needs_person";
 }
 
 function settingsOf(plan: FleetPlan): Report["settings"] {
   const { settings, queue } = plan;
   const { task: _, ...keys } = pickKeys(plan, FLEET_KEYS);
   const baseUrl = settings.baseUrl && withoutCredentials(settings.baseUrl);
-  return { ...settings, ...keys, pr: Boolean(plan.pr), queue, baseUrl };
+  return { ...settings, ...keys, pr: Boolean(plan.pr), maxOpen: plan.pr?.maxOpen, merge: plan.merge, queue, baseUrl };
 }
 
 export function countJobs(jobs: Iterable<{ status: JobStatus }>): FleetSummary["counts"] {
@@ -116,6 +127,20 @@ export function pullsByStage({ jobs }: Report): [stage: PullStage, jobs: JobRepo
 
 export function describePulls(report: Report): string {
   return pullsByStage(report).map(([stage, jobs]) => `${jobs.length} ${STAGE_NAMES[stage]}`).join(", ");
+}
+
+/** Says, a sentence a line, where the rollout stands. */
+export function describeRollout({ halted, wave, estimate, jobs }: Report): string[] {
+  const isRolling = wave && jobs.some(({ pr }) => pr?.state === "open");
+  const proving = wave?.waitingFor.length
+    ? `, and waits for the health of ${wave.waitingFor.slice(0, 10).join(", ")}`
+    : "";
+  return [
+    halted && `Halted by the merge of ${halted.job}. ${halted.reason}`,
+    isRolling && `Wave ${wave.number} of ${wave.sizes.length + 1} is next${proving}.`,
+    estimate && estimate.costUsd !== null &&
+    `The ${plural(estimate.jobs, "job")} left should cost about ${formatCost(estimate.costUsd)}.`,
+  ].filter((line) => typeof line === "string");
 }
 
 /** Lists every readable fleet, newest first. */

@@ -3,6 +3,7 @@ import { mergeCommand, syncCommand } from "../../../lib/fleet/commands/pulls.ts"
 import { deliverCommand, rejectCommand, reviseCommand } from "../../../lib/fleet/commands/review.ts";
 import { resumeCommand } from "../../../lib/fleet/commands/run.ts";
 import { decide, isWorthWatching } from "../../../lib/fleet/job/decide.ts";
+import { unpaced } from "../../../lib/fleet/job/pace.ts";
 import { BASE, jobAfter, pull, stop } from "./support.ts";
 
 const input = { options: { settings: {} } };
@@ -35,7 +36,13 @@ const SEEN = { seen: "full" };
 
 /** Gives a decision in one word: the action, the reason for waiting, or "done". */
 function decided(command, events, { seen, taken = [], lacksBudget, ...keys } = {}) {
-  const decision = decide(jobAfter(events, keys), { goal: GOALS[command], taken: new Set(taken), seen, lacksBudget });
+  const decision = decide(jobAfter(events, keys), {
+    goal: GOALS[command],
+    pace: unpaced(new Map()),
+    taken: new Set(taken),
+    seen,
+    lacksBudget,
+  });
   return decision.do ?? decision.wait?.reason ?? "done";
 }
 
@@ -155,5 +162,5 @@ test.each([
   ["can no longer be read", opened({ error: { code: "forge_failed", message: "", isRefusal: true } }), false],
   ["has a failed revision", [...opened(), REVISE, ["round.stopped", stop("gave_up")]], false],
 ])("whether a watch waits for a job that %s", (_, events, isWatched) => {
-  expect(isWorthWatching(jobAfter(events, PR))).toBe(isWatched);
+  expect(isWorthWatching(jobAfter(events, PR), unpaced(new Map()))).toBe(isWatched);
 });
