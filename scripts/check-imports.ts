@@ -1,4 +1,4 @@
-// Checks that imports point down the list of layers, and that no files import each other in a circle at run time.
+// Checks that imports point down the list of layers, and that no files import each other in a circle, types included.
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ROOT } from "./compile.ts";
@@ -9,7 +9,19 @@ const LAYERS = [
   ["lib/cli/"],
   ["lib/api/", "lib/acp/", "lib/mcp-server/", "lib/dashboard/"],
   ["lib/service/"],
-  ["lib/fleet/"],
+  ["lib/fleet/commands/"],
+  ["lib/fleet/reconcile.ts"],
+  ["lib/fleet/admit.ts", "lib/fleet/outage.ts", "lib/fleet/report/"],
+  ["lib/fleet/actions/"],
+  ["lib/fleet/pulls/"],
+  ["lib/fleet/context.ts"],
+  ["lib/fleet/workers.ts"],
+  ["lib/fleet/queue/"],
+  ["lib/fleet/work/"],
+  ["lib/fleet/plan/"],
+  ["lib/fleet/log.ts", "lib/fleet/repos/"],
+  ["lib/fleet/job/"],
+  ["lib/fleet/protocol/"],
   ["lib/runtime/"],
   ["lib/snapshot/"],
   ["lib/agent/", "lib/models/", "lib/forge/", "lib/project/", "lib/mcp/", "lib/store/", "tools/"],
@@ -32,15 +44,13 @@ interface Import {
   specifier: string;
   /** The imported file, if it is one of the project's. */
   target?: string;
-  typesOnly: boolean;
 }
 
 function importsOf(root: string, file: string): Import[] {
-  const pattern = /\b(?:(?:import|export) (type )?(?:\{[^}]*\}|\* as \w+|\*|\w+) from |import ?\(?)"([^"]+)"/g;
-  return [...readFileSync(join(root, file), "utf8").matchAll(pattern)].map(([, typesOnly, specifier = ""]) => ({
+  const pattern = /\b(?:(?:import|export) (?:type )?(?:\{[^}]*\}|\* as \w+|\*|\w+) from |import ?\(?)"([^"]+)"/g;
+  return [...readFileSync(join(root, file), "utf8").matchAll(pattern)].map(([, specifier = ""]) => ({
     specifier,
     target: specifier.startsWith(".") ? join(dirname(file), specifier) : undefined,
-    typesOnly: Boolean(typesOnly),
   }));
 }
 
@@ -64,7 +74,7 @@ function findCircles(graph: Map<string, Import[]>): string[][] {
     if (path.includes(file)) circles.push([...path.slice(path.indexOf(file)), file]);
     if (visited.has(file)) return;
     visited.add(file);
-    for (const { target, typesOnly } of graph.get(file) ?? []) if (target && !typesOnly) visit(target, [...path, file]);
+    for (const { target } of graph.get(file) ?? []) if (target) visit(target, [...path, file]);
   };
   for (const file of graph.keys()) visit(file, []);
   return circles;

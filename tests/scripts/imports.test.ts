@@ -20,7 +20,7 @@ scenario("the import check refuses imports that point up or sideways", async (w)
   ]);
 });
 
-scenario("the import check refuses a circle, unless only types close it", async (w) => {
+scenario("the import check refuses a circle, even one that only types close", async (w) => {
   const files = {
     "lib/core/a.ts": 'import { b } from "./b.ts";',
     "lib/core/b.ts": 'import {\n  a,\n} from "./a.ts";',
@@ -29,6 +29,7 @@ scenario("the import check refuses a circle, unless only types close it", async 
   };
   expect(await check(w, files)).toEqual([
     1,
-    "These import each other: lib/core/a.ts → lib/core/b.ts → lib/core/a.ts\n",
+    "These import each other: lib/core/a.ts → lib/core/b.ts → lib/core/a.ts\n" +
+    "These import each other: lib/core/c.ts → lib/core/d.ts → lib/core/c.ts\n",
   ]);
 });
