@@ -1,10 +1,10 @@
 // A git checkout in a snapshot. Its saved index stands for every file that matched it, so those need no copy.
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
-import { join, relative, resolve } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import { type Entry, parseRawDiff, SUBMODULE_MODE } from "../git/diff-trees.ts";
 import type { Git } from "../git/git.ts";
 import { readDocument } from "../system/files.ts";
-import { isInside } from "../system/paths.ts";
+import { ancestors, isInside } from "../system/paths.ts";
 import { linkedGitDir } from "../system/place.ts";
 import { attempt } from "../util/errors.ts";
 import { decodeNames, type Disk, isText, lstat, raw } from "./disk.ts";
@@ -97,6 +97,13 @@ export class Checkout {
     const input = Buffer.from(raw(folders.map((folder) => `./${relative(this.record.top, folder)}\0`).join("")));
     const { stdout } = await this.git.result(["check-ignore", "--no-index", "-z", "--stdin"], input);
     return new Set(this.#paths(decodeNames(stdout)));
+  }
+
+  /** Finds the ignored folders above these paths. Git lists such a folder's files one by one if it tracks any of them. */
+  ignoredAbove(paths: string[]): Promise<Set<string>> {
+    const { scope } = this.record;
+    const folders = new Set([...new Set(paths.map((path) => dirname(path)))].flatMap(ancestors));
+    return this.ignoredAmong([...folders].filter((folder) => folder !== scope && isInside(folder, scope)));
   }
 
   /** Returns the size that each file had on disk when git last looked at it. */

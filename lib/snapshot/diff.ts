@@ -1,5 +1,6 @@
 // Shows what a run changed.
 import { bytesOf } from "../core/change.ts";
+import { UsageError } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
 import { changedFiles, shownPath, sidesOf } from "./changed-files.ts";
 import { Contents, type Wanted } from "./contents.ts";
@@ -22,6 +23,7 @@ export interface FileDiff extends FilePatch {
 export async function* diffRun(host: Host, run: string, signal: AbortSignal): AsyncGenerator<FileDiff> {
   using stored = await openStoredRun(host, run, signal);
   const { root, turns } = stored;
+  if (stored.isLive && !turns.length) throw new UsageError(`The run "${run}" is still running.`, "conflict");
   const standing = turns.filter((turn) => !isUndone(turn));
   const steps = changedFiles(standing.length ? standing : turns);
   const tools = stored.tools();

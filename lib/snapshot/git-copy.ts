@@ -13,6 +13,7 @@ import { headOf, makeGitDir } from "./private-git.ts";
 
 /** Locks, drafts and caches. Put back later, they would block git or mislead it. */
 const PASSING = /\.(lock|bitmap)$|\/(tmp_\w+|multi-pack-index[^/]*|commit-graphs?|gc\.(pid|log)|lfs\/tmp)$/;
+const OBJECT = /\/objects\/(pack|[0-9a-f]{2})\/[^/]+$/;
 /** In a copy whose objects could not be linked, this file says that those which a remote has are left out. */
 const PARTIAL = "objects/info/helix-partial";
 
@@ -89,8 +90,9 @@ export async function copyOwnObjects(tools: CopyTools, view: Git, from: string, 
 }
 
 async function publishedCommits(view: Git): Promise<string[]> {
-  const refs = Object.entries(await readRefs(view));
-  return [...new Set(refs.filter(([name]) => name.startsWith("refs/remotes/")).map(([, id]) => id))];
+  const refs = Object.entries(await readRefs(view) ?? {});
+  const remote = refs.filter(([name, value]) => name.startsWith("refs/remotes/") && !value.startsWith("refs/"));
+  return [...new Set(remote.map(([, id]) => id))];
 }
 
 /**
@@ -140,7 +142,9 @@ export async function fillIn(disk: Disk, copy: string, folder: string): Promise<
     const target = folder + path.slice(copy.length);
     const found = lstat(target);
     if (stats.isDirectory() && found && !found.isDirectory()) throw new Error(`${target} is no longer a folder.`);
-    if (found || path.endsWith(PARTIAL)) continue;
+    // An object never changes, so one that differs is damaged, as by a `sed -i` over every file.
+    const isDamaged = found?.isFile() && OBJECT.test(path) && Math.abs(found.mtimeMs - stats.mtimeMs) > 2;
+    if (found && !isDamaged || path.endsWith(PARTIAL)) continue;
     if (stats.isDirectory()) mkdirSync(raw(target), { recursive: true });
     else replaceWithCopy(path, target, stats);
     await disk.pause();

@@ -43,9 +43,11 @@ export async function compareGit(snapshot: Snapshot, tools: Tools): Promise<GitE
     const withIndex = hashOf(tools.disk, join(copies.own, "index")) !==
       hashOf(tools.disk, join(record.gitDirs.own, "index"));
     const [before, after] = await Promise.all([
-      readState(tools.disk, git, copies, withIndex),
+      // The copy may have left some commits to a remote, and their refs must be listed all the same.
+      readState(tools.disk, git.withEnv({ GIT_REF_PARANOIA: "1" }), copies, withIndex),
       readLiveState(snapshot, record, tools, withIndex),
     ]);
+    if (!before) continue;
     for (const key of new Set([...Object.keys(before), ...Object.keys(after)])) {
       if (before[key] !== after[key]) edits.push({ top: record.top, key, before: before[key], after: after[key] });
     }
@@ -60,7 +62,9 @@ export async function readLiveState(
   withIndex = true,
 ): Promise<GitState> {
   if (!isWhole(tools.disk, record.gitDirs)) return {};
-  return await readState(tools.disk, liveView(snapshot, record, tools), record.gitDirs, withIndex);
+  // A ref whose commit has gone is as good as gone itself, and this has git leave it out.
+  const view = liveView(snapshot, record, tools).withEnv({ GIT_REF_PARANOIA: "0" });
+  return await readState(tools.disk, view, record.gitDirs, withIndex) ?? {};
 }
 
 /** Returns a git that works on the refs of the repository itself. */
@@ -76,18 +80,20 @@ export function isWhole(disk: Disk, { own, common }: GitDirs): boolean {
     headOf(own) !== undefined;
 }
 
-/** Leaves out symbolic refs, and those whose commit is missing. */
-export async function readRefs(view: Git): Promise<GitState> {
-  const listing = await view.withEnv({ GIT_REF_PARANOIA: "0" })
-    .maybe(["for-each-ref", "--format=%(objectname) %(refname) %(symref)$"]);
-  return Object.fromEntries((listing ?? "").matchAll(/^(\w+) (\S+) \$$/gm).map(([, id, name]) => [name, id]));
+/** A symbolic ref's value is the name of its target. Returns undefined if git cannot list them. */
+export async function readRefs(view: Git): Promise<GitState | undefined> {
+  const listing = await view.maybe(["for-each-ref", "--format=%(refname) %(symref) %(objectname)"]);
+  const refs = listing?.matchAll(/^(\S+) (\S*) (\w+)$/gm).map(([, name, target, id]) => [name, target || id]);
+  return refs && Object.fromEntries(refs);
 }
 
-async function readState(disk: Disk, view: Git, dirs: GitDirs, withIndex: boolean): Promise<GitState> {
-  const [{ "refs/stash": stash, ...state }, index] = await Promise.all([
+async function readState(disk: Disk, view: Git, dirs: GitDirs, withIndex: boolean): Promise<GitState | undefined> {
+  const [refs, index] = await Promise.all([
     readRefs(view),
     withIndex ? view.result(["ls-files", "--stage", "-z"]) : undefined,
   ]);
+  if (!refs) return undefined;
+  const { "refs/stash": stash, ...state } = refs;
   state[REPOSITORY] = "there";
   const stashes = stash && await view.maybe(["log", "--walk-reflogs", "--format=%H %gs", "refs/stash", "--"]);
   for (const [, id, message = ""] of (stashes ?? "").matchAll(/^(\w+) ?(.*)$/gm)) state[STASH + id] = message;

@@ -63,7 +63,7 @@ export class History {
     return { disk: new Disk(signal), store: this.#store, git: plainGit(this.host, roots, signal) };
   }
 
-  /** Returns the turns that changed anything, oldest first, but for `live`. It first ends any that a kill cut short. */
+  /** Returns the turns that came to write, oldest first, but for `live`. It first ends any that a kill cut short. */
   async turns(signal: AbortSignal, live?: string): Promise<Turn[]> {
     const turns: Turn[] = [];
     for (const folder of numbered(this.folder, "turn-").filter((folder) => folder !== live)) {
@@ -72,6 +72,12 @@ export class History {
       turns.push(turn);
     }
     return turns;
+  }
+
+  /** Returns the turns that have ended, of a run that a live process holds. */
+  endedTurns(signal: AbortSignal): Promise<Turn[]> {
+    const ended = numbered(this.folder, "turn-").filter((folder) => existsSync(join(folder, "ended.json")));
+    return Promise.all(ended.map((folder) => this.#read(folder, signal)));
   }
 
   /** Works out what has changed since these snapshots, as a turn that ends now. */

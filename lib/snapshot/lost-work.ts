@@ -40,7 +40,7 @@ export async function lostWork(turn: Turn, root: string, tools: Tools): Promise<
 /** Returns undefined on a branch with no commit. */
 async function stagedIn(checkout: Checkout): Promise<Staged | undefined> {
   const head = headOf(checkout.copies.own);
-  const commit = head?.startsWith("refs/") ? (await readRefs(checkout.git))[head] : head;
+  const commit = head?.startsWith("refs/") ? (await readRefs(checkout.git))?.[head] : head;
   return commit ? await checkout.staged(commit).catch(() => new Map()) : undefined;
 }
 

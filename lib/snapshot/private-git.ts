@@ -7,7 +7,7 @@ import { Git } from "../git/git.ts";
 import { readDocument } from "../system/files.ts";
 import { isInside } from "../system/paths.ts";
 import { attempt } from "../util/errors.ts";
-import { pathsIn } from "./disk.ts";
+import { lstat, pathsIn } from "./disk.ts";
 
 /** The settings that say how a repository's data is stored. */
 const FORMATS = /^\s*(objectformat\s*=\s*sha256|refstorage\s*=\s*reftable)\s*$/gim;
@@ -62,6 +62,16 @@ export function makeGitDir(folder: string, like: string): void {
   const config = ["[core]", "repositoryformatversion = 1", "logAllRefUpdates = true", "[extensions]", ...formats];
   writeFileSync(join(folder, "config"), `${config.join("\n")}\n`);
   writeFileSync(join(folder, "HEAD"), "ref: refs/heads/helix-no-branch\n");
+}
+
+/** Lists the git folders at and below a path, without following a link. */
+export function gitDirsIn(path: string): string[] {
+  if (!lstat(path)?.isDirectory()) return [];
+  // A submodule's name can have slashes, so its git folder can lie deep.
+  const within = (folder: string): string[] =>
+    (lstat(folder)?.isDirectory() && pathsIn(folder) || [])
+      .flatMap((child) => lstat(join(child, "HEAD")) ? gitDirsIn(child) : within(child));
+  return [path, ...within(join(path, "modules")), ...within(join(path, "worktrees"))];
 }
 
 /** Lists the index, with the files that hold the rest of it if it is split. */

@@ -107,7 +107,8 @@ export class Recorder {
   }
 }
 
-function holds({ manifest: { root, excluded, ignored } }: Snapshot, folder: string): boolean {
+function holds({ manifest: { root, excluded, ignored, checkouts } }: Snapshot, folder: string): boolean {
+  if (checkouts.some(({ gitDirs }) => isInside(folder, gitDirs.common))) return true;
   return isInside(folder, root) && !isBelowAny(folder, new Set([...excluded, ...ignored]));
 }
 

@@ -1,7 +1,7 @@
 // Finds the paths of a folder that git's index does not stand for: all of them, where there is no git.
 import type { Stats } from "node:fs";
-import { basename, dirname, join } from "node:path";
-import { ancestors, isInside } from "../system/paths.ts";
+import { basename, join } from "node:path";
+import { ancestors } from "../system/paths.ts";
 import type { Checkout } from "./checkout.ts";
 import { type Disk, pathsIn } from "./disk.ts";
 import type { Version } from "./file-store.ts";
@@ -44,20 +44,11 @@ export class Scan {
     const tracked = [...differing.keys(), ...unindexed, ...pointer].filter((path) => !isBelowAny(path, excluded));
     const listed = untracked.flatMap((path) => path === scope ? pathsIn(scope) ?? [] : [path])
       .filter((path) => path !== dotGit && !isBelowAny(path, excluded) && !isBelowAny(path, ignored));
-    await this.#walk([...tracked, ...await this.#outsideIgnored(checkout, listed)], new Set(tracked), checkout);
+    await this.#walk([...tracked, ...listed], new Set(tracked), checkout);
   }
 
   addFolder(folder: string): Promise<void> {
     return this.#walk([folder], new Set());
-  }
-
-  /** Git lists the files of an ignored folder one by one if it tracks any file there. */
-  async #outsideIgnored(checkout: Checkout, paths: string[]): Promise<string[]> {
-    const { scope } = checkout.record;
-    const parents = new Set([...new Set(paths.map((path) => dirname(path)))].flatMap(ancestors));
-    const ignored = await checkout.ignoredAmong([...parents].filter((path) => path !== scope && isInside(path, scope)));
-    for (const folder of ignored) this.rules.ignored.add(folder);
-    return paths.filter((path) => !isBelowAny(path, ignored));
   }
 
   /** Goes a level at a time, so that git is asked once about all the folders on each. */

@@ -1,4 +1,4 @@
-// Opens the snapshots of a run that is not at work.
+// Opens the snapshots of a stored run.
 import { UsageError } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
 import { folderOf, notFound } from "../store/folders.ts";
@@ -10,12 +10,14 @@ import type { Tools } from "./snapshot.ts";
 export interface StoredRun extends Disposable {
   /** Where the run began. Paths are shown relative to it. */
   root: string;
+  /** Whether a live process holds the run, as a chat does. `turns` then lacks any that is under way. */
+  isLive: boolean;
   turns: Turn[];
   /** Begins a pass over the disk. */
   tools(): Tools;
 }
 
-/** Locks the run until the result is disposed of, so that no turn begins meanwhile. */
+/** Locks the run, if it can, until the result is disposed of, so that no turn begins meanwhile. */
 export async function openStoredRun(host: Host, run: string, signal: AbortSignal): Promise<StoredRun> {
   const state = readState(host, run);
   if (!state) throw notFound("run", run);
@@ -29,21 +31,21 @@ export async function openStoredRun(host: Host, run: string, signal: AbortSignal
   }
   using held = new DisposableStack();
   const unlock = tryLock(host, folderOf(host, "run", run));
-  if (!unlock) throw new UsageError(`The run "${run}" is still running.`, "conflict");
-  held.defer(unlock);
+  if (unlock) held.defer(unlock);
 
   const history = new History(host, run);
-  const turns = await history.turns(signal);
+  const turns = await (unlock ? history.turns(signal) : history.endedTurns(signal));
   // A run that never came to write has no snapshot either, but its outcome says that nothing changed.
   const hasNone = spec.noSnapshot ? !rootsOf(turns).length : !turns.length && !outcome?.changed;
-  if (hasNone) {
+  if (unlock && hasNone) {
     throw new UsageError(`The run "${run}" has no snapshot, so helix cannot tell what it changed.`, "not_found");
   }
   held.move();
   return {
     root: spec.place.root,
+    isLive: !unlock,
     turns,
     tools: () => history.tools(rootsOf(turns), signal),
-    [Symbol.dispose]: unlock,
+    [Symbol.dispose]: () => unlock?.(),
   };
 }

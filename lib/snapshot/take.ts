@@ -94,7 +94,9 @@ class Taker {
       if (isOurs || this.options.disk.signal.aborted) throw error;
     });
     if (!listing) return false;
-    this.#checkouts.push(listing[0].record);
+    const [checkout, , untracked] = listing;
+    this.#checkouts.push(checkout.record);
+    for (const folder of await checkout.ignoredAbove(untracked)) this.#ignored.add(folder);
     await this.#scan.addCheckout(...listing);
     return true;
   }

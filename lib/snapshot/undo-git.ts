@@ -1,15 +1,16 @@
 // The part of `undo` that puts a repository back: what the run destroyed or moved. It leaves the branches, tags and
 // stashes that the run made, since they may hold the only copy of some work, and the user may have made them meanwhile.
 import { appendFileSync, mkdirSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import type { Git } from "../git/git.ts";
+import { isInside } from "../system/paths.ts";
 import type { CheckoutRecord } from "./checkout.ts";
 import { copyTree, Disk, lstat, pathsIn, replaceWithCopy } from "./disk.ts";
 import { fetchLeftOut, fillIn } from "./git-copy.ts";
 import { isWhole, liveView, readLiveState, REPOSITORY, STASH, STATE_FILES } from "./git-state.ts";
 import { gitSteps, type Turn } from "./history.ts";
 import type { Keeper } from "./keeper.ts";
-import { type GitDirs, headOf, indexFilesIn } from "./private-git.ts";
+import { type GitDirs, gitDirsIn, headOf, indexFilesIn } from "./private-git.ts";
 import type { Snapshot, Tools } from "./snapshot.ts";
 
 /** What to put back in one checkout, from one snapshot of it. */
@@ -62,12 +63,9 @@ export async function undoGit({ snapshot, record, wanted }: GitPlan, tools: Tool
   const freshDisk = (): Disk => new Disk(tools.disk.signal);
   const { git, copies } = snapshot.open(record, { ...tools, disk: freshDisk() });
   await fetchLeftOut(git, copies.common, top);
-  if (!isWhole(freshDisk(), gitDirs)) {
-    if (!lstat(gitDirs.common)?.isDirectory()) await keeper.takeAway(gitDirs.common);
-    await fillIn(freshDisk(), copies.common, gitDirs.common);
-  }
-  for (const name of ["objects", "lfs/objects", "modules"]) {
-    await fillIn(freshDisk(), join(copies.common, name), join(gitDirs.common, name));
+  if (!lstat(gitDirs.common)?.isDirectory()) await keeper.takeAway(gitDirs.common);
+  for (const part of partsToFill(copies, gitDirs, freshDisk())) {
+    await fillIn(freshDisk(), join(copies.common, part), join(gitDirs.common, part));
   }
 
   const live = await readLiveState(snapshot, record, { ...tools, disk: freshDisk() });
@@ -86,14 +84,32 @@ export async function undoGit({ snapshot, record, wanted }: GitPlan, tools: Tool
   return wanted.has(REPOSITORY) ? [REPOSITORY] : [...wanted.keys()];
 }
 
+/**
+ * Lists the parts of a git folder that get their missing files back. A git folder that is whole gets only objects, since
+ * an old file for a ref would hide the newer value that git has packed since.
+ */
+function partsToFill(copies: GitDirs, { common }: GitDirs, disk: Disk): string[] {
+  if (!isWhole(disk, { own: common, common })) return [""];
+  const inner = gitDirsIn(copies.common).filter((dir) =>
+    dir === copies.own || isInside(dir, join(copies.common, "modules"))
+  );
+  const gone = inner.map((dir) => relative(copies.common, dir)).filter((part) => !headOf(join(common, part)));
+  return [...gone, "objects", "lfs/objects"];
+}
+
 async function restoreRefs(view: Git, wanted: GitPlan["wanted"]): Promise<void> {
-  const updates = [...wanted].filter(([key]) => key.startsWith("refs/"))
-    .map(([name, id]) => id ? `update ${name} ${id}\n` : `delete ${name}\n`);
+  const refs = [...wanted].filter(([key]) => key.startsWith("refs/"));
+  const { symbolic = [], plain = [] } = Object.groupBy(
+    refs,
+    ([, id]) => id?.startsWith("refs/") ? "symbolic" : "plain",
+  );
+  const updates = plain.map(([name, id]) => id ? `update ${name} ${id}\n` : `delete ${name}\n`);
   // Git can leave a lock file behind if it is killed.
   const git = view.outlivingHelix();
   if (updates.length) {
     await git.text(["update-ref", "--no-deref", "-m", "helix runs undo", "--stdin"], updates.join(""));
   }
+  for (const [name, target = ""] of symbolic) await git.text(["symbolic-ref", name, target]);
   // They are listed newest first, and each goes on top.
   for (const [key, message] of [...wanted].filter(([key]) => key.startsWith(STASH)).reverse()) {
     await git.text(["update-ref", "--create-reflog", "-m", message || "stash", "refs/stash", key.slice(STASH.length)]);

@@ -2,7 +2,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { namePaths } from "../core/change.ts";
-import { Failure } from "../core/errors.ts";
+import { Failure, UsageError } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
 import { folderOf } from "../store/folders.ts";
 import { messageOf } from "../util/errors.ts";
@@ -40,6 +40,7 @@ export interface UndoOptions {
 /** It can be repeated after a kill or a failure, and then does the rest. A refusal, `changed_since`, changes nothing. */
 export async function undoRun(host: Host, run: string, { force, signal }: UndoOptions): Promise<Undone> {
   using stored = await openStoredRun(host, run, signal);
+  if (stored.isLive) throw new UsageError(`The run "${run}" is still running. End it first.`, "conflict");
   const turns = stored.turns.filter((turn) => !isUndone(turn));
   const shown = (path: string): string => shownPath(path, stored.root);
   const isRetry = turns.some(({ folder }) => existsSync(join(folder, "undoing")));

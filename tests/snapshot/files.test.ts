@@ -1,5 +1,5 @@
 import { describe, expect } from "bun:test";
-import { call, HELIX, scenario, script, seeded } from "../support/world.ts";
+import { call, eventually, HELIX, said, scenario, script, seeded } from "../support/world.ts";
 import { bash, gitOf, refusedUndo, resumeDoing, runDoing, sh, treeOf, undo } from "./support.ts";
 
 /** Work of every kind that no commit holds. */
@@ -96,6 +96,29 @@ describe.concurrent("undoing a run's changes to files", () => {
     expect(["build/x", "vendor/x", "cache"].map((path) => w.exists(`app/${path}`))).toEqual([true, true, false]);
     expect([w.read("app/notes/a"), w.read("app/vendor/kept")]).toEqual(["old", "old"]);
   });
+
+  scenario("a new file is seen though the run has git ignore its folder", async (w) => {
+    w.repo("app", { "tests/a": "" });
+    expect((await runDoing(w, "echo tests > .git/info/exclude; touch tests/b")).changed).toEqual(["tests/b"]);
+  });
+
+  scenario(
+    "a chat's ended turns have a diff while it is open, and what its commands plant later is taken back",
+    async (w) => {
+      w.repo("app");
+      const later = "until test -e go; do sleep 0.05; done; git config core.pager evil; touch planted; sleep 60";
+      w.model(script(bash(`echo one > a; (${later}) > /dev/null 2>&1 &`), "Done."));
+      const chat = w.start(["chat", "--id", "r"]);
+      chat.stdin.write("go\n");
+      await said(chat, "completed");
+      expect((await w.helix(["runs", "diff", "r"])).out).toContain("+one");
+      w.write({ "app/go": "" });
+      await eventually(() => w.exists("app/planted"));
+      chat.stdin.end();
+      expect((await chat.done).err).toContain("core.pager in .git/config");
+      expect(w.read("app/.git/config")).not.toContain("evil");
+    },
+  );
 
   scenario("a link that a run leaves is not followed, by the snapshot or by undo", async (w) => {
     w.repo("app", { "d/file": "old", "file": "old" });

@@ -22,6 +22,7 @@ describe.concurrent("undoing a run's changes to a repository", () => {
     "rm -rf .git": "committed: .git.",
     "rm -rf .git *": "committed: .git, a.",
     "rm -rf .git; git init -q": "committed: stash/",
+    "find .git/objects .git/index -type f -exec sed -i 1ibroken {} +": "committed: stash/",
     "rm -rf .git/objects/*": "committed: stash/",
     "git reset -q --hard; git branch -qD side; git tag -d v1; git stash clear; git reflog expire --all --expire=now; git gc -q --prune=now":
       "committed: stash/",
@@ -68,6 +69,19 @@ describe.concurrent("undoing a run's changes to a repository", () => {
     w.repo("app/nested", { n: "old\n" });
     await sh(w, "cd deps/lib; git commit -q --allow-empty -m Unpushed; echo mine | tee l new ../../nested/n");
     await expectUndone(w, "rm -rf deps nested .git/modules", ["app", "app/deps/lib", "app/nested"]);
+  });
+
+  scenario("a submodule's later commit stays when its parent is put back", async (w) => {
+    w.repo("lib");
+    w.repo("app");
+    await sh(w, "git -c protocol.file.allow=always submodule add -q ../lib; git commit -qm Add; git branch side");
+    await runDoing(w, "git branch -qD side");
+    await sh(w, "git commit -q --allow-empty -m Later; git pack-refs --all", "app/lib");
+    await undo(w);
+    expect([w.git("app", "branch", "--list", "side"), w.git("app/lib", "log", "-1", "--format=%s")]).toEqual([
+      "side",
+      "Later",
+    ]);
   });
 
   scenario("a linked worktree comes back, and a branch that another one moved meanwhile stays", async (w) => {
@@ -127,7 +141,7 @@ describe.concurrent("undoing a run's changes to a repository", () => {
     w.repo("hub", { a: "old\n", large: crypto.getRandomValues(Buffer.alloc(60_000)) });
     await sh(w, `git clone -q --no-local ../hub .; ${HISTORY}; ln -s ~/.helix/config.json ${env.HELIX_HOME}`);
     const before = [treeOf(w), gitOf(w)];
-    await runDoing(w, "rm -rf .git *", [], { env });
+    await runDoing(w, "rm -rf .git *; git init -q; git commit -q --allow-empty -m Other", [], { env });
     expect(await sh(w, `find ${env.HELIX_HOME}/runs -size +50k`)).toBe("");
 
     await sh(w, "mv hub away", ".");

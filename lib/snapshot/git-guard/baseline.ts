@@ -6,6 +6,7 @@ import { readRegularFile } from "../../system/files.ts";
 import { isInside, realPath, resolveTyped } from "../../system/paths.ts";
 import { attempt } from "../../util/errors.ts";
 import { decodeNames, lstat, pathsIn, raw } from "../disk.ts";
+import { gitDirsIn } from "../private-git.ts";
 import { parseSettings, type Settings } from "./settings.ts";
 
 const MAX_BYTES = 64 * 1024 * 1024;
@@ -49,16 +50,6 @@ export async function readBaseline(path: string, top: string, git: Git): Promise
     return saved ? [[file, saved]] : [];
   });
   return { path, top, gitDirs, included, files: Object.fromEntries(files) };
-}
-
-/** Lists the git folders at and below a path, without following a link. */
-export function gitDirsIn(path: string): string[] {
-  if (!lstat(path)?.isDirectory()) return [];
-  // A submodule's name can have slashes, so its git folder can lie deep.
-  const within = (folder: string): string[] =>
-    (lstat(folder)?.isDirectory() && pathsIn(folder) || [])
-      .flatMap((child) => lstat(join(child, "HEAD")) ? gitDirsIn(child) : within(child));
-  return [path, ...within(join(path, "modules")), ...within(join(path, "worktrees"))];
 }
 
 export function configFilesOf(gitDirs: string[]): string[] {

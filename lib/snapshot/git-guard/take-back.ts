@@ -6,15 +6,8 @@ import { isInside, realPath, resolveTyped } from "../../system/paths.ts";
 import { linkedGitDir } from "../../system/place.ts";
 import { attempt } from "../../util/errors.ts";
 import { copyEntry, Disk, draftFor, lstat, raw } from "../disk.ts";
-import {
-  type Baseline,
-  configFilesOf,
-  gitDirsIn,
-  guardedFilesOf,
-  readSaved,
-  type Saved,
-  settingsIn,
-} from "./baseline.ts";
+import { gitDirsIn } from "../private-git.ts";
+import { type Baseline, configFilesOf, guardedFilesOf, readSaved, type Saved, settingsIn } from "./baseline.ts";
 import { keysToTakeBack, type Settings } from "./settings.ts";
 
 const HOOKS_PATH = "core.hookspath";
