@@ -8,11 +8,13 @@ interface Definition<Input extends z.ZodObject>
   extends Pick<Tool<z.output<Input>>, "name" | "description" | "effect" | "choosesFrom" | "run"> {
   /** It is a function because making every tool's schema would delay the first request. */
   input(): Input;
+  /** Keys of the input that it takes but does not show, since every request would pay for them. */
+  unlisted?: string[];
   declare?(input: z.output<Input>): Declaration;
 }
 
 /** Makes a built-in tool, whose one schema both describes and checks its input. */
-export function defineTool<Input extends z.ZodObject>({ input, ...tool }: Definition<Input>): Tool {
+export function defineTool<Input extends z.ZodObject>({ input, unlisted = [], ...tool }: Definition<Input>): Tool {
   let schema: Record<string, unknown> | undefined;
   let parser: Input | undefined;
   const getSchema = (): Record<string, unknown> => schema ??= jsonSchemaOf(tool.name, input);
@@ -21,7 +23,9 @@ export function defineTool<Input extends z.ZodObject>({ input, ...tool }: Defini
     ...tool,
     origin: "builtin",
     get schema() {
-      return getSchema();
+      const whole = getSchema();
+      const listed = Object.entries(whole.properties as Properties).filter(([key]) => !unlisted.includes(key));
+      return { ...whole, properties: Object.fromEntries(listed) };
     },
     parse(value) {
       parser ??= input();

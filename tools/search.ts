@@ -33,11 +33,20 @@ export const grep = defineTool({
       ignore_case: z.boolean().optional(),
       literal: z.boolean().optional(),
       context: z.int().min(0).optional().describe("Lines"),
+      before_context: z.int().min(0).optional(),
+      after_context: z.int().min(0).optional(),
     }),
+  unlisted: ["before_context", "after_context"],
   declare: ({ pattern, path }) => ({ searches: path || ".", subject: pattern }),
-  async run({ pattern, path, glob, ignore_case, literal, context: margin }, context) {
+  async run(input, context) {
+    const { pattern, path, glob, ignore_case, literal, context: margin = 0 } = input;
     const root = searchRoot(path, context);
-    const options = [ignore_case && "--ignore-case", literal && "--fixed-strings", margin && `--context=${margin}`];
+    const options = [
+      ignore_case && "--ignore-case",
+      literal && "--fixed-strings",
+      `--before-context=${input.before_context ?? margin}`,
+      `--after-context=${input.after_context ?? margin}`,
+    ];
     const args = [...FLAGS, ...GREP_FLAGS, ...options.flatMap((flag) => flag || []), `--regexp=${pattern}`, "--", root];
     const wanted = fileFilter(glob, root, context);
     const found: Found[] = [];

@@ -6,7 +6,7 @@ type Input = Record<string, unknown>;
 /** The properties of a tool's JSON Schema. */
 export type Properties = Record<string, { type?: string }>;
 
-/** Other agents' names for each key. `timeout` is not here, since it means seconds to some and milliseconds to others. */
+/** Other agents' names for each key. */
 const SYNONYMS: Record<string, string[]> = {
   path: ["file_path", "filePath", "absolute_path", "target_file", "filename", "file", "dir_path"],
   offset: ["start_line", "startLine"],
@@ -21,6 +21,8 @@ const SYNONYMS: Record<string, string[]> = {
   ignore_case: ["-i", "ignoreCase", "case_insensitive"],
   literal: ["-F", "fixed_strings"],
   context: ["-C"],
+  before_context: ["-B"],
+  after_context: ["-A"],
   task: ["prompt"],
   agent: ["subagent_type"],
   name: ["skill"],
@@ -32,6 +34,7 @@ const CONVERSIONS: [from: string, to: string, convert: (value: number, input: In
   ["end_line", "limit", linesUpTo],
   ["endLine", "limit", linesUpTo],
   ["timeout_ms", "timeout_seconds", (ms) => ms > 0 ? ms / 1000 : undefined],
+  ["timeout", "timeout_seconds", secondsIn],
 ];
 
 /** Returns the input under the tool's own keys and types. Throws if a key is unknown, or is given two values. */
@@ -68,6 +71,12 @@ function changesNothing(key: string, value: unknown, valid: string[]): boolean {
   if (key === "description" || key === "explanation") return true;
   const isGrep = valid.includes("literal");
   return isGrep && (key === "-n" && String(value) === "true" || key === "output_mode" && value === "content");
+}
+
+/** `timeout` means seconds to some agents and milliseconds to others. Where it could be either, the longer does no harm. */
+function secondsIn(timeout: number): number | undefined {
+  if (!(timeout > 0)) return undefined;
+  return timeout > 3600 || timeout % 1000 === 0 ? timeout / 1000 : timeout;
 }
 
 function linesUpTo(last: number, { offset = 1 }: Input): number | undefined {

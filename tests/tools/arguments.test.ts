@@ -1,5 +1,7 @@
-import { expect } from "bun:test";
+import { expect, test } from "bun:test";
 import * as fs from "node:fs";
+import { bash } from "../../tools/bash.ts";
+import { grep } from "../../tools/search.ts";
 import { byTask, calls, scenario } from "../support/world.ts";
 
 scenario("other agents' spellings, and numbers and booleans in quotes, are taken", async (w) => {
@@ -20,10 +22,23 @@ scenario("other agents' spellings, and numbers and booleans in quotes, are taken
   expect(w.read("app/twice")).toBe("5 5");
 });
 
+scenario("grep takes -A, -B and -C, which cost the prompt nothing", async (w) => {
+  w.write({ "app/list": "1\n2\n3\n4\n5\n" });
+  const margins = [{ "-A": 1 }, { "-B": "2" }, { "-C": 1 }, { "-C": 1, "-A": 0 }, { "-A": 2, "-B": 1 }];
+  const last = await w.play([calls(...margins.map((keys) => ["grep", { pattern: "3", ...keys }]))]);
+  expect(last.results.map((text) => text.match(/\d$/gm).join(""))).toEqual(["34", "123", "234", "23", "2345"]);
+  expect(Object.keys(grep.schema.properties)).toEqual(["pattern", "path", "glob", "ignore_case", "literal", "context"]);
+});
+
+test.each([[120_000, 120], [2000, 2], [4500, 4.5], ["30", 30], [1800, 1800], [3600, 3600]])(
+  "a timeout of %p on bash is %p seconds",
+  (timeout, seconds) => expect(bash.parse({ command: "make", timeout }).timeout_seconds).toBe(seconds),
+);
+
 scenario("a key that is unknown, unsure or given twice runs nothing", async (w) => {
   const { results } = await w.play([calls(
     ["bash", { command: "touch a", dry_run: true }],
-    ["bash", { command: "touch b", timeout: 5000 }],
+    ["bash", { command: "touch b", timeout: "soon" }],
     ["bash", { command: "touch c", cmd: "touch d" }],
     ["write_file", '{"path":"e","content":"","__proto__":{},"constructor":1}'],
     ["read_file", { path: "f", start_line: 9, end_line: 2 }],
@@ -31,7 +46,7 @@ scenario("a key that is unknown, unsure or given twice runs nothing", async (w) 
   )]);
   expect(fs.readdirSync(w.path("app"))).toEqual([]);
   expect(results).toEqual(
-    [/"dry_run".*command, /, /"timeout".*timeout_seconds/, /"cmd"/, /"constructor"/, /end_line/, /output_mode/]
+    [/"dry_run".*command, /, /timeout: "soon"/, /"cmd"/, /"constructor"/, /end_line/, /output_mode/]
       .map((pattern) => expect.stringMatching(pattern)),
   );
 });
