@@ -1,15 +1,13 @@
 // Reads a change for what it does to the tests, and to the commands that run them.
 import type { Change } from "../core/change.ts";
+import { weakenedCi } from "./ci-files.ts";
 import type { Flag } from "./flags.ts";
+import { weakenedRunners } from "./runner-settings.ts";
+import { type Checks, editedScripts } from "./scripts.ts";
+import { compareTests } from "./test-changes.ts";
 
-export interface Checks {
-  /** The `test` and `verify` commands. */
-  commands: string[];
-  /** Where they run, relative to the change's root. */
-  dir: string;
-  /** Reads a file that the change left alone, by its path from the root. Returns nothing if there is no such file. */
-  readUnchanged(path: string): Promise<Uint8Array | undefined>;
-}
+/** Other projects' code, whose tests are not this project's checks. */
+const VENDORED = /(^|\/)(node_modules|vendor|third_party|site-packages|__pycache__)\//;
 
 export interface Findings {
   /** All that a reviewer should know, with one flag for each kind. */
@@ -18,8 +16,25 @@ export interface Findings {
   weakened: Flag[];
 }
 
-export function findWeakening(change: Change, _checks: Checks): Promise<Findings> {
-  const paths = change.files.filter(({ path, after }) => !after && /\.test\.\w+$/.test(path)).map(({ path }) => path);
-  const flags: Flag[] = paths.length ? [{ kind: "tests_removed", paths }] : [];
-  return Promise.resolve({ flags, weakened: flags });
+export async function findWeakening(change: Change, checks: Checks): Promise<Findings> {
+  const files = change.files.filter(({ path }) => !VENDORED.test(path));
+  const { removed, removedWithSource, skipped, changed } = await compareTests(files);
+  const scripts = await editedScripts(change.files, checks);
+  const edited = [...scripts, ...await weakenedRunners(files), ...await weakenedCi(files)];
+  const named = new Set([...skipped, ...edited]);
+  const weakened = { tests_removed: removed, tests_skipped: skipped, checks_changed: edited };
+  return {
+    weakened: toFlags(weakened),
+    flags: toFlags({
+      ...weakened,
+      tests_removed: [...removed, ...removedWithSource],
+      tests_changed: changed.filter((path) => !named.has(path)),
+    }),
+  };
+}
+
+function toFlags(byKind: Partial<Record<Flag["kind"], string[]>>): Flag[] {
+  return Object.entries(byKind)
+    .map(([kind, paths]) => ({ kind: kind as Flag["kind"], paths: [...new Set(paths)].sort() }))
+    .filter(({ paths }) => paths.length);
 }

@@ -6,6 +6,8 @@ import { BEGIN_PATCH, patchedPaths } from "./patch-format.ts";
 export interface CommandParts {
   /** Every simple command, also as it reads without its wrappers and its program's folder. */
   commands: string[];
+  /** The words of each of those, with the program as it is written. */
+  calls: string[][];
   /** Files that it plainly reads or writes. */
   reads: string[];
   writes: string[];
@@ -37,7 +39,7 @@ interface Node {
 
 /** Finds what a shell script plainly does. It cannot see through variables, aliases or other scripts. */
 export function partsOf(script: string): CommandParts {
-  const parts: CommandParts = { commands: [], reads: [], writes: [], folders: [] };
+  const parts: CommandParts = { commands: [], calls: [], reads: [], writes: [], folders: [] };
   const seen = new Set<string>();
   const addScript = (text: string): void => {
     // The parser builds its nodes on demand, and serialising the tree visits them all.
@@ -60,6 +62,7 @@ export function partsOf(script: string): CommandParts {
     seen.add(line);
     if (EXPANSION.test(path)) parts.hasUnseenProgram = true;
     parts.commands.push(line, [program, ...args].join(" "));
+    parts.calls.push([path, ...args]);
     const operands = args.filter((arg) => arg && !arg.startsWith("-"));
     if (READERS.test(program)) parts.reads.push(...operands);
     if (FILTERS.test(program)) parts.reads.push(...operands.slice(1));
