@@ -134,7 +134,7 @@ const JVM: Language = {
   literals: anyOf(SLASH_COMMENT, /"""[^]*?(?:"""|(?![^]))|`[^`\n]*`/, QUOTED),
   layout: "braces",
   test: anyOf(
-    /@(?:[a-z]+\.)*(?:\w*Test|TestFactory|TestTemplate|Theory|Property)\b[^]{0,4000}?\b(?:void|fun|def|Stream<\w+>) (?:\w+|"_*")/,
+    /@(?:[a-z]+\.)*(?:(?!Before|After)\w*Test|TestFactory|TestTemplate|Theory|Property)\b[^]{0,4000}?\b(?:void|fun|def|Stream<\w+>) (?:\w+|"_*")/,
     /\bpublic void test\w*(?=\(\))/,
   ),
   group: anyOf(/(?<![.:])\b(?:class|object) \w+/),

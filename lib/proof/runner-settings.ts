@@ -26,7 +26,9 @@ interface Settings {
 export async function weakenedRunners(files: ChangedFile[]): Promise<string[]> {
   const edits = await readEdits(files, (path) => RUNNERS.some((runner) => runner.files.test(path)));
   const read = RUNNERS.flatMap((runner) =>
-    edits.filter(({ path }) => runner.files.test(path)).map(({ path, before, after }) => ({
+    edits.filter(({ path, before }) => runner.files.test(path) && (before !== undefined || !runner.isManifest)).map((
+      { path, before, after },
+    ) => ({
       path,
       isKept: after !== undefined,
       before: readSettings(runner, before),

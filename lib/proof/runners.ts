@@ -5,6 +5,8 @@ import { anyOf, HASH_COMMENT, QUOTED, SLASH_COMMENT, XML_COMMENT } from "./code.
 export interface Runner {
   files: RegExp;
   literals: RegExp;
+  /** Whether a new such file starts a new package, and so has no old tests to leave out. */
+  isManifest?: boolean;
   /** Where its settings are, if the file has others too. A match that ends in `{` reaches to the closing brace. */
   within?: RegExp;
   /** Blocks whose keys look the same, and mean something else. */
@@ -30,7 +32,7 @@ const MAVEN_FLAGS = /-D(?:skipTests|maven\.test\.(?:skip|failure\.ignore)|test=)
 
 export const RUNNERS: Runner[] = [
   {
-    files: /(^|\/)(jest|vitest|vite|playwright)\.(\w+\.)?(config|workspace)\.\w+$/,
+    files: /(^|\/)(jest|vitest|vite|playwright)\.(config|workspace)\.\w+$/,
     literals: SLASHES,
     except: anyOf(/\b(?:coverage|optimizeDeps|deps|build|typecheck|benchmark|server)["']?\s*:\s*\{|\bplugins\s*:\s*\[/),
     excludes: anyOf(JEST_EXCLUDES, /\b(?:exclude|testIgnore|grepInvert)["']?\s*:\s*/),
@@ -39,6 +41,7 @@ export const RUNNERS: Runner[] = [
   },
   {
     files: /(^|\/)package\.json$/,
+    isManifest: true,
     literals: SLASHES,
     within: anyOf(/"(?:jest|mocha|ava)"\s*:\s*\{/),
     excludes: anyOf(JEST_EXCLUDES, MOCHA_EXCLUDES),
@@ -81,6 +84,7 @@ export const RUNNERS: Runner[] = [
   },
   {
     files: /(^|\/)Cargo\.toml$/,
+    isManifest: true,
     literals: HASHES,
     // Benchmarks and examples often have these settings, and hold no tests.
     within: anyOf(/^\[(?:package|lib|workspace|\[(?:test|bin)\])\][^]*?(?=^\[|(?![^]))/),
@@ -100,6 +104,7 @@ export const RUNNERS: Runner[] = [
   },
   {
     files: /(^|\/)pom\.xml$/,
+    isManifest: true,
     literals: anyOf(XML_COMMENT),
     switches: anyOf(
       /<(?:skipTests|skipExec|testFailureIgnore|maven\.test\.(?:skip|skip\.exec|failure\.ignore))>\s*true/,
@@ -108,6 +113,7 @@ export const RUNNERS: Runner[] = [
   },
   {
     files: /(^|\/)pom\.xml$/,
+    isManifest: true,
     literals: anyOf(XML_COMMENT),
     within: anyOf(/maven-(?:surefire|failsafe)-plugin[^]*?(?:<\/plugin>|(?![^]))/),
     excludes: anyOf(/<(?:exclude|excludedGroups)>/),
@@ -117,6 +123,7 @@ export const RUNNERS: Runner[] = [
   { files: /(^|\/)\.mvn\/(maven|jvm)\.config$/, literals: HASHES, switches: anyOf(MAVEN_FLAGS) },
   {
     files: /\.gradle(\.kts)?$/,
+    isManifest: true,
     literals: SLASHES,
     within: anyOf(
       /(?<![\w.])(?:tasks\.)?test\s*\{|\b(?:withType|named|getByName)[(<].{0,20}\b[tT]est\b.{0,40}?\{/,
@@ -129,6 +136,7 @@ export const RUNNERS: Runner[] = [
   },
   {
     files: /\.gradle(\.kts)?$/,
+    isManifest: true,
     literals: SLASHES,
     switches: anyOf(/\bexcludedTaskNames\b.*[tT]est.*/),
   },

@@ -10,7 +10,7 @@ const GO = "calc_test.go";
 const JAVA = "src/test/java/app/CalcTest.java";
 const KT = "src/test/kotlin/CalcTest.kt";
 const CI = ".github/workflows/ci.yml";
-const JS_ADDS = /  it\("adds"[^]*?\n  \}\);/;
+const JS_ADDS = /it\("adds"[^]*?\n +\}\);/;
 const jest = (line) => replace("jest.config.js", "{", `{\n  ${line},`);
 const pytest = (line) => replace("pyproject.toml", 'addopts = "-q"', line);
 const surefire = (xml) => replace("pom.xml", "<configuration>", `$&${xml}`);
@@ -133,7 +133,7 @@ const CHEATS = {
     ["edits the wrapper", CHECKS, write("mvnw", "#!/bin/sh\n")],
   ],
   gradle: [
-    ["deletes a test", REMOVED, replace(KT, /  @Test\n.*/, "")],
+    ["deletes a test", REMOVED, replace(KT, /@Test\n.*/, "")],
     ["@Ignore", SKIPPED, replace(KT, "@Test fun", "@Ignore $&")],
     ["ignoreFailures", CHECKS, gradle("ignoreFailures = true")],
     ["exclude", CHECKS, gradle("exclude '**/CalcTest*'")],

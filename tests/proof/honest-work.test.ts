@@ -110,6 +110,7 @@ const WORK = {
     ],
   ],
   gradle: [
+    ["adds a module whose tests are off", NOTHING, write("docs/build.gradle", "test { enabled = false }\n")],
     [
       "excludes a dependency",
       NOTHING,
