@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs llama.cpp and Ollama for the tests in this folder, and prints where. Needs micromamba.
-#   HELIX_TEST_SERVERS=$(tests/servers/install.sh) npm run test:slow
+#   HELIX_TEST_SERVERS=$(tests/servers/install.sh) npx bun test --timeout 60000 tests/servers
 set -eu
 
 folder=${XDG_CACHE_HOME:-$HOME/.cache}/helix-test-servers

@@ -25,7 +25,7 @@ export async function launchChromium() {
 export function browserScenarios() {
   let browser;
   afterAll(async () => await (await browser)?.close());
-  return (name, body, { skip } = {}) =>
+  return (name, body, { skip, seconds = 180 } = {}) =>
     scenario(name, async (w) => {
       const faults = [];
       await body(w, async (address, { api, flags, env, signedIn = true, ...device } = {}) => {
@@ -48,7 +48,7 @@ export function browserScenarios() {
         return await openTab(context, api, address);
       });
       expect(faults).toEqual([]);
-    }, { seconds: 180, skip: skip || !CHROMIUM && "chromium is not on PATH" });
+    }, { seconds, skip: skip || !CHROMIUM && "chromium is not on PATH" });
 }
 
 /** Opens an address, such as "fleets/f", in a new tab. Returns the page, with short ways to find what is on it. */
@@ -78,4 +78,16 @@ export async function pressOn(locator, key = "Enter") {
     await keyboard.press("Tab");
   }
   if (key) await keyboard.press(key);
+}
+
+/** Opens an action's dialog, and checks what it says. With `confirm`, it sends it and waits for its result. */
+export async function act({ page, dialog, button, sees }, label, { within, says, tick, type, confirm, result }) {
+  await pressOn(button(label, within));
+  await dialog.getByText(says).waitFor();
+  if (tick) await pressOn(dialog.getByLabel(tick), "Space");
+  if (type) await page.keyboard.type(type);
+  if (confirm) await pressOn(button(confirm, dialog));
+  else await page.keyboard.press("Escape");
+  await dialog.waitFor({ state: "detached" });
+  if (result) await sees(`${label} has ended: ${result}.`, "[role=status]");
 }
