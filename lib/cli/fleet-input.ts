@@ -5,7 +5,7 @@ import { validated } from "../core/schema.ts";
 import type { FleetInput } from "../fleet/commands/run.ts";
 import { readBundle } from "../fleet/plan/files.ts";
 import { FLEET_KEYS, type Key, type KeyType, MERGE_KEYS, PULL_KEYS, withoutChecks } from "../fleet/protocol/keys.ts";
-import { mergeKeysSchema, type NamedRepo, type PullOptions } from "../fleet/protocol/plan.ts";
+import { mergeKeysSchema, type NamedRepo, type PullOptions, pullOptionsSchema } from "../fleet/protocol/plan.ts";
 import { parseRepoList } from "../fleet/plan/repo-list.ts";
 import { isRepository } from "../git/clone.ts";
 import { statOf } from "../system/paths.ts";
@@ -67,7 +67,7 @@ export function inputFrom(invocation: Invocation): FleetInput {
 
 /** Any flag about pull requests asks for them. */
 export function pullOptionsFrom(invocation: Invocation): PullOptions | undefined {
-  const options = keysFrom(invocation, PULL_KEYS);
+  const options = validated(pullOptionsSchema, keysFrom(invocation, PULL_KEYS), "pr");
   return invocation.has("pr") || Object.keys(options).length ? options : undefined;
 }
 

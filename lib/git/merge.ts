@@ -48,3 +48,14 @@ export async function wouldConflict(source: Git, first: string, second: string):
   const { code, stdout } = await source.result(["merge-tree", "--write-tree", "--name-only", first, second]);
   return code <= 1 && stdout.length ? code === 1 : undefined;
 }
+
+/**
+ * Returns a commit's first parent, if all that the commit adds to it is a merge from `base`, exactly as git makes that
+ * without conflict. Git before 2.38 cannot tell, and then nothing is returned.
+ */
+export async function cleanlyMerged(source: Git, commit: string, base: string): Promise<string | undefined> {
+  const text = await source.text(["cat-file", "commit", commit]);
+  const [, tree, ours, theirs] = /^tree (\w+)\nparent (\w+)\nparent (\w+)\nauthor /.exec(text) ?? [];
+  if (!ours || !theirs || !await source.isAncestor(theirs, base)) return undefined;
+  return await source.maybe(["merge-tree", "--write-tree", ours, theirs]) === tree ? ours : undefined;
+}

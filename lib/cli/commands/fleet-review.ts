@@ -4,7 +4,7 @@ import { mergeCommand, syncCommand } from "../../fleet/commands/pulls.ts";
 import { deliverCommand, rejectCommand, reviseCommand } from "../../fleet/commands/review.ts";
 import { watchFleet } from "../../fleet/commands/watch.ts";
 import type { CommandOutcome } from "../../fleet/commands/open.ts";
-import type { MergeOptions } from "../../fleet/job/decide.ts";
+import type { MergeOptions } from "../../fleet/job/decision.ts";
 import { describePulls } from "../../fleet/report/report.ts";
 import type { MergeMethod } from "../../forge/forge.ts";
 import type { Invocation } from "../arguments.ts";

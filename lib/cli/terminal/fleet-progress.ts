@@ -159,9 +159,10 @@ function describeEvent({ type, data }: FleetEvent, job: Job): Line | undefined {
   }
 }
 
-function describePull({ error, state, memory, url }: PullState): Line {
+function describePull({ error, state, queue, refusal, memory, url }: PullState): Line {
   if (error) return ["failed", describeError(error)];
-  return state === "open" && memory.needs ? ["stopped", memory.needs] : [state, url];
+  if (state !== "open") return [state, refusal ?? url];
+  return memory.needs ? ["stopped", memory.needs] : [queue === "queued" ? queue : state, url];
 }
 
 function describeError({ code, message }: ErrorInfo): string {

@@ -5,6 +5,7 @@ import { UsageError } from "../../core/errors.ts";
 import { type FailureGroup, failureGroups } from "../../fleet/report/failures.ts";
 import { toMarkdown } from "../../fleet/report/markdown.ts";
 import type { JobReport, Report } from "../../fleet/protocol/report.ts";
+import { pullsByReviewer } from "../../fleet/report/reviewers.ts";
 import { STAGE_NAMES } from "../../fleet/report/stages.ts";
 import { answersOf, countJobs, describeCounts, describePulls, describeRollout } from "../../fleet/report/report.ts";
 import { writeFile } from "../../system/files.ts";
@@ -20,7 +21,7 @@ const LINES_AT_EACH_END = 5;
 const CAUSES_SHOWN = 25;
 const SCRIPT_LINES_SHOWN = 20;
 const REST_IN_REPORT = "… (--report FILE.md has the rest)";
-const HOW_TO_GO_ON = "A push to the branch, a /helix comment or helix fleet revise lets helix go on.";
+const HOW_TO_GO_ON = "helix fleet sync says on each pull request how to go on.";
 
 /** Finds a wrong path before the work, and not after it. */
 export function checkReportPath(invocation: Invocation): void {
@@ -93,6 +94,7 @@ function summary(report: Report, stream: Stream, withScript = false): string {
     ...withScript ? describeScript(report) : [],
     `Fleet ${fleet} ${stream.paint(colourOf(status), status)}: ${counts}. ${formatUsage(usage)}.`,
     ...pulls ? [`Pull requests: ${pulls}.`] : [],
+    ...describeReviewers(report),
     ...describeRollout(report).map((line) => cell(line, 600)),
     ...columns(nextSteps(report)),
   ].join("\n");
@@ -113,6 +115,16 @@ function describeFailures({ code, message, jobs }: FailureGroup, stream: Stream)
     }`,
     ...lines.map((line) => stream.paint("dim", `  ${cell(line, 300)}`)),
   ];
+}
+
+function describeReviewers(report: Report): string[] {
+  const reviewers = pullsByReviewer(report);
+  const lines = reviewers.slice(0, CAUSES_SHOWN).map(([reviewer, pulls]) => {
+    const shown = pulls.slice(0, NAMES_SHOWN).map(({ name, age }) => cell(name, 40) + (age && ` (${age})`));
+    const more = pulls.length > NAMES_SHOWN ? `, and ${pulls.length - NAMES_SHOWN} more` : "";
+    return `Waiting on ${cell(reviewer, 60)}: ${shown.join(", ")}${more}.`;
+  });
+  return reviewers.length > CAUSES_SHOWN ? [...lines, REST_IN_REPORT] : lines;
 }
 
 function describeLeftOut({ jobs }: Report): string[] {

@@ -8,12 +8,14 @@ export type Tone = "success" | "danger" | "warning" | "active" | "review" | "mer
 /** How each status looks, in the order of a bar. Each has an icon, so that colour is never the only sign. */
 const LOOKS: Record<string, [Tone, IconName]> = {
   merged: ["merged", "merge"],
+  in_queue: ["active", "merge"],
   ready: ["success", "check"],
   completed: ["success", "check"],
   changed: ["success", "check"],
   waiting_for_checks: ["active", "clock"],
   waiting_for_review: ["review", "eye"],
   needs_sync: ["warning", "alert"],
+  held: ["warning", "pause"],
   needs_person: ["danger", "alert"],
   passed: ["success", "check"],
   unchanged: ["neutral", "dash"],

@@ -1,7 +1,7 @@
 // This folder has a file for each thing that can be done to a job. Each is safe to repeat, and stores what it did.
 // This file is their common shape, and table.ts lists them.
 import type { FleetContext } from "../context.ts";
-import type { Action, ActionName } from "../job/decide.ts";
+import type { Action, ActionName } from "../job/decision.ts";
 import type { Job } from "../job/job.ts";
 import type { JobStop } from "../protocol/job.ts";
 import type { Observation } from "../pulls/read.ts";

@@ -1,8 +1,10 @@
 // Tells a pull request what no round's commit does: that a person is needed, or that a request was done earlier.
 import { oneLine } from "../../util/text.ts";
 import { roundOf } from "../job/job.ts";
+import { causeOfRequest, need, refusesRequests } from "../job/pull-needs.ts";
 import { JobPull } from "../pulls/job-pull.ts";
-import { answerComment, failureComment, refusalComment } from "../pulls/text.ts";
+import { afterPush, afterRound } from "../pulls/memory.ts";
+import { answerComment } from "../pulls/text.ts";
 import { type ActionDefinition, always } from "./action.ts";
 import { isCurrent } from "./observe.ts";
 import { needOfRound } from "./round.ts";
@@ -19,9 +21,11 @@ export const giveUp: ActionDefinition<"giveUp"> = {
     // The rest may be a command's output, which is not for everyone who can read the pull request.
     const [firstLine = ""] = error.message.split("\n");
     const reason = `${error.code}: ${oneLine(firstLine.replace(/:$/, "."), 200)}`;
-    await pull.enter(round, "failed", [], `A round stopped with ${reason}`);
-    await pull.answer(round.request.requests, failureComment(reason));
-    pull.store({ requests: [], activity: undefined });
+    const failed = need(causeOfRequest(round.request), `A round stopped with ${reason}`);
+    // The agent may have pushed before it failed, and that must not pass for a person's push.
+    const tip = await context.sources.tipOf(job.plan, job.delivery.branch?.name ?? job.plan.branch) ?? state.head;
+    await pull.enter("failed", (memory) => afterPush(afterRound(memory, round, failed), tip));
+    await pull.tell(failed, round.request.requests);
     visit.seen = undefined;
   },
 };
@@ -30,13 +34,15 @@ export const askPerson: ActionDefinition<"askPerson"> = {
   lane: "remote",
   part: "pull",
   needs: (job) => roundOf(job) ? needOfRound(job) : needsPr(job),
-  async run(context, job, { pull: state, needs, remedy }, visit) {
+  async run(context, job, { pull: state, need }, visit) {
     if (!await isCurrent(context, job, state, visit)) return;
     const pull = new JobPull(context, job, state);
-    if (needs !== state.memory.needs) await pull.remember((memory) => ({ ...memory, needs }));
-    // A request that stayed unanswered would hold up the merge even after a person had done it.
-    await pull.answer(state.requests, refusalComment(needs, remedy));
-    if (state.requests.length) visit.seen = undefined;
+    if (!refusesRequests(need)) return await pull.tell(need);
+    // A request that stayed unanswered would hold up the merge even after a person had done it. The record holds it
+    // back in the request's place.
+    const note = { needs: need.why, needsFor: need.cause, overtaken: undefined };
+    if (need.why !== state.memory.needs) await pull.remember((memory) => ({ ...memory, ...note }));
+    await pull.tell(need, state.requests);
   },
 };
 

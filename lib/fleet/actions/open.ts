@@ -1,19 +1,15 @@
 // Opens a pushed job's pull request, and gives it its labels and reviewers.
 import { Failure } from "../../core/errors.ts";
-import { oneLine } from "../../util/text.ts";
 import type { FleetContext } from "../context.ts";
-import { commitMessageOf } from "../job/commit-message.ts";
 import type { Job, Pushed } from "../job/job.ts";
 import type { PullMemory } from "../protocol/job.ts";
 import type { PullOptions } from "../protocol/plan.ts";
 import { findOpened } from "../pulls/adopt.ts";
+import { pullBody, pullTitle } from "../pulls/body.ts";
 import { type Fetched, JobPull, roundIdOf } from "../pulls/job-pull.ts";
-import { withMemory } from "../pulls/memory.ts";
+import { briefly, withMemory } from "../pulls/memory.ts";
 import { newestMemory, stateOf } from "../pulls/read.ts";
-import { pullBody } from "../pulls/text.ts";
 import { type ActionDefinition, always } from "./action.ts";
-
-const MAX_TITLE_CHARS = 240;
 
 export const open: ActionDefinition<"open"> = {
   lane: "remote",
@@ -26,7 +22,7 @@ export const open: ActionDefinition<"open"> = {
       : await create(context, job, delivery, options);
     const warnings = pull.state === "open" ? await forge.assign(pull, { labels, reviewers }) : [];
     for (const warning of warnings) context.watcher.warn?.(`${job.name}: ${warning}`);
-    new JobPull(context, job, state).store({ assigned: true });
+    new JobPull(context, job, state).store({ assigned: true, activity: undefined });
   },
 };
 
@@ -36,7 +32,7 @@ async function create(
   delivery: Pushed,
   options: PullOptions,
 ): Promise<Pick<Fetched, "forge" | "pull"> & Pick<JobPull, "state">> {
-  const { runtime: { secrets }, log, forges, sources } = context;
+  const { log, forges, sources } = context;
   const { name: branch, baseBranch } = delivery.branch;
   const { site, repo } = forges.require(await sources.remoteOf(job.plan));
   if (!baseBranch) {
@@ -44,9 +40,8 @@ async function create(
   }
   const forge = await forges.connect(site);
   const memory = firstMemory(context, job, delivery);
-  const [subject = ""] = commitMessageOf(log.id, job).split("\n");
-  const title = oneLine(secrets.redact(options.title ?? subject), MAX_TITLE_CHARS);
-  const body = withMemory(secrets.redact(pullBody(options.body, job)), memory);
+  const title = pullTitle(context, job, options);
+  const body = withMemory(await pullBody(context, job, options), memory);
   const pull = await findOpened(context, job, { forge, repo, branch }) ??
     await forge.openPullRequest(repo, { branch, baseBranch, title, body, draft: options.draft ?? false });
   const state = { ...stateOf(site.name, pull, newestMemory(pull, memory)), assigned: false };
@@ -66,7 +61,7 @@ function firstMemory(context: FleetContext, job: Job, { branch, commit, hasOther
     ownHeads: [commit],
     otherHead: hasOthersCommits ? branch.base : undefined,
     modelRounds: 0,
-    outdated: [],
+    evidence: job.summary.evidence && briefly(job.summary.evidence),
     lastRound: roundIdOf(context, job, "opened"),
   };
 }

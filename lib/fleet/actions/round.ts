@@ -1,8 +1,10 @@
 // Puts off, starts, retries and drops a job's rounds. work.ts does a round's work, and finish.ts ends it.
+import type { Check } from "../../forge/forge.ts";
 import { isInFirstRound, isPushed, type Job, roundOf } from "../job/job.ts";
 import type { Mending } from "../job/pull-rules.ts";
-import type { RoundRequest } from "../protocol/job.ts";
-import type { Observation } from "../pulls/read.ts";
+import type { PullState, RoundRequest } from "../protocol/job.ts";
+import { QUEUE_CHECK } from "../pulls/checks.ts";
+import type { OpenPull } from "../pulls/read.ts";
 import { describeFailures, describeRequests } from "../pulls/text.ts";
 import { type ActionDefinition, always, type Need, NOTHING } from "./action.ts";
 import { isCurrent } from "./observe.ts";
@@ -25,8 +27,8 @@ export const startRound: ActionDefinition<"startRound"> = {
   part: "pull",
   needs: always("pr", "has a pull request to mend"),
   async run(context, job, { pull, mending }, visit) {
-    if (!visit.seen || !await isCurrent(context, job, pull, visit)) return;
-    context.log.record("round.started", { name: job.name, ...await requestFor(mending, visit.seen) });
+    if (!visit.seen?.open || !await isCurrent(context, job, pull, visit)) return;
+    context.log.record("round.started", { name: job.name, ...await requestFor(mending, pull, visit.seen.open) });
   },
 };
 
@@ -63,11 +65,20 @@ export const dropRound: ActionDefinition<"dropRound"> = {
   run: ({ log }, { name }) => log.record("round.dropped", { name }),
 };
 
-async function requestFor({ mergeBase, mendChecks, withoutModel }: Mending, seen: Observation): Promise<RoundRequest> {
-  const { forge, pull, pr } = seen;
-  const requests = await Promise.all(seen.requests.map((read) => read()));
-  const failed = mendChecks ? seen.failed.slice(0, MAX_FAILURES_TOLD) : [];
-  const failures = await Promise.all(failed.map(async (check) => ({ check, log: await forge.readLog(pull, check) })));
+async function requestFor(
+  { mergeBase, mendChecks, withoutModel }: Mending,
+  pr: PullState,
+  seen: OpenPull,
+): Promise<RoundRequest> {
+  const { forge, pull } = seen;
+  const requests = await Promise.all(seen.requests.map(({ read }) => read()));
+  const failed = mendChecks ? [...seen.failed, ...await failuresInQueue(seen)].slice(0, MAX_FAILURES_TOLD) : [];
+  const failures = await Promise.all(
+    failed.map(async (check) => ({
+      check,
+      log: check.name === QUEUE_CHECK ? undefined : await forge.readLog(pull, check),
+    })),
+  );
   const message = [failures.length && describeFailures(failures), requests.length && describeRequests(requests)];
   const change = requests.length ? "Make the changes that reviewers asked for" : "Mend the failed checks";
   return {
@@ -80,4 +91,10 @@ async function requestFor({ mergeBase, mendChecks, withoutModel }: Mending, seen
     requests: pr.requests,
     failure: mendChecks ? pr.failure : undefined,
   };
+}
+
+/** A merge queue runs the checks on a trial merge of its own. */
+async function failuresInQueue({ forge, pull: { repo, queue } }: OpenPull): Promise<Check[]> {
+  if (queue?.is !== "removed" || !queue.commit) return [];
+  return (await forge.listCommitChecks(repo, queue.commit)).filter(({ state }) => state === "failed");
 }

@@ -1,7 +1,7 @@
 // Lists every action, and takes one: it checks the permission, runs it, and stores its failure.
 import { asStop } from "../../core/errors.ts";
 import type { FleetContext } from "../context.ts";
-import type { Action, ActionName } from "../job/decide.ts";
+import type { Action, ActionName } from "../job/decision.ts";
 import type { Job } from "../job/job.ts";
 import type { ActionDefinition, Need, Visit } from "./action.ts";
 import { answerPushed, askPerson, giveUp } from "./answer.ts";
@@ -14,6 +14,7 @@ import { observe } from "./observe.ts";
 import { open } from "./open.ts";
 import { markPublishUnknown, publish } from "./publish.ts";
 import { push, renameBranch } from "./push.ts";
+import { rerunChecks } from "./rerun.ts";
 import { dropRound, postpone, reopen, retryRound, startRound } from "./round.ts";
 import { work } from "./work.ts";
 
@@ -34,6 +35,7 @@ export const ACTIONS: { [Name in ActionName]: ActionDefinition<Name> } = {
   giveUp,
   askPerson,
   answerPushed,
+  rerunChecks,
   merge,
   leaveQueue,
   checkMerge,

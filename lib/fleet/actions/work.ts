@@ -3,12 +3,23 @@ import { Failure } from "../../core/errors.ts";
 import { importChanges } from "../../git/changes.ts";
 import { commitTree, whyBranchIsHeld } from "../../git/commits.ts";
 import type { FleetContext } from "../context.ts";
-import { commitMessageOf } from "../job/commit-message.ts";
-import { type Branch, isPushed, type Job, pullOf, type Round, roundOf, type Start, statusOf } from "../job/job.ts";
+import { commitMessageOf, subjectOf } from "../job/commit-message.ts";
+import {
+  type Branch,
+  isPushed,
+  type Job,
+  pullOf,
+  type Round,
+  roundOf,
+  type Start,
+  statusOf,
+  wantedDelivery,
+} from "../job/job.ts";
 import type { RoundResult } from "../protocol/job.ts";
 import { adoptBranch, adoptPull, jobTrailer, recoverPull } from "../pulls/adopt.ts";
 import { JobPull } from "../pulls/job-pull.ts";
 import type { Source } from "../repos/sources.ts";
+import { requireWritable } from "../repos/writable.ts";
 import type { JobResult, JobWatcher } from "../work/order.ts";
 import type { ActionDefinition } from "./action.ts";
 import { lacksBudget } from "./budget.ts";
@@ -64,6 +75,7 @@ async function prepareFirst(context: FleetContext, job: Job, { start }: Round): 
     throw error;
   }
   const { base, baseBranch } = start?.branch ?? await sources.baseOf(source, plan.ref);
+  if (wantedDelivery(job).push) await requireWritable(context, plan, branch, base);
   log.record("job.prepared", { name, branch, base, baseBranch });
 }
 
@@ -152,7 +164,10 @@ async function makeCommit(
   const placed = subject
     ? { parents: [start.commit, start.merge ?? []].flat() }
     : { parents: [base], trailer: jobTrailer(context, job, { tree, base, by }) };
-  const message = runtime.secrets.redact(subject ?? commitMessageOf(log.id, job));
+  // A round's commit has the job's subject, so that it passes the same push rules.
+  const message = runtime.secrets.redact(
+    subject ? `${subjectOf(log.id, job)}\n\n${subject}` : commitMessageOf(log.id, job),
+  );
   const commit = await commitTree(git, { ...placed, message, tree, sign, signoff });
   return { commit, hasLfs: Object.keys(changes.lfs).length > 0 };
 }

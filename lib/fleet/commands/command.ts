@@ -3,7 +3,8 @@
 import type { Rule } from "../admit.ts";
 import type { FleetContext, FleetServices } from "../context.ts";
 import { applyToJob } from "../job/apply.ts";
-import { type ActionName, decide, type Goal } from "../job/decide.ts";
+import { decide } from "../job/decide.ts";
+import type { ActionName, Goal } from "../job/decision.ts";
 import type { FleetState } from "../job/fleet.ts";
 import type { Job } from "../job/job.ts";
 import { unpaced } from "../job/pace.ts";

@@ -11,7 +11,7 @@ import type { FleetContext, FleetServices } from "../context.ts";
 import { endingOf, worstOf } from "../job/ending.ts";
 import { type FleetState, initialFleet, withPlan } from "../job/fleet.ts";
 import { type Job, pullOf, wantedDelivery } from "../job/job.ts";
-import { paceOf } from "../job/pace.ts";
+import { isWatched, paceOf } from "../job/pace.ts";
 import { FleetLog, type FleetWatcher } from "../log.ts";
 import { type Planner, usesForge } from "../plan/plan.ts";
 import type { Ending } from "../protocol/events.ts";
@@ -59,11 +59,19 @@ export async function openFleet(
   const forges = new ForgeAccess(runtime, signal);
   forges.onWait = watcher.warn;
 
+  const repoIds = stored && repoIdsIn(stored.state);
   const preview = await previewOf(
     id,
     command,
     stored?.state,
-    { runtime, forges, signal, admit: options.admit, isQueued: Boolean(options.queue ?? stored?.state.plan.queue) },
+    {
+      runtime,
+      forges,
+      signal,
+      repoIds,
+      admit: options.admit,
+      isQueued: Boolean(options.queue ?? stored?.state.plan.queue),
+    },
     options,
   );
   const { plan } = preview.after;
@@ -103,6 +111,15 @@ export async function openFleet(
     if (ending) log.record("fleet.finished", ending);
     return { ...own, report: reportOf({ state: log.state, unfinished: "interrupted" }) };
   };
+}
+
+function repoIdsIn({ jobs }: FleetState): Map<string, string> {
+  const ids = new Map<string, string>();
+  for (const job of jobs.values()) {
+    const id = pullOf(job)?.repoId;
+    if (id) ids.set(job.name, id);
+  }
+  return ids;
 }
 
 async function previewOf(
@@ -155,6 +172,12 @@ async function reconcile(context: FleetContext, command: FleetCommand, chosen: J
   const finished = log.state.jobs.values().filter((job) => !names.has(job.name) && job.work.is === "done");
   for (const job of finished) if (!job.delivery.error) rules.forEach((rule) => rule.count(job, false));
   const onWait = command.onWait?.bind(command, context);
+  const { actions, readsFully } = command.goal;
+  const readsQuickly = (job: Job): boolean =>
+    pullOf(job)?.state === "merged"
+      ? actions.includes("checkMerge") && isWatched(job, context.pace)
+      : actions.includes("observe") && !readsFully;
+  await context.forges.prefetch(chosen.filter(readsQuickly).flatMap((job) => pullOf(job) ?? []));
   await new Reconciler(context, { goal: command.goal, rules, permit, onWait }).run(
     [...names].map((name) => log.job(name)),
   );

@@ -6,7 +6,7 @@ import type { Runtime } from "../../runtime/runtime.ts";
 import { attempt } from "../../util/errors.ts";
 import { forEachAtOnce } from "../../util/waiting.ts";
 import { applyToJob } from "../job/apply.ts";
-import type { ActionName, MergeOptions } from "../job/decide.ts";
+import type { ActionName, MergeOptions } from "../job/decision.ts";
 import type { FleetState } from "../job/fleet.ts";
 import { changeOf, isRejected, type Job, pullOf, wantedDelivery } from "../job/job.ts";
 import { hasLanded, healthOf } from "../job/pace.ts";
@@ -20,7 +20,14 @@ import { chooseJobs, requireForges, requirePullTokens } from "./checks.ts";
 import { DELIVERY_ACTIONS, type FleetCommand, retryDelivery, ROUND_ACTIONS } from "./command.ts";
 import { type OpenOptions, servicesFor } from "./open.ts";
 
-const MENDING_ACTIONS: ActionName[] = ["observe", "dropRound", "startRound", "askPerson", "answerPushed"];
+const MENDING_ACTIONS: ActionName[] = [
+  "observe",
+  "dropRound",
+  "rerunChecks",
+  "startRound",
+  "askPerson",
+  "answerPushed",
+];
 
 const HEALTH_ACTIONS: ActionName[] = ["checkMerge", "runHealth", "tellHealth", "leaveQueue"];
 
@@ -123,12 +130,13 @@ export async function refreshFleet(runtime: Runtime, id: string, options: OpenOp
   const services = servicesFor(runtime, state, state.plan, forges, options);
   const jobs = followedJobs(state, undefined).filter((job) => pullOf(job)?.state !== "merged");
   await requirePullTokens(services, jobs);
+  await forges.prefetch(jobs.flatMap((job) => pullOf(job) ?? []));
   const changes: { name: string; known: PullState; pr: PullState }[] = [];
   await forEachAtOnce(jobs, DEFAULTS.concurrency, options.signal, async (job) => {
     const { name } = job;
     const known = pullOf(job);
     if (!known) return;
-    const pr = await readPull(services, job.plan, known).then(({ pr }) => pr, (error) => {
+    const pr = await readPull(services, job, known).then(({ pr }) => pr, (error) => {
       const { code, message } = asStop(error);
       return { ...known, error: { code, message: runtime.secrets.redact(message) } };
     });

@@ -8,6 +8,7 @@ import { messageFor } from "../job/commit-message.ts";
 import { isHeld } from "../job/decide.ts";
 import { changeOf, type Job, pullOf, roundOf, statusOf } from "../job/job.ts";
 import type { DeliveryOptions, PullState } from "../protocol/job.ts";
+import { findPull } from "../pulls/own.ts";
 import { chooseJobs, requireForges, requirePullTokens } from "./checks.ts";
 import { DELIVERY_ACTIONS, type FleetCommand, retryDelivery } from "./command.ts";
 
@@ -48,7 +49,7 @@ export function reviseCommand(named: string[] | undefined, message: string): Fle
   const request = { cause: "revise", message, subject: messageFor(message) } as const;
   return {
     name: "revise",
-    goal: { actions: ["retryRound", "work", "finish", "askPerson"] },
+    goal: { actions: ["retryRound", "work", "finish", "askPerson", "leaveQueue"] },
     choose: ({ after }) => chooseJobs(after, named, changeOf),
     wishesFor: ({ name }) => [{ type: "round.started", data: { name, ...request } }],
     async check(services, chosen, { after: { fleet } }) {
@@ -108,15 +109,18 @@ async function withoutRefused(
   named: string[] | undefined,
   whyNot: (job: Job, pull?: PullState["state"]) => Promise<string | undefined> | string | undefined,
 ): Promise<Job[]> {
-  const { forges, watcher, signal } = services;
+  const { watcher, signal } = services;
   await requirePullTokens(services, jobs);
-  const stateNow = async ({ state, forge, repo, number }: PullState): Promise<PullState["state"]> =>
-    state === "merged" ? state : (await (await forges.connect(forges.named(forge))).getPullRequest(repo, number)).state;
+  const stateNow = async (job: Job, known: PullState): Promise<PullState["state"]> => {
+    if (known.state === "merged") return known.state;
+    const { pull, isOwn } = await findPull(services, job, known);
+    return isOwn ? pull.state : known.state;
+  };
   const refused = new Set<Job>();
   await forEachAtOnce(jobs, DEFAULTS.concurrency, signal, async (job) => {
     const pull = pullOf(job);
     // If the forge is down, the job's own step fails later, with the forge's words.
-    const reason = await whyNot(job, pull && await stateNow(pull).catch(() => pull.state));
+    const reason = await whyNot(job, pull && await stateNow(job, pull).catch(() => pull.state));
     if (!reason) return;
     if (named?.length) throw new UsageError(`${job.name}: ${reason}`, "conflict");
     watcher.note?.(job.name, reason);

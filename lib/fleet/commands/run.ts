@@ -2,7 +2,8 @@
 import { UsageError } from "../../core/errors.ts";
 import { rolloutRules } from "../admit.ts";
 import type { FleetServices } from "../context.ts";
-import { type Goal, willWork } from "../job/decide.ts";
+import { willWork } from "../job/decide.ts";
+import type { Goal } from "../job/decision.ts";
 import { changeOf, isInFirstRound, type Job, pullOf, wantedDelivery } from "../job/job.ts";
 import { type BundledFile, digestOf, filesPath, storeBundle } from "../plan/files.ts";
 import { planFleet, revisePlan, usesForge, withMoreJobs } from "../plan/plan.ts";

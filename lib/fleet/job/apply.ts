@@ -100,6 +100,15 @@ function changeOfJob(job: Job, { type, data }: JobEvent): Partial<Job> | undefin
       if (!isPushed(delivery)) return undefined;
       return { delivery: { ...delivery, publish }, summary: { ...summary, publishOutput } };
     }
+    case "pull.updated": {
+      // Another machine's round may have made the head, and checked it.
+      const { head, memory: { evidence } } = data.pr;
+      const isNewer = evidence?.commit === head && summary.evidence?.commit !== head;
+      return {
+        delivery: deliveryAfter(delivery, { type, data }),
+        summary: isNewer ? { ...summary, evidence } : summary,
+      };
+    }
     default:
       return { delivery: deliveryAfter(delivery, { type, data } as JobEvent) };
   }

@@ -6,6 +6,10 @@ export function commitMessageOf(fleet: string, job: Job): string {
   return job.plan.steps.message ?? messageFor(taskOf(job) ?? scriptTitle(fleet));
 }
 
+export function subjectOf(fleet: string, job: Job): string {
+  return commitMessageOf(fleet, job).split("\n")[0] ?? "";
+}
+
 /** Makes a text's first line the subject, with the whole below it if there is more. */
 export function messageFor(text: string): string {
   const [firstLine = ""] = text.split("\n");

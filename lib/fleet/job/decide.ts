@@ -1,87 +1,25 @@
 // Decides what happens next to a job. Every command, the report and a watch ask this one pure function.
 import { adviceFor, isTemporary } from "../../core/error-codes.ts";
-import type { MergeMethod } from "../../forge/forge.ts";
-import type { Health, JobStop, PullState, StepError } from "../protocol/job.ts";
-import type { PullOptions } from "../protocol/plan.ts";
+import type { PullState, StepError } from "../protocol/job.ts";
 import { FLEET_WAITS, type Wait } from "../protocol/report.ts";
+import { decidePull } from "./decide-pull.ts";
 import {
-  type Committed,
-  type CommittedRound,
-  isPushed,
-  type Job,
-  type Local,
-  pullOf,
-  type Pushed,
-  type Round,
-  wantedDelivery,
-  type WithPull,
-  type Work,
-} from "./job.ts";
-import { blockerOf, hasLanded, hasPassed, healthOf, isWatched, type Pace } from "./pace.ts";
-import { hasLostItsCause, type Mending, mendingOf, obstacleTo, type Waivers } from "./pull-rules.ts";
+  type Action,
+  type Decision,
+  DONE,
+  type Goal,
+  hasWorked,
+  ifFirstTime,
+  ifInGoal,
+  type View,
+  wait,
+} from "./decision.ts";
+import { isPushed, type Job, pullOf, type Round, wantedDelivery, type Work } from "./job.ts";
+import { blockerOf, type Pace } from "./pace.ts";
+import { causeOfRequest, isStillThere, isTold, need } from "./pull-needs.ts";
+import { hasLostItsCause, isOffLimits } from "./pull-rules.ts";
 
-/** Each action, with the parts of the job that it works on. */
-export type Action =
-  | { do: "postpone" }
-  | { do: "reopen" }
-  | { do: "retryRound"; stop: JobStop }
-  | { do: "work"; round: Round }
-  | { do: "finish"; round: CommittedRound }
-  | { do: "dropRound" }
-  | { do: "renameBranch"; delivery: Local }
-  | { do: "push"; delivery: Local }
-  | { do: "open"; delivery: Pushed | WithPull; options: PullOptions }
-  | { do: "publish"; delivery: Pushed | WithPull; command: string }
-  | { do: "markPublishUnknown" }
-  | { do: "observe"; pull: PullState; fully: boolean }
-  | { do: "startRound"; pull: PullState; mending: Mending }
-  | { do: "giveUp"; pull: PullState; round: Round; stop: JobStop }
-  | { do: "askPerson"; pull: PullState; needs: string; remedy: string }
-  | { do: "answerPushed"; pull: PullState; requests: string[] }
-  | { do: "merge"; pull: PullState; method?: MergeMethod }
-  | { do: "leaveQueue"; pull: PullState }
-  | { do: "checkMerge"; pull: PullState; health?: Health }
-  | { do: "runHealth"; pull: PullState; health: Health }
-  | { do: "tellHealth"; pull: PullState; health: Health }
-  | { do: "discard"; delivery: Committed }
-  | { do: "restart" };
-
-export type ActionName = Action["do"];
-export type Decision = Action | { wait: Wait } | { done: true };
-
-/** What a command is for. */
-export interface Goal {
-  /** The actions that it takes. A job that needs another waits. */
-  actions: ActionName[];
-  /** Whether it also tries again what would only fail again, unless someone has mended the cause. */
-  retriesFailures?: boolean;
-  /** The user named its jobs, which alone repeats a later round that failed, or a publish. */
-  requestedByName?: boolean;
-  merge?: MergeOptions;
-  /** It reads reviews and comments even where the forge says that nothing has happened. */
-  readsFully?: boolean;
-}
-
-export interface MergeOptions extends Waivers {
-  method?: MergeMethod;
-  limit?: number;
-}
-
-/** What a decision needs besides the job. */
-export interface View {
-  goal: Goal;
-  pace: Pace;
-  /** The actions that this command has taken for the job. */
-  taken: ReadonlySet<ActionName>;
-  /** How this command has read the job's pull request. A `quick` read may skip reviews and comments. */
-  seen?: "quick" | "full";
-  /** The fleet's budget is spent, and the job can get nowhere without a model. */
-  lacksBudget?: boolean;
-}
-
-const DONE = { done: true } as const;
 const NO_ROOM = "As many pull requests are open as pr.maxOpen allows.";
-const PUSH_TO_GO_ON = "A person must push to this branch.";
 
 export function decide(job: Job, view: View): Decision {
   const { want, work, delivery } = job;
@@ -169,6 +107,10 @@ function decideRound(job: Job, work: Extract<Work, { round: Round }>, view: View
   const { round, round: { request: { cause } } } = work;
   const pull = pullOf(job);
   if (pull && isObsolete(work, pull, view) && ifInGoal(view, { do: "dropRound" })) return { do: "dropRound" };
+  if (pull?.state === "open" && cause === "sync" && isOffLimits(job, pull)) return undefined;
+  // What is in a merge queue would land while it is being revised.
+  const leave = pull?.queue === "queued" && cause !== "sync" && ifFirstTime(view, { do: "leaveQueue", pull });
+  if (leave) return leave;
   const unfinished = wait(pull ? "needs_sync" : "needs_resume", UNFINISHED[cause]);
   if (work.is === "open") {
     return ifInGoal(view, round.phase === "committed" ? { do: "finish", round } : { do: "work", round }) ?? unfinished;
@@ -181,15 +123,14 @@ function decideRound(job: Job, work: Extract<Work, { round: Round }>, view: View
   if (isTemporary(stop.error)) return cause === "sync" ? undefined : unfinished;
   if (pull?.state !== "open") return cause === "sync" ? undefined : wait("needs_person", adviceFor(stop.error));
   if (cause === "sync") {
-    const isTold = pull.memory.needs && !round.request.requests?.some((id) => pull.requests.includes(id));
-    return isTold ? undefined : ifFirstTime(view, { do: "giveUp", pull, round, stop });
+    const isEntered = pull.memory.needs && !round.request.requests?.some((id) => pull.requests.includes(id));
+    return isEntered ? undefined : ifFirstTime(view, { do: "giveUp", pull, round, stop });
   }
   // The pull request is told too, so that no other machine merges it.
-  const needs = `A revision stopped with ${stop.error.code}.`;
-  const remedy = "The fleet's owner must revise it again, or reject it.";
-  const isTold = pull.memory.needs === needs && !pull.requests.length;
-  const tell = isTold ? undefined : ifFirstTime(view, { do: "askPerson", pull, needs, remedy });
-  return tell ?? wait("needs_person", `${needs} ${remedy}`);
+  const failed = need("revision", `A revision stopped with ${stop.error.code}.`);
+  const isNoted = pull.memory.needs === failed.why && isTold(failed, pull);
+  const tell = isNoted ? undefined : ifFirstTime(view, { do: "askPerson", pull, need: failed });
+  return tell ?? wait("needs_person", `${failed.why} ${failed.remedy}`);
 }
 
 const UNFINISHED = {
@@ -211,7 +152,9 @@ function isObsolete(work: Extract<Work, { round: Round }>, pull: PullState, view
   if (!view.seen || hasWorked(view)) return false;
   if (pull.state === "closed") return true;
   if (request.cause !== "sync") return false;
-  if (work.is === "stopped" && !isTemporary(work.stop.error)) return request.head !== pull.head;
+  if (work.is === "stopped" && !isTemporary(work.stop.error)) {
+    return request.head !== pull.head || !isStillThere(causeOfRequest(request), request.failure, pull);
+  }
   return phase !== "committed" && hasLostItsCause(request, pull);
 }
 
@@ -228,66 +171,4 @@ function nextDelivery(job: Job, { requestedByName }: Goal): Action | undefined {
   if (last?.state === "started" && !requestedByName) return { do: "markPublishUnknown" };
   const isPublished = last?.state === "done" && (!requestedByName || last.command === command);
   return command && !isPublished ? { do: "publish", delivery, command } : undefined;
-}
-
-function decidePull(job: Job, pull: PullState, view: View): Decision {
-  if (pull.state === "merged") return decideHealth(job, pull, view);
-  if (pull.state !== "open") return DONE;
-  const { halted, mergeRoom, mergeWait } = view.pace;
-  if (halted && hasLanded(job)) return ifFirstTime(view, { do: "leaveQueue", pull }) ?? { wait: mergeWait };
-  // A command gives a job one round. What the forge said before it is no longer true.
-  const isKnown = view.seen && !hasWorked(view);
-  const mend = isKnown && nextMending(job, pull, view);
-  if (mend) return mend;
-  const obstacle = obstacleTo(pull, view.goal.merge);
-  if (obstacle) return { wait: obstacle };
-  if (mergeRoom <= 0) return { wait: mergeWait };
-  if (isKnown && ifFirstTime(view, { do: "merge", pull })) {
-    return view.seen === "full"
-      ? { do: "merge", pull, method: view.goal.merge?.method }
-      : { do: "observe", pull, fully: true };
-  }
-  if (pull.behind) return wait("needs_sync", "Its branch must be up to date with its base.");
-  return pull.refusal ? wait("waiting_for_review", pull.refusal) : wait("ready", "It is ready to be merged.");
-}
-
-function decideHealth(job: Job, pull: PullState, view: View): Decision {
-  const health = healthOf(job);
-  if (health?.state === "unhealthy" || health?.state === "continued") {
-    const tell = health.isTold ? undefined : ifFirstTime(view, { do: "tellHealth", pull, health });
-    return tell ?? (health.state === "unhealthy" ? { wait: view.pace.mergeWait } : DONE);
-  }
-  if (!isWatched(job, view.pace)) return DONE;
-  // No check has had time to report on a merge that this command has made.
-  const check = view.taken.has("merge") ? undefined : ifFirstTime(view, { do: "checkMerge", pull, health });
-  const next = check ??
-    (health?.state === "checked" ? ifFirstTime(view, { do: "runHealth", pull, health }) : undefined);
-  if (next || !view.pace.hasWaves || hasPassed(job, view.pace)) return next ?? DONE;
-  return wait("waiting_for_health", "Its merge has yet to pass its checks, the soak and health.");
-}
-
-function nextMending({ plan }: Job, pull: PullState, view: View): Action | undefined {
-  const requests = pull.requests.filter((id) => pull.memory.actedOn?.includes(id));
-  const answer = requests.length > 0 && ifFirstTime(view, { do: "answerPushed", pull, requests });
-  const mending = mendingOf(pull, plan, view.goal.merge);
-  if (answer || !mending) return answer || undefined;
-  if ("needs" in mending) return ifFirstTime(view, { do: "askPerson", pull, ...mending, remedy: PUSH_TO_GO_ON });
-  return ifFirstTime(view, { do: "startRound", pull, mending });
-}
-
-export function hasWorked({ taken }: Pick<View, "taken">): boolean {
-  return taken.has("work") || taken.has("finish");
-}
-
-function ifInGoal({ goal }: View, action: Action): Action | undefined {
-  return goal.actions.includes(action.do) ? action : undefined;
-}
-
-/** For an action that may leave the job as it is, and so would be chosen for ever. */
-function ifFirstTime(view: View, action: Action): Action | undefined {
-  return view.taken.has(action.do) ? undefined : ifInGoal(view, action);
-}
-
-function wait(reason: Wait["reason"], message: string): Decision {
-  return { wait: { reason, message } };
 }

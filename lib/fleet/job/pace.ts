@@ -71,7 +71,7 @@ function paceOfWaves(waves: NonNullable<MergeKeys["waves"]>, all: Job[], landed:
 /** One that is in a merge queue counts, since it will merge by itself. */
 export function hasLanded(job: Job): boolean {
   const pull = pullOf(job);
-  return pull?.state === "merged" || pull?.state === "open" && Boolean(pull.inQueue);
+  return pull?.state === "merged" || pull?.state === "open" && pull.queue === "queued";
 }
 
 function mergedAtOf(job: Job): number {

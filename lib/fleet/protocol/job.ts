@@ -3,9 +3,12 @@ import * as z from "zod";
 import { errorInfoSchema } from "../../core/protocol/outcome.ts";
 import { evidenceSchema, findingsSchema } from "./evidence.ts";
 import { pullOptionsSchema } from "./plan.ts";
+import { pullFactsSchema } from "./pull-facts.ts";
 import { madeBySchema, pullReportSchema } from "./report.ts";
 
 const optionalText = z.string().optional();
+const commitId = z.string().regex(/^[0-9a-f]{40,64}$/);
+const needCauseSchema = z.enum(["request", "conflict", "checks", "revision"]);
 
 export const stopSchema = z.object({ status: z.enum(["failed", "limit", "cancelled"]), error: errorInfoSchema });
 
@@ -58,7 +61,8 @@ export const pullMemorySchema = z.object({
   dir: optionalText,
   ref: optionalText,
   revision: z.int().describe("Counts the writes, so that the newer of two copies is known"),
-  base: z.string().regex(/^[0-9a-f]{40,64}$/),
+  start: commitId.optional().describe("The commit that the job started from, once `base` may be a later one"),
+  base: commitId,
   by: madeBySchema,
   commits: z.int(),
   ownHeads: z.array(z.string()).describe("The latest commits that helix made"),
@@ -66,21 +70,29 @@ export const pullMemorySchema = z.object({
   otherHead: optionalText.describe("The latest commit that someone else pushed"),
   modelRounds: z.int().describe("Rounds that called a model since a person last asked or pushed"),
   lastRound: optionalText.describe("The round that was entered last, so that none is counted twice"),
-  outdated: z.array(z.string()).describe("Approvals, and commits, from before an agent's last change"),
+  overtaken: z.int().optional().describe("Rounds in a row during which the branch has moved"),
+  rerun: z.object({ head: z.string(), checks: z.array(z.string()) }).optional().describe("What has been run again"),
   failure: optionalText.describe("A failure of the checks that a round could not mend"),
-  needs: optionalText,
+  needs: optionalText.describe("What helix could not do. It holds the merge back for as long as its cause is there"),
+  needsFor: needCauseSchema.optional(),
   health: healthSchema.optional().describe("Set once its merge has had a check run again, or has halted the fleet"),
   evidence: evidenceSchema.optional(),
 });
 
-export const pullStateSchema = pullReportSchema.omit({ needs: true, stage: true }).extend({
+const DERIVED = { needs: true, stage: true, mergeCommit: true, openedAt: true, waitingOn: true } as const;
+
+export const pullStateSchema = pullReportSchema.omit(DERIVED).extend({
+  ...pullFactsSchema.shape,
   forge: z.string(),
-  repo: z.string(),
+  repo: z.string().describe("Its present path"),
+  repoId: optionalText,
+  nodeId: optionalText,
   head: z.string(),
   baseBranch: z.string().describe("A person may change it, or rename the branch"),
   memory: pullMemorySchema,
   mergeCommit: optionalText,
-  inQueue: z.boolean().optional(),
+  openedAt: optionalText,
+  waitingOn: z.array(z.string()).optional(),
   assigned: z.boolean().describe("Its labels and reviewers have been set"),
   behind: z.boolean().describe("A rule requires its branch to be up to date, and it is not"),
   approvals: z.array(z.object({ id: z.string(), commit: optionalText })),
@@ -96,6 +108,7 @@ export type RoundResult = z.infer<typeof roundResultSchema>;
 export type RoundRequest = z.infer<typeof roundRequestSchema>;
 export type StepError = z.infer<typeof stepErrorSchema>;
 export type DeliveryOptions = z.infer<typeof deliveryOptionsSchema>;
+export type NeedCause = z.infer<typeof needCauseSchema>;
 export type PullMemory = z.infer<typeof pullMemorySchema>;
 export type PullState = z.infer<typeof pullStateSchema>;
 export type Health = z.infer<typeof healthSchema>;

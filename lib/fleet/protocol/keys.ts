@@ -97,11 +97,22 @@ export const FLEET_KEYS = {
 
 /** The keys inside `pr`. */
 export const PULL_KEYS = {
-  title: { type: "word", flag: "pr-title", value: "TEXT", help: "Its title (the commit's subject)" },
+  title: {
+    type: "word",
+    flag: "pr-title",
+    value: "TEXT",
+    help: "Its title (the commit's subject). It may use {{task}} and {{job}}",
+  },
   body: { type: "text", flag: "pr-body", value: "TEXT", help: "Its body. It may use {{task}}, {{answer}} and {{job}}" },
   labels: { type: "words", flag: "pr-label", value: "NAME", help: "Its labels" },
   reviewers: { type: "words", flag: "pr-reviewer", value: "LOGIN", help: "The people who are asked to review it" },
   draft: { type: "switch", flag: "pr-draft", help: "Open it as a draft" },
+  ignoreChecks: {
+    type: "words",
+    flag: "pr-ignore-check",
+    value: "GLOB",
+    help: "Checks that neither block it nor start a round, unless its base requires them",
+  },
   maxOpen: { type: "count", flag: "pr-max-open", value: "N", help: "How many may be open at once" },
 } as const satisfies Record<string, Key>;
 

@@ -5,6 +5,7 @@ import { requestSettings, settingsSchema } from "../../core/request.ts";
 import { duration, nonBlank, strict } from "../../core/schema.ts";
 import type { RunSettings } from "../../core/settings.ts";
 import { FLEET_KEYS, type Key, type KeyType, MERGE_KEYS, PULL_KEYS, STEP_KEYS } from "./keys.ts";
+import { unknownPlaceholder } from "./placeholders.ts";
 
 /** YAML reads 1.10 as a number and loses the zero, so a number is refused and not guessed at. */
 export const word = z.string({
@@ -50,7 +51,10 @@ function shapeOf<Table extends Record<string, Key>>(table: Table): ShapeOf<Table
 
 /** The keys of a whole fleet that are stored as the user wrote them. */
 export const fleetKeysSchema = z.object(shapeOf(FLEET_KEYS)).partial();
-export const pullOptionsSchema = strict(shapeOf(PULL_KEYS)).partial();
+export const pullOptionsSchema = strict(shapeOf(PULL_KEYS)).partial().superRefine((options, context) => {
+  const message = unknownPlaceholder(options);
+  if (message) context.addIssue({ code: "custom", message });
+});
 export const mergeKeysSchema = strict(shapeOf(MERGE_KEYS)).partial();
 const stepsSchema = z.object(shapeOf(STEP_KEYS)).partial();
 

@@ -16,7 +16,17 @@ export const madeBySchema = z.enum(["script", "agent", "both"]).describe("What d
 
 /** In the order in which they are shown. */
 export const pullStageSchema = z.enum(
-  ["merged", "ready", "waiting_for_checks", "waiting_for_review", "needs_sync", "needs_person", "closed"],
+  [
+    "merged",
+    "in_queue",
+    "ready",
+    "waiting_for_checks",
+    "waiting_for_review",
+    "needs_sync",
+    "held",
+    "needs_person",
+    "closed",
+  ],
 ).describe("What it waits for. With needs_sync it has a conflict, a failed check or a request that sync will act on");
 
 export const pullReportSchema = z.object({
@@ -29,8 +39,11 @@ export const pullReportSchema = z.object({
   conflicts: z.boolean(),
   needs: text.describe("Why helix has stopped, and a person must act"),
   stage: pullStageSchema,
-  refusal: text.describe("Why the forge refused to merge it, though it seemed ready"),
+  refusal: text.describe("Why the forge refused to merge it though it seemed ready, or why it counts as closed"),
+  waitingOn: z.array(z.string()).describe("The reviewers and teams who have been asked, and have not answered"),
+  openedAt: text,
   mergedAt: text,
+  mergeCommit: text.describe("The commit that landed"),
 }).meta({ id: "PullRequest" });
 
 export const waitingSchema = z.object({

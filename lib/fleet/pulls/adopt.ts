@@ -7,6 +7,7 @@ import { type MadeBy, madeBySchema } from "../protocol/report.ts";
 import type { Source } from "../repos/sources.ts";
 import { roundIdOf } from "./job-pull.ts";
 import { memoryIn } from "./memory.ts";
+import { followMove } from "./own.ts";
 import { stateOf } from "./read.ts";
 
 interface BranchOnForge {
@@ -35,9 +36,10 @@ export async function findOpened(context: FleetContext, job: Job, where: BranchO
 export async function recoverPull(context: FleetContext, job: Job): Promise<PullState | undefined> {
   const { log, forges, sources, usesForge } = context;
   const { name, delivery } = job;
+  if (delivery.is === "pull") followMove(context, job, delivery.pull.repo);
   if (delivery.is !== "pushed" || !usesForge) return pullOf(job);
   const found = forges.locate(await sources.remoteOf(job.plan));
-  if (!found?.site.token) return undefined;
+  if (!found?.site.hasCredentials) return undefined;
   const forge = await forges.connect(found.site);
   const pull = await findOpened(context, job, { forge, repo: found.repo, branch: delivery.branch.name });
   if (pull) {
@@ -52,7 +54,7 @@ export async function adoptPull(context: FleetContext, job: Job): Promise<boolea
   if (!usesForge) return false;
   const remote = await sources.remoteOf(job.plan);
   const found = opensPulls(context) ? forges.require(remote) : forges.locate(remote);
-  if (!found?.site.token || hasBegunHere(job)) return false;
+  if (!found?.site.hasCredentials || hasBegunHere(job)) return false;
   const forge = await forges.connect(found.site);
   // Its branch has a suffix only if the repository had several jobs, which may have changed since.
   const { branch: planned, dir, slug } = job.plan;
@@ -62,7 +64,10 @@ export async function adoptPull(context: FleetContext, job: Job): Promise<boolea
     const pull = pulls.find(({ state }) => state === "open") ?? pulls[0];
     if (!pull) continue;
     const pr = stateOf(found.site.name, pull, pull.memory);
-    log.record("job.adopted", { name: job.name, branch, baseBranch: pull.baseBranch, pr });
+    // Someone may have pointed it at another base, so its own word for that is not taken.
+    const baseBranch = job.plan.ref?.replace(/^origin\//, "") ??
+      (pull.state === "merged" ? pull.baseBranch : (await forge.getRepository(pull))?.defaultBranch ?? "");
+    log.record("job.adopted", { name: job.name, branch, baseBranch, pr });
     return true;
   }
   return false;
@@ -93,11 +98,11 @@ export async function adoptBranch(context: FleetContext, job: Job, source: Sourc
  */
 export function jobTrailer(
   context: FleetContext,
-  { plan: { dir, ref, steps: { task, script, verify } } }: Job,
+  { plan: { dir, ref, steps: { task, script, verify, test, judge } } }: Job,
   { tree, base, by = "agent" }: { tree: string; base: string; by?: MadeBy },
 ): string | undefined {
   if (!opensPulls(context)) return undefined;
-  const facts = [context.log.id, dir, ref, task, script, verify, tree, base, by];
+  const facts = [context.log.id, dir, ref, task, script, verify, tree, base, by, ...test || judge ? [test, judge] : []];
   return `Helix-Job: ${Bun.SHA256.hash(JSON.stringify(facts), "hex").slice(0, 20)}`;
 }
 

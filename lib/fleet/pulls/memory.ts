@@ -1,8 +1,12 @@
 // What helix remembers of a pull request, kept as a hidden comment at the start of its body, and of its own answers.
-// The forge so holds all that a fresh machine needs. Everything here is pure.
+// The forge so holds all that a fresh machine needs. It may hold a merge back, and never makes an approval count.
+// Everything here is pure.
 import * as z from "zod";
 import { attempt } from "../../util/errors.ts";
-import type { Round } from "../job/job.ts";
+import { NOTHING_RAN } from "../job/evidence.ts";
+import type { CommittedRound, Round } from "../job/job.ts";
+import type { Note } from "../job/pull-needs.ts";
+import type { Evidence } from "../protocol/evidence.ts";
 import { type PullMemory, pullMemorySchema } from "../protocol/job.ts";
 
 /** A model's words cannot hold one, since `fenced` breaks it. */
@@ -36,28 +40,64 @@ export function answeredIn(comment: string): string[] {
   return answerSchema.safeParse(markedValue(comment)).data?.answers ?? [];
 }
 
-/** Takes note of the branch's newest commit. A person's push gives helix a fresh count of rounds. */
-export function afterPush(memory: PullMemory, head: string): PullMemory {
-  if (memory.ownHeads.includes(head) || memory.otherHead === head) return memory;
-  return { ...memory, otherHead: head, modelRounds: 0, failure: undefined, needs: undefined };
+/** Tells whether someone else has pushed a commit that the memory does not know of. */
+export function isNewHead({ ownHeads, otherHead }: PullMemory, head: string): boolean {
+  return !ownHeads.includes(head) && otherHead !== head;
 }
 
-/** Enters a round that has ended, well or not. `approvals` are those that exist before its commit is pushed. */
-export function afterRound(before: PullMemory, round: Round, approvals: string[], needs?: string): PullMemory {
-  const { start, result, request: { cause, requests, failure, withoutModel } } = round;
+/** Takes note of the branch's newest commit. Only a person's push gives helix a fresh count of rounds. */
+export function afterPush(memory: PullMemory, head: string, isByPerson = false): PullMemory {
+  if (!isNewHead(memory, head)) return memory;
+  const pushed = { ...memory, otherHead: head };
+  return isByPerson
+    ? { ...pushed, modelRounds: 0, overtaken: undefined, needs: undefined, needsFor: undefined }
+    : pushed;
+}
+
+/** Counts a round that has ended, well or not, and has pushed nothing. `need` says why a person must now act. */
+export function afterRound(before: PullMemory, { start, result, request }: Round, need?: Note): PullMemory {
+  const { cause, requests, failure, withoutModel } = request;
   const memory = start ? afterPush(before, start.commit) : before;
   const calledModel = result ? result.by !== undefined : !withoutModel;
-  const wasAsked = cause === "revise" || Boolean(requests?.length);
-  const counted = { ...memory, modelRounds: (wasAsked ? 0 : memory.modelRounds) + Number(calledModel), needs };
-  if (!start || !result?.commit) return { ...counted, failure: failure ?? memory.failure };
-  const outdated = calledModel ? [...approvals, ...memory.ownHeads, start.commit] : memory.outdated;
+  const wasAsked = cause !== "sync" || Boolean(requests?.length);
   return {
-    ...counted,
-    base: start.merge ?? memory.base,
-    by: calledModel && memory.by === "script" ? "both" : memory.by,
-    commits: memory.commits + 1,
-    ownHeads: [...memory.ownHeads, result.commit].slice(-KEPT),
-    actedOn: requests,
-    outdated: [...new Set(outdated)],
+    ...memory,
+    modelRounds: (wasAsked ? 0 : memory.modelRounds) + Number(calledModel),
+    failure: failure ?? memory.failure,
+    needs: need?.why,
+    needsFor: need?.cause,
+    overtaken: undefined,
   };
+}
+
+/** Counts a round during which the branch moved to `tip`. That may be the agent's doing, so it gives no fresh count. */
+export function afterOvertaken(memory: PullMemory, round: Round, tip: string): PullMemory {
+  return {
+    ...afterPush(afterRound(memory, round), tip),
+    failure: memory.failure,
+    overtaken: (memory.overtaken ?? 0) + 1,
+  };
+}
+
+/** Enters a round's commit, which is about to be pushed. */
+export function afterCommit(memory: PullMemory, { start, result, request }: CommittedRound): PullMemory {
+  const { commit, by, findings } = result;
+  const checked = commit ?? (findings && start.commit);
+  const evidence = checked ? briefly({ ...findings ?? NOTHING_RAN, commit: checked }) : memory.evidence;
+  if (!commit) return { ...memory, evidence };
+  return {
+    ...memory,
+    evidence,
+    start: memory.start ?? memory.base,
+    base: start.merge ?? memory.base,
+    by: by && memory.by === "script" ? "both" : memory.by,
+    commits: memory.commits + 1,
+    ownHeads: [...memory.ownHeads, commit].slice(-KEPT),
+    actedOn: request.requests,
+  };
+}
+
+/** A body has little room, and a flag can name thousands of files. */
+export function briefly(evidence: Evidence): Evidence {
+  return { ...evidence, flags: evidence.flags.map((flag) => ({ ...flag, paths: flag.paths.slice(0, KEPT) })) };
 }

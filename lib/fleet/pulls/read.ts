@@ -1,153 +1,151 @@
-// Reads what a forge says of a job's pull request. It changes nothing there, and stores nothing here.
-import { Failure } from "../../core/errors.ts";
-import {
-  ASKS_HELIX,
-  type Author,
-  type Check,
-  type Comment,
-  type Forge,
-  type PullRequest,
-  type Review,
-} from "../../forge/forge.ts";
-import { wouldConflict } from "../../git/merge.ts";
+// Reads the facts of a job's pull request, from its forge and from git. It changes nothing there, and stores nothing
+// here. One that nothing has happened to costs no git, and no request but for itself and its checks.
+import { PullRequestGone } from "../../forge/error.ts";
+import type { Check, Forge, PullRequest } from "../../forge/forge.ts";
 import type { FleetServices } from "../context.ts";
+import { type Job, wantedDelivery } from "../job/job.ts";
+import { withoutLapsedNote } from "../job/pull-needs.ts";
 import type { PullMemory, PullState } from "../protocol/job.ts";
-import type { Located } from "../repos/sources.ts";
-import { afterPush, answeredIn, memoryIn } from "./memory.ts";
-import type { Request } from "./text.ts";
+import { readChecks } from "./checks.ts";
+import { isWriter, type OpenRequest, readDiscussion } from "./discussion.ts";
+import { History } from "./history.ts";
+import { afterPush, isNewHead, memoryIn } from "./memory.ts";
+import { findPull } from "./own.ts";
+
+/** Gitea marks no account as a bot, and a bot may push with a person's token. */
+const BOT_NAME = /\[bot\]|\b(bot|dependabot|renovate)\b/i;
 
 export interface Observation {
+  pr: PullState;
+  /** A `quick` one may be minutes old, and may have skipped the reviews. Nothing is written or merged on it. */
+  depth: "quick" | "full";
+  /** Only for one that is open, and helix's own. */
+  open?: OpenPull;
+}
+
+export interface OpenPull {
   forge: Forge;
   pull: PullRequest;
-  pr: PullState;
-  depth: "quick" | "full";
+  /** The failed checks that a round may mend. */
   failed: Check[];
-  /** The unanswered requests, each of which reads its line comments only when it is called. */
-  requests: (() => Promise<Request>)[];
+  requests: OpenRequest[];
 }
 
 /** Returns the state of a pull request of which nothing more has been read. */
 export function stateOf(forge: string, pull: PullRequest, memory: PullMemory): PullState {
-  const { repo, number, url, state, draft, head, baseBranch, mergedAt = null } = pull;
   const unread = { checks: "none", review: "none", conflicts: false, behind: false, refusal: null } as const;
-  const known = { forge, repo, number, url, state, draft, head, baseBranch, mergedAt, memory };
-  return { ...known, ...unread, approvals: [], requests: [], assigned: true };
+  return { forge, ...headlineOf(pull), ...unread, memory, approvals: [], requests: [], assigned: true };
 }
 
-/** Returns the newer of the forge's memory and this machine's. A person may have edited the forge's away. */
+function headlineOf(pull: PullRequest) {
+  const { repo, repoId, nodeId, number, url, state, draft, head, baseBranch, mergedAt = null, mergeCommit } = pull;
+  const where = { repo, repoId, nodeId, number, url, head, baseBranch };
+  return { ...where, state, draft, mergedAt, mergeCommit, openedAt: pull.createdAt, queue: pull.queue?.is };
+}
+
+/** Returns the newer of the forge's memory and this machine's. A person may have saved an old copy over the forge's. */
 export function newestMemory(pull: PullRequest, known: PullMemory): PullMemory {
   const there = memoryIn(pull.body);
   return there?.fleet === known.fleet && there.revision > known.revision ? there : known;
 }
 
-/** With `fully`, reviews and comments are read even if the forge says that nothing has happened. */
 export async function readPull(
   services: FleetServices,
-  job: Located,
-  known: PullState,
+  job: Job,
+  stored: PullState,
   fully = false,
 ): Promise<Observation> {
-  const forge = await services.forges.connect(services.forges.named(known.forge));
-  const first = await forge.getPullRequest(known.repo, known.number);
+  const known = { ...stored, error: undefined, doubt: undefined };
+  const found = await findPull(services, job, known, { quick: !fully }).catch((error) => {
+    if (!(error instanceof PullRequestGone)) throw error;
+  });
+  if (!found) return ended({ ...known, state: "closed" }, "It or its repository is deleted, or hidden from helix.");
+  const { forge, pull: first, isOwn } = found;
+  if (!isOwn) return { pr: { ...known, doubt: "not_own", activity: undefined }, depth: "full" };
+  const headline = { ...known, ...headlineOf(first) };
+  if (first.state !== "open") return ended(headline, null);
+  if (first.archived) return ended({ ...headline, state: "closed" }, "Its repository is archived.");
   // GitHub and GitLab look for conflicts only once they are asked. Where the base is known, git answers sooner.
   const pull = first.baseHead ? first : await forge.awaitMergeability(first);
-  const { url, state, draft, head, baseBranch, mergedAt = null, activity } = pull;
-  const refusal = state === "open" && head === known.head && activity === known.activity ? known.refusal : null;
-  const base = { ...known, url, state, draft, head, baseBranch, mergedAt, refusal, error: undefined };
-  if (state !== "open") {
-    return { forge, pull, pr: { ...base, conflicts: false, requests: [] }, depth: "full", failed: [], requests: [] };
-  }
+  if (pull.state !== "open") return ended({ ...known, ...headlineOf(pull) }, null);
+  return await readOpen(services, job, { forge, pull, known, fully });
+}
 
-  const checks = await forge.listChecks(pull);
-  const isQuiet = !fully && activity !== undefined && activity === known.activity && !known.requests.length;
+function ended(pr: PullState, refusal: string | null): Observation {
+  const cleared = { conflicts: false, requests: [], waitingOn: [], queue: undefined, activity: undefined };
+  return { pr: { ...pr, ...cleared, refusal }, depth: "full" };
+}
+
+interface Reading {
+  forge: Forge;
+  pull: PullRequest;
+  known: PullState;
+  fully: boolean;
+}
+
+async function readOpen({ sources }: FleetServices, job: Job, reading: Reading): Promise<Observation> {
+  const { forge, pull, known, fully } = reading;
+  const { head, baseBranch, activity } = pull;
+  const history = new History(sources, job, forge, pull);
+  const isAsBefore = head === known.head && baseBranch === known.baseBranch && activity === known.activity;
+  const isQuiet = !fully && isAsBefore && activity !== undefined && !known.requests.length;
   const { requests, ...discussion } = isQuiet ? { requests: [] } : await readDiscussion(forge, pull);
-  const failed = checks.filter(({ state }) => state === "failed");
-  const pr = {
-    ...base,
+  const rules = isQuiet && known.rules && !isHeldByRules(known) ? known.rules : await readRules(forge, pull);
+  const { failed, ...checks } = await readChecks({
+    forge,
+    pull,
+    known,
+    required: rules.requiredChecks,
+    ignored: wantedDelivery(job).pr?.ignoreChecks ?? [],
+    quick: !fully,
+    baseHead: () => history.baseHead(),
+  });
+  const pr: PullState = {
+    ...known,
+    ...headlineOf(pull),
     ...discussion,
-    ...await findConflicts(services, job, pull, known),
-    memory: afterPush(newestMemory(pull, known.memory), head),
-    checks: summarise(checks),
-    failure: failed.length ? failureOf(head, failed) : undefined,
+    ...checks,
+    rules,
+    activity,
+    doubt: memoryIn(pull.body)?.fleet === known.memory.fleet ? undefined : "no_record",
+    memory: await memoryAfterPush(job, reading, history),
+    requests: requests.map(({ id }) => id),
+    refusal: isAsBefore && known.state === "open" && known.refusal !== known.blocked ? known.refusal : null,
     // Gitea tells of this only by refusing a merge, so what was learnt holds until the branch moves.
     behind: pull.mergeability === "behind" || known.behind && known.head === head,
-    requests: requests.map(({ id }) => id),
-    activity,
   };
-  return { forge, pull, pr, depth: fully ? "full" : "quick", failed, requests: requests.map(({ read }) => read) };
+  pr.blocked = pull.blocked ?? whyRulesBlock(pr);
+  if (known.refusal === pr.blocked) pr.refusal = known.refusal;
+  Object.assign(pr, await history.conflicts(known));
+  const seemsReady = pr.checks === "passed" && pr.approvals.length > 0 && pull.baseHead !== undefined;
+  pr.base = await history.base(pr, fully || seemsReady);
+  pr.sameChange = await history.sameChange(pr, pr.base?.commit !== known.base?.commit);
+  return { pr: withoutLapsedNote(pr), depth: fully ? "full" : "quick", open: { forge, pull, failed, requests } };
 }
 
-/** Identifies a failure of the checks. A check that is run again and fails again is another. */
-function failureOf(head: string, failed: Check[]): string {
-  return Bun.SHA256.hash([head, ...failed.map(({ id }) => id).sort()].join(" "), "hex").slice(0, 16);
+async function readRules(forge: Forge, pull: PullRequest): Promise<NonNullable<PullState["rules"]>> {
+  const { requiredChecks, requiredApprovals, mayMerge, methods } = await forge.getRules(pull);
+  return { requiredChecks, requiredApprovals, mayMerge, methods };
 }
 
-function summarise(checks: Check[]): PullState["checks"] {
-  return (["failed", "pending", "passed"] as const).find((state) => checks.some((check) => check.state === state)) ??
-    "none";
+/** Nothing on a pull request shows that a rule has been lifted, so the rules are read while they are what it waits for. */
+function isHeldByRules({ blocked, refusal, approvals, troubles = [] }: PullState): boolean {
+  return Boolean(blocked && (refusal || approvals.length)) || troubles.some(({ is }) => is === "missing");
 }
 
-interface Discussion extends Pick<PullState, "review" | "approvals"> {
-  requests: { id: string; read(): Promise<Request> }[];
+function whyRulesBlock({ rules, approvals }: PullState): string | undefined {
+  if (!rules) return undefined;
+  if (!rules.mayMerge) return "Branch protection does not let helix's account merge.";
+  return approvals.length < rules.requiredApprovals ? "Branch protection requires more approvals." : undefined;
 }
 
-/** Only people who can write to the repository count. Nothing that anyone else wrote leaves this function. */
-async function readDiscussion(forge: Forge, pull: PullRequest): Promise<Discussion> {
-  const counts = async ({ login, isBot }: Author): Promise<boolean> => !isBot && await forge.canWrite(pull.repo, login);
-  const comments = await forge.listComments(pull);
-  const answered = await answeredAmong(forge, comments);
-  const reviews: Review[] = [];
-  for (const review of await forge.listReviews(pull)) if (await counts(review.author)) reviews.push(review);
-  const latest = new Map(reviews.map((review) => [review.author.login, review]));
-
-  const requests: Discussion["requests"] = [];
-  for (const [at, review] of reviews.entries()) {
-    const { author: { login: author }, body: text, verdict } = review;
-    const id = `review:${review.id}`;
-    const isWithdrawn = reviews.slice(at).some((later) =>
-      later.author.login === author && later.verdict === "approved"
-    );
-    if (verdict !== "changes_requested" || isWithdrawn || answered.has(id)) continue;
-    requests.push({ id, read: async () => ({ id, author, text, lines: await forge.listLineComments(pull, review) }) });
-  }
-  for (const { id: number, author, body } of comments) {
-    const id = `comment:${number}`;
-    if (!ASKS_HELIX.test(body) || answered.has(id) || !await counts(author)) continue;
-    const request = { id, author: author.login, text: body.replace(ASKS_HELIX, "").trim(), lines: [] };
-    requests.push({ id, read: () => Promise.resolve(request) });
-  }
-
-  const { approved = [], changes_requested } = Object.groupBy(latest.values(), ({ verdict }) => verdict);
-  const review = changes_requested ? "changes_requested" : approved.length ? "approved" : "none";
-  return { review, approvals: approved.map(({ id, commit }) => ({ id, commit })), requests };
-}
-
-/** Returns the requests that helix's own comments say they answer. */
-export async function answeredAmong(forge: Forge, comments: Comment[]): Promise<Set<string>> {
-  const account = await forge.account();
-  return new Set(comments.filter(({ author }) => author.login === account).flatMap(({ body }) => answeredIn(body)));
-}
-
-/** A forge may say "conflicts" while it is still looking, and says nothing of a draft, so git has the last word. */
-async function findConflicts(
-  { sources }: FleetServices,
-  job: Located,
-  pull: PullRequest,
-  known: PullState,
-): Promise<Pick<PullState, "conflicts" | "compared">> {
-  const { mergeability, head, baseHead } = pull;
-  const compared = `${head} ${baseHead ?? mergeability}`;
-  const holdsBase = head === known.memory.ownHeads.at(-1) && baseHead === known.memory.base;
-  if (holdsBase || mergeability === "clean" || mergeability === "behind") {
-    return { conflicts: false, compared: undefined };
-  }
-  if (compared === known.compared && (baseHead || known.conflicts)) return { conflicts: known.conflicts, compared };
-
-  const [ours, theirs] = [await sources.fetchTip(job, pull.branch), await sources.fetchTip(job, pull.baseBranch)];
-  if (!ours || !theirs) {
-    throw new Failure("branch_missing", `${ours ? pull.baseBranch : pull.branch} is not on origin.`);
-  }
-  const source = await sources.open(job);
-  await sources.relate(source, ours, theirs);
-  return { conflicts: await wouldConflict(source.git, ours, theirs) ?? mergeability === "conflicts", compared };
+/** Who has pushed is asked only if that would let helix go on. What comes in mid-round may be the agent's own push. */
+async function memoryAfterPush({ work }: Job, { forge, pull, known }: Reading, history: History): Promise<PullMemory> {
+  const memory = newestMemory(pull, known.memory);
+  if (!isNewHead(memory, pull.head)) return memory;
+  const matters = (memory.modelRounds > 0 || memory.needs !== undefined) && work.is !== "open";
+  const pusher = matters && await forge.pusherOf(pull);
+  const isByPerson = pusher && pusher.login !== pull.author && await isWriter(forge, pull, pusher) &&
+    !BOT_NAME.test(`${pusher.login} ${await history.makersOfHead()}`);
+  return afterPush(memory, pull.head, Boolean(isByPerson));
 }

@@ -2,18 +2,12 @@
 import type { Check, LineComment } from "../../forge/forge.ts";
 import { block } from "../../project/prompt-blocks.ts";
 import { clip } from "../../util/text.ts";
-import { type Job, taskOf } from "../job/job.ts";
+import type { PersonNeed } from "../job/pull-needs.ts";
 
 /** A forge takes about 65,000 characters in a body or a comment. */
-const MAX_PART_CHARS = 20_000;
+export const MAX_PART_CHARS = 20_000;
 const MAX_LOG_CHARS = 8000;
 const MAX_LINE_COMMENTS = 100;
-
-const DONE_BY = {
-  agent: "An agent made this change.",
-  script: "A script made this change. No model has looked at it.",
-  both: "A script began this change, and an agent finished it.",
-};
 
 /** A review or comment in which a person asks for something. */
 export interface Request {
@@ -31,39 +25,23 @@ export function fenced(text: string): string {
   return `\`\`\`text\n${inert}\n\`\`\``;
 }
 
-export function pullBody(template: string | undefined, job: Job): string {
-  const { name, plan: { steps }, summary: { text, by = "agent" } } = job;
-  const task = clip(taskOf(job) ?? "", MAX_PART_CHARS);
-  const answer = text?.trim() ? fenced(text) : "";
-  if (template) {
-    const values: Record<string, string> = { task, job: name, answer: answer && `\n\n${answer}\n\n` };
-    return template.replace(/\{\{\s*(task|answer|job)\s*\}\}/g, (_, key) => values[key]!);
-  }
-  return [
-    task,
-    DONE_BY[by],
-    answer && `The agent's answer:\n\n${answer}`,
-    steps.verify ? `This check passed:\n\n${fenced(steps.verify)}` : "No check was run.",
-    "To ask for a change, request changes in a review, or write a comment that starts with `/helix`.",
-  ].filter(Boolean).join("\n\n");
-}
-
 export function answerComment(text: string | undefined, commit: string | null): string {
   const outcome = commit ? `helix has pushed ${commit}.` : "helix has changed nothing.";
   return text?.trim() ? `${outcome} The agent's answer:\n\n${fenced(text)}` : outcome;
 }
 
-export function failureComment(reason: string): string {
-  return `helix could not do this, and has pushed nothing. Ask again to give it another try.\n\n${fenced(reason)}`;
+/** The reason may quote a check's name or a command's output. */
+export function needComment({ why, remedy }: PersonNeed, answersRequest: boolean): string {
+  const opening = answersRequest ? "helix could not do this, and has pushed nothing." : "This needs a person.";
+  return [opening, fenced(why), remedy].join("\n\n");
 }
 
-export function refusalComment(needs: string, remedy: string): string {
-  return `helix cannot do this. ${needs} ${remedy}`;
-}
+export const EMPTY_COMMENT =
+  "helix closes this, since after its last round nothing is left that the base does not have.";
 
 export function describeRequests(requests: Request[]): string {
   const blocks = requests.flatMap(({ author, text, lines }) => [
-    block("review_comment", { author }, clip(text, MAX_PART_CHARS)),
+    ...text || !lines.length ? [block("review_comment", { author }, clip(text, MAX_PART_CHARS))] : [],
     ...lines.slice(0, MAX_LINE_COMMENTS).map(({ path, line, body }) =>
       block("review_comment", { author, path, ...line && { line: String(line) } }, clip(body, MAX_LOG_CHARS))
     ),

@@ -4,6 +4,7 @@ import { oneLine } from "../../util/text.ts";
 import { failureGroups } from "./failures.ts";
 import type { Report } from "../protocol/report.ts";
 import { fenced } from "../pulls/text.ts";
+import { pullsByReviewer } from "./reviewers.ts";
 import { STAGE_NAMES } from "./stages.ts";
 import { answersOf, countJobs, describeCounts, describePulls, describeRollout, pullsByStage } from "./report.ts";
 
@@ -47,7 +48,11 @@ function pullSections(report: Report): string[] {
     )
       .join("\n"),
   ]);
-  return sections.length ? ["## Pull requests", `${describePulls(report)}.`, ...sections, "## Jobs"] : [];
+  const reviewers = pullsByReviewer(report).flatMap(([reviewer, pulls]) => [
+    `### Waiting on ${escape(reviewer)}`,
+    pulls.map(({ name, pr, age }) => `- ${link(`${name} #${pr.number}`, pr.url)}${age && `: ${age}`}`).join("\n"),
+  ]);
+  return sections.length ? ["## Pull requests", `${describePulls(report)}.`, ...sections, ...reviewers, "## Jobs"] : [];
 }
 
 function link(text: string, address: string): string {

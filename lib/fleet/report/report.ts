@@ -11,6 +11,7 @@ import { evidenceOf, proofOf } from "../job/evidence.ts";
 import { fleetUsage, usageOf } from "../job/fleet.ts";
 import { changeOf, isInFirstRound, isPushed, type Job, pullOf, roundOf, statusOf, taskOf } from "../job/job.ts";
 import { type Pace, paceOf } from "../job/pace.ts";
+import { needOf } from "../job/pull-needs.ts";
 import { fleetIds, readFleet, type StoredFleet } from "../log.ts";
 import type { PullState } from "../protocol/job.ts";
 import { FLEET_KEYS, pickKeys } from "../protocol/keys.ts";
@@ -91,8 +92,10 @@ export function jobReportOf(job: Job, pace: Pace): JobReport {
 function pullReportOf(job: Job, pull: PullState, wait: Wait | undefined): PullReport {
   const { number, url, state, draft, checks, review, conflicts, refusal, mergedAt } = pull;
   const stage = state === "open" ? stageOf(wait) : state;
-  const needs = stage === "needs_person" && (pull.memory.needs ?? (isHeld(job) && wait?.message)) || null;
-  return { number, url, state, draft, checks, review, conflicts, needs, stage, refusal, mergedAt };
+  const needs = stage === "needs_person" && (needOf(job, pull)?.why ?? (isHeld(job) && wait?.message)) || null;
+  const { waitingOn = [], openedAt = null, mergeCommit = null } = pull;
+  const judged = { checks, review, conflicts, needs, stage, refusal, waitingOn };
+  return { number, url, state, draft, ...judged, openedAt, mergedAt, mergeCommit };
 }
 
 function stageOf(wait: Wait | undefined): PullStage {

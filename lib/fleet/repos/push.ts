@@ -7,7 +7,7 @@ import type { Located, Sources } from "./sources.ts";
 
 const PUSH = ["-c", "remote.origin.mirror=false", "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"];
 
-interface Access {
+export interface Access {
   sources: Sources;
   remotes: Remotes;
 }
@@ -63,6 +63,21 @@ export function moveRemoteBranch(
   const ref = `refs/heads/${branch}`;
   const push = [...PUSH, `--force-with-lease=${ref}:${from ?? ""}`, "origin", `${to}:${ref}`];
   return send(access, job, (git) => git.text(push));
+}
+
+/** Asks origin whether it would let this machine push, and sends nothing. Returns git's words if that fails. */
+export async function tryPush(
+  access: Access,
+  job: Located,
+  branch: string,
+  commit: string,
+): Promise<string | undefined> {
+  try {
+    await send(access, job, (git) => git.text([...PUSH, "--dry-run", "origin", `${commit}:refs/heads/${branch}`]));
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return error.message;
+  }
 }
 
 async function send({ sources, remotes }: Access, job: Located, work: (git: Git) => Promise<unknown>): Promise<void> {

@@ -63,6 +63,7 @@ interface RemoteHeads {
 export class Sources {
   readonly #opened = new Map<string, Promise<Source>>();
   readonly #heads = new Map<Source, Promise<RemoteHeads>>();
+  readonly #moved = new Map<string, string>();
   readonly #fetches = new KeyedMutex<Source>();
 
   constructor(private readonly options: SourcesOptions) {}
@@ -87,13 +88,13 @@ export class Sources {
   async requireFree(source: Source, branch: string, own?: string): Promise<void> {
     const listing = await source.git.text(["for-each-ref", "--format=%(objectname)%09%(refname)", "refs/heads"]);
     refuseClash(branchesIn(listing), branch, own, `in ${source.git.dir}`);
-    refuseClash((await this.#headsOf(source)).branches, branch, own, "on origin");
+    refuseClash((await this.headsOf(source)).branches, branch, own, "on origin");
   }
 
   /** Returns the commit at `ref`, else the newest of origin's default branch, else HEAD. */
   async baseOf(source: Source, ref: string | undefined): Promise<{ base: string; baseBranch?: string }> {
     const { git, remote, isCopy, depth } = source;
-    const { branches, defaultBranch } = await this.#headsOf(source);
+    const { branches, defaultBranch } = await this.headsOf(source);
     const baseBranch = ref ? ref.replace(/^origin\//, "") : defaultBranch;
     const tip = branches.get(baseBranch ?? "");
     const own = ref && !ref.startsWith("origin/") && !(tip && isCopy) && await git.commitOf(ref);
@@ -114,9 +115,9 @@ export class Sources {
 
   /** Asks `origin` where a branch is now, without cloning. Returns nothing if it has no such branch. */
   async tipOf(job: Located, branch: string): Promise<string | undefined> {
-    const { runtime, remotes, signal } = this.options;
+    const { runtime, remotes } = this.options;
     const [git, remote] = isUrl(job.repo)
-      ? [runtime.git(runtime.host.home, signal), job.repo]
+      ? [this.#gitFor(job, runtime.host.home), job.repo]
       : [(await this.open(job)).git, "origin"];
     const list = (git: Git): Promise<string> => git.text(["ls-remote", "--", remote, `refs/heads/${branch}`]);
     return branchesIn(await remotes.read(await this.remoteOf(job) ?? "", git, list)).get(branch);
@@ -139,13 +140,39 @@ export class Sources {
   /** Fetches the rest of a shallow source's history, if these two commits have no common ancestor without it. */
   async relate(source: Source, first: string, second: string): Promise<void> {
     if (!await isShallow(source.git) || await source.git.maybe(["merge-base", first, second])) return;
-    await this.#fetch(source, ["--unshallow", "origin", first, second]);
+    await this.deepen(source, first, second);
+  }
+
+  /** Fetches the rest of a shallow source's history. */
+  async deepen(source: Source, ...commits: string[]): Promise<void> {
+    if (await isShallow(source.git)) await this.#fetch(source, ["--unshallow", "origin", ...commits]);
+  }
+
+  /** Tells whether a commit that has been fetched descends from another. */
+  async holds(job: Located, tip: string, commit: string): Promise<boolean> {
+    const source = await this.open(job);
+    if (await source.git.isAncestor(commit, tip)) return true;
+    await this.deepen(source, tip);
+    return await source.git.isAncestor(commit, tip);
+  }
+
+  /** From now on, git reaches a job's URL at the address that its repository has moved to. */
+  follow({ repo }: Located, address: string): void {
+    if (this.#moved.get(repo) === address) return;
+    this.#moved.set(repo, address);
+    this.#opened.delete(repo);
+  }
+
+  #gitFor({ repo }: Located, path: string): Git {
+    const git = this.options.runtime.git(path, this.options.signal);
+    const address = this.#moved.get(repo);
+    return address ? git.withConfig([[`url.${address}.insteadOf`, repo]]) : git;
   }
 
   async #open(job: Located): Promise<Source> {
-    const { runtime, remotes, folder, signal } = this.options;
+    const { remotes, folder } = this.options;
     const path = pathIn(folder, job);
-    const git = runtime.git(path, signal);
+    const git = this.#gitFor(job, path);
     // A registered project's clone is shared with other work, so it is an ordinary one.
     const clone = job.checkout ? {} : { withoutFiles: true, depth: this.options.depth };
     const isCopy = isUrl(job.repo);
@@ -178,7 +205,7 @@ export class Sources {
     return this.#fetches.run(source, () => this.options.remotes.read(source.remote!, source.git, fetch));
   }
 
-  #headsOf(source: Source): Promise<RemoteHeads> {
+  headsOf(source: Source): Promise<RemoteHeads> {
     return this.#heads.getOrInsertComputed(source, async () => {
       const list = (git: Git): Promise<string> => git.text(["ls-remote", "--symref", "origin", "HEAD", "refs/heads/*"]);
       const listing = source.remote ? await this.options.remotes.read(source.remote, source.git, list) : "";

@@ -27,7 +27,10 @@ const PUSHED = [...CHANGED, ["job.pushed"]];
 const opened = (...changes) => [...PUSHED, ["pull.updated", { pr: pull(...changes) }]];
 const REVISE = ["round.started", { cause: "revise", message: "More.", subject: "More." }];
 const MEND = ["round.started", { cause: "sync", subject: "Mend", head: "c1", failure: "x" }];
-const RED = { checks: "failed", failure: "x" };
+const RED = { checks: "failed", failure: "x", troubles: [{ name: "ci", is: "failed" }] };
+const RERUN = { rerun: { head: "c1", checks: ["ci"] } };
+const STUCK = { ...RERUN, failure: "x", needs: "Stuck.", needsFor: "checks" };
+const TOLD = { ...RED, told: ["needs:checks:c1"] };
 const DELIVER = ["delivery.requested", { options: {} }];
 const published = (state) => ["job.published", { published: { command: "tell", state } }];
 const failed = (code, more) => ["delivery.failed", { error: { code, message: code, ...more } }];
@@ -129,11 +132,27 @@ const CASES = {
     ["sync", opened({ conflicts: true }), SEEN, "startRound"],
     ["sync", opened({ behind: true }), SEEN, "startRound"],
     ["sync", opened({ behind: true, approvals: [] }), SEEN, "waiting_for_review"],
-    ["sync", opened(RED), SEEN, "startRound"],
-    ["sync", opened(RED), { ...SEEN, task: undefined, script: "true" }, "askPerson"],
-    ["sync", opened(RED, { modelRounds: 3 }), SEEN, "askPerson"],
+    ["sync", opened(RED), { seen: "quick" }, "observe"],
+    ["sync", opened(RED), SEEN, "rerunChecks"],
+    ["sync", opened(RED, RERUN), SEEN, "startRound"],
+    ["sync", opened({ ...RED, conflicts: true }), SEEN, "startRound"],
+    ["sync", opened(RED, RERUN), { ...SEEN, task: undefined, script: "true" }, "askPerson"],
+    ["sync", opened(RED, { ...RERUN, modelRounds: 3 }), SEEN, "askPerson"],
     ["sync", opened(RED, { failure: "x" }), SEEN, "askPerson"],
-    ["sync", opened(RED, { needs: "Stuck." }), SEEN, "needs_person"],
+    ["sync", opened(RED, STUCK), { ...SEEN, taken: ["work", "finish"] }, "askPerson"],
+    ["sync", opened(TOLD, STUCK), { seen: "quick" }, "needs_person"],
+    ["sync --merge", opened({ doubt: "not_own", requests: ["q"] }), SEEN, "needs_person"],
+    ["sync --merge", opened({ doubt: "no_record", conflicts: true }), SEEN, "askPerson"],
+    ["sync --merge", opened({ heldBy: "alice", ...RED, requests: ["q"] }), SEEN, "held"],
+    ["sync", [...opened({ ...RED, heldBy: "alice" }), MEND], SEEN, "held"],
+    ["sync --merge", opened({ queue: "queued", behind: true }), SEEN, "in_queue"],
+    ["sync", opened({ queue: "queued", heldBy: "alice" }), SEEN, "leaveQueue"],
+    ["revise", [...opened({ queue: "queued" }), REVISE], {}, "leaveQueue"],
+    ["status", opened({ blocked: "No." }), {}, "waiting_for_review"],
+    ["sync --merge", opened({ blocked: "No.", refusal: "No." }), { seen: "quick" }, "waiting_for_review"],
+    ["sync --merge", opened({ needsRebase: "c1" }), SEEN, "merge"],
+    ["sync --merge", opened({ needsRebase: "c1" }), { ...SEEN, taken: ["merge"] }, "askPerson"],
+    ["sync --merge", [...opened(), MEND, ["round.stopped", stop("gave_up")]], SEEN, "dropRound"],
     ["sync", opened({ requests: ["q"] }, { needs: "Stuck.", modelRounds: 3 }), SEEN, "startRound"],
     ["sync", opened({ requests: ["q"] }, { actedOn: ["q"] }), SEEN, "answerPushed"],
     ["sync", [...opened(RED), MEND], SEEN, "work"],
@@ -141,7 +160,7 @@ const CASES = {
     ["sync", [...opened({ ...RED, head: "theirs" }), MEND], SEEN, "dropRound"],
     ["sync", [...opened(RED), MEND, ["round.stopped", stop("auth")]], SEEN, "retryRound"],
     ["sync", [...opened(RED), MEND, ["round.stopped", stop("gave_up")]], SEEN, "giveUp"],
-    ["sync", [...opened(RED, { needs: "Stuck." }), MEND, ["round.stopped", stop("gave_up")]], SEEN, "needs_person"],
+    ["sync", [...opened(TOLD, STUCK), MEND, ["round.stopped", stop("gave_up")]], SEEN, "needs_person"],
   ],
 };
 

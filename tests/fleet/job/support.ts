@@ -47,7 +47,6 @@ export function pull(changes = {}, memory = {}) {
       commits: 1,
       ownHeads: ["c1"],
       modelRounds: 0,
-      outdated: [],
       ...memory,
     },
   };

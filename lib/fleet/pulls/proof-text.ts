@@ -4,6 +4,7 @@ import { clip, oneLine } from "../../util/text.ts";
 import { evidenceOf } from "../job/evidence.ts";
 import type { Job } from "../job/job.ts";
 import type { Flag } from "../protocol/evidence.ts";
+import { fenced } from "./text.ts";
 
 const MAX_COMMAND_CHARS = 4000;
 
@@ -15,8 +16,8 @@ export const FLAG_MEANINGS: Record<Flag["kind"], string> = {
   flaky: "The tests failed once on the base, and then passed",
 };
 
-/** Returns the part of a pull request's body that says what ran on its commit. `fenced` keeps a text from being markup. */
-export function proofSection(job: Job, fenced: (text: string) => string): string {
+/** Returns the part of a pull request's body that says what ran on its commit. */
+export function proofSection(job: Job): string {
   const evidence = evidenceOf(job);
   if (!evidence) return "It is not known which checks have run.";
   const { commit, test, verify, judge, flags } = evidence;
