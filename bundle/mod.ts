@@ -7,6 +7,7 @@ import reviewer from "./agents/reviewer.md" with { type: "text" };
 import worker from "./agents/worker.md" with { type: "text" };
 import harness from "./prompts/harness.md" with { type: "text" };
 import index from "./prompts/index.md" with { type: "text" };
+import judge from "./prompts/judge.md" with { type: "text" };
 import persona from "./prompts/persona.md" with { type: "text" };
 import project from "./prompts/project.md" with { type: "text" };
 import summary from "./prompts/summary.md" with { type: "text" };
@@ -14,7 +15,7 @@ import starter from "./starter.md" with { type: "text" };
 
 export const BUNDLED_AGENTS: Record<string, string> = { orchestrator, prime, worker, explore, reviewer };
 
-export const PROMPTS = { persona, harness, project, index, summary };
+export const PROMPTS = { persona, harness, project, index, summary, judge };
 
 /** The file that `helix init` writes. It is only a skeleton, since generated instructions make agents do worse. */
 export const STARTER: string = starter;

@@ -51,7 +51,7 @@ export class Transcript {
         this.#workdir = data.workdir;
         return;
       case "user.message":
-        if (data.source === "verify") this.#endVerify(false, data.text);
+        if (data.source === "verify" || data.source === "test") this.#endVerify(false, data.text);
         // The editor has shown a live prompt itself.
         if (this.#isReplaying && ["user", "queue"].includes(data.source)) this.#say("user", data.text);
         return;
@@ -83,7 +83,7 @@ export class Transcript {
       case "verify.started": {
         this.#endVerify(true);
         const toolCallId = this.#verifyCall = `verify-${seq}`;
-        const title = `verify ${data.command}`;
+        const title = `${data.check ?? "verify"} ${data.command}`;
         return this.#update({ sessionUpdate: "tool_call", toolCallId, title, kind: "execute", status: "in_progress" });
       }
       case "warning":

@@ -1,7 +1,6 @@
 // The interface between the loop and the runtime that drives it.
 import type { Budget } from "../core/budget.ts";
-import type { Change } from "../core/change.ts";
-import type { Check } from "../core/check.ts";
+import type { Examination, MoreChecks } from "../core/check.ts";
 import type { Stop } from "../core/errors.ts";
 import type { Model } from "../core/model.ts";
 import type { LiveEvents, StoredEvents } from "../core/protocol/events.ts";
@@ -14,7 +13,7 @@ import type { Deadline } from "../core/timeout.ts";
 import type { SubAgents } from "../core/tool.ts";
 import type { Workspace } from "../core/workspace.ts";
 
-/** Wraps each run of the verify command. A fleet uses it to find the files that the command leaves behind. */
+/** Wraps each run of `test` or `verify`. A fleet uses it to find the files that the command leaves behind. */
 export type AroundVerify = <T>(verify: () => Promise<T>) => Promise<T>;
 
 /** What the loop can do with an agent's sub-agents, besides what its tools can. */
@@ -42,12 +41,11 @@ export interface Agent {
   readonly workspace: Workspace;
   readonly secrets: Secrets;
   readonly aroundVerify?: AroundVerify;
-  /** The checks that its answer is held to after those of every run. */
-  readonly checks: Check[];
+  readonly checks: MoreChecks;
   /** Must come before any step that can write, in the place where it runs. It takes the turn's snapshot if need be. */
   beforeWrite(place: Place): Promise<void>;
-  /** Works out the change that its answer is judged by, if one is kept. */
-  change(): Promise<Change | undefined>;
+  /** Begins a look at the work that its answer is judged by. */
+  examine(): Examination;
   /** The images that the provider has refused in this turn. Later requests leave them out. */
   readonly refusedImages: Set<Image>;
   /** Stores the event, folds it into `state`, and then shows it. */

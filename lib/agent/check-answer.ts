@@ -1,23 +1,24 @@
 // Decides whether the model's answer ends the turn.
-import type { Change } from "../core/change.ts";
 import type { Check, Work } from "../core/check.ts";
 import { Failure, Stop } from "../core/errors.ts";
 import type { RunState } from "../core/state.ts";
 import { clip, oneLine } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
 import type { Answer } from "./checks/answer.ts";
+import { runForAgent, test, verify } from "./checks/commands.ts";
+import { judge } from "./checks/judge.ts";
 import { noDeniedPath } from "./checks/no-denied-path.ts";
 import { noSecret } from "./checks/no-secret.ts";
+import { notWeakened } from "./checks/not-weakened.ts";
 import { jsonIn, outputSchema } from "./checks/output-schema.ts";
 import { stopHooks } from "./checks/stop-hooks.ts";
-import { verify } from "./checks/verify.ts";
 import { wholeAnswer } from "./checks/whole-answer.ts";
 
 /** The checks that look only at the change, and so need no agent. */
-const CHANGE_CHECKS: Check[] = [noSecret, noDeniedPath];
+const CHANGE_CHECKS: Check[] = [noSecret, noDeniedPath, notWeakened];
 
-/** Every answer's checks, in order. Hooks may change files, so all that look at files come after them. */
-const CHECKS: Check<Answer>[] = [wholeAnswer, outputSchema, stopHooks, ...CHANGE_CHECKS, verify];
+/** Hooks may change files, so all the checks that look at files come after these. */
+const ANSWER_CHECKS: Check<Answer>[] = [wholeAnswer, outputSchema, stopHooks];
 
 /** The prompt asks for `UNFINISHED:`, and models often put it in bold, in code or in a heading. */
 const GIVES_UP = /^[\s#>*_`]*UNFINISHED[*_`]*:[*_`]*/;
@@ -36,35 +37,35 @@ export async function checkAnswer(
   if (GIVES_UP.test(text)) return giveUp(agent, text);
   const { state, settings, workspace: { boundary } } = agent;
   const secrets = state.spec.fleet ? agent.secrets : undefined;
-  const answer = { agent, text, finish, boundary, secrets, change: once(agent.change) };
-  const failed = await firstFault([...CHECKS, ...agent.checks], answer);
+  const run: Work["run"] = (check, command) => runForAgent(agent, check, command);
+  const answer = { ...agent.examine(), agent, text, finish, boundary, secrets, settings, run };
+  const { first, last } = agent.checks;
+  const failed = await firstFault([...ANSWER_CHECKS, ...first, ...CHANGE_CHECKS, test, verify, ...last, judge], answer);
   if (!failed) return { text, output: settings.outputSchema && jsonIn(text) };
 
-  const { check: { name, code, advice, tries }, fault } = failed;
+  const { check: { name, advice, tries }, failure: { code, message: fault } } = failed;
   if ((state.turn.sent[name] ?? 0) + 1 >= tries) throw new Stop("failed", code, clip(fault, 3000, "\n…\n"));
   agent.record("user.message", { text: `${fault}\n${advice}`, source: name });
 }
 
-/** Holds work that no agent answers for, such as a script's, to the checks that need none. Returns the first failure. */
+/** Holds work that no agent answers for, such as a script's, to the checks that need none. `more` come before the judge. */
+export async function checkWork(work: Work, more: Check[]): Promise<Failure | undefined> {
+  return (await firstFault([...CHANGE_CHECKS, test, verify, ...more, judge], work))?.failure;
+}
+
+/** Does the same without running a command, which might change the work. */
 export async function checkChange(work: Work): Promise<Failure | undefined> {
-  const failed = await firstFault(CHANGE_CHECKS, { ...work, change: once(work.change) });
-  return failed && new Failure(failed.check.code, failed.fault);
+  return (await firstFault([...CHANGE_CHECKS, judge], work))?.failure;
 }
 
 async function firstFault<Subject>(
   checks: Check<Subject>[],
   subject: Subject,
-): Promise<{ check: Check<Subject>; fault: string } | undefined> {
+): Promise<{ check: Check<Subject>; failure: Failure } | undefined> {
   for (const check of checks) {
     const fault = await check.fault(subject);
-    if (fault) return { check, fault };
+    if (fault) return { check, failure: fault instanceof Failure ? fault : new Failure(check.code, fault) };
   }
-}
-
-/** Lets all the checks of one answer share one reading of the change. */
-function once(read: Work["change"]): Work["change"] {
-  let change: Promise<Change | undefined> | undefined;
-  return () => change ??= read();
 }
 
 /** Ends the turn. An answer from an earlier turn goes back instead, since a resume would otherwise try nothing. */

@@ -4,6 +4,7 @@ import { Stop } from "../core/errors.ts";
 import { DEFAULTS } from "../core/settings.ts";
 import type { Agent } from "./agent.ts";
 import { type Accepted, checkAnswer } from "./check-answer.ts";
+import { testBeforeWork } from "./checks/commands.ts";
 import { onSessionStart } from "./hooks.ts";
 import { deliverMessages, deliverSessionContext } from "./inbox.ts";
 import { tellLimits } from "./limits.ts";
@@ -19,6 +20,7 @@ export async function runLoop(agent: Agent): Promise<Accepted> {
   const { state, signal, children } = agent;
   const maxSteps = agent.settings.maxSteps ?? DEFAULTS.maxSteps;
   let sessionContext = agent.startsSession ? await onSessionStart(agent) : undefined;
+  await testBeforeWork(agent);
   while (true) {
     signal.throwIfAborted();
     await finishCalls(agent);

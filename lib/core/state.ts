@@ -48,6 +48,8 @@ export interface RunState extends History {
   loadedTools: Set<string>;
   written: Set<string>;
   children: Map<string, Child>;
+  /** The runs that have reviewed its change. */
+  judges: Set<string>;
   steps: number;
   /** The run's own spend, without that of its sub-agents. */
   usage: Usage;
@@ -80,6 +82,7 @@ function initialState(run: string, { task, spec }: StoredEvents["run.started"]):
     loadedTools: new Set(),
     written: new Set(),
     children: new Map(),
+    judges: new Set(),
     steps: 0,
     usage: NO_USAGE,
     turn: { steps: 0, sent: {} },
@@ -138,6 +141,9 @@ export function apply(state: RunState, { type, data }: StoredEvent): void {
       break;
     case "agent.settled":
       state.children.get(data.run)!.outcome = data;
+      break;
+    case "judge.started":
+      state.judges.add(data.run);
       break;
     case "project.switched":
       applySwitch(state, data.place);

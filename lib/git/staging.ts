@@ -8,6 +8,7 @@ import { attempt } from "../util/errors.ts";
 import { blobHash } from "./blobs.ts";
 import { diffTrees, type Entry, SUBMODULE_MODE } from "./diff-trees.ts";
 import type { Git } from "./git.ts";
+import { litterAmong } from "./litter.ts";
 import { isPublishedSubmodule, submodulesOf } from "./submodules.ts";
 
 /** Only the repository's own ignore files, and not the user's personal list. */
@@ -19,6 +20,8 @@ export interface StageOptions {
   leftovers?: string[];
   /** Paths that an agent wrote with a file tool. They are work, whoever made them first. */
   written?: Set<string>;
+  /** If given, caches and backups are left out too, unless one of these commits has files of the same kind. */
+  withoutLitterOf?: string[];
 }
 
 export interface Staged {
@@ -32,12 +35,12 @@ export interface Staged {
 /** Stages the clone's working tree, whether or not it has been committed there. */
 export async function stageWork(clone: Git, start: string, options: StageOptions = {}): Promise<Staged> {
   const { written = new Set() } = options;
-  const { tree, entries, leftovers, personal } = await stage(clone, start, options);
+  const { tree, entries, leftovers, personal, litter } = await stage(clone, start, options);
   await refuseNestedWork(clone, entries, leftovers);
 
   // A leftover that the user's own list ignores is no surprise to them.
   const named = [...leftovers].filter((path) => (!personal.has(path) || path.endsWith("/")) && isPresent(clone, path));
-  const leftOut = [...named, ...personal.difference(written).difference(leftovers)].sort();
+  const leftOut = [...named, ...litter, ...personal.difference(written).difference(leftovers)].sort();
   return { tree, paths: entries.map(({ path }) => path), leftOut };
 }
 
@@ -59,8 +62,8 @@ async function stage(
   clone: Git,
   start: string,
   options: StageOptions,
-): Promise<{ tree: string; entries: Entry[]; leftovers: Set<string>; personal: Set<string> }> {
-  const { written = new Set() } = options;
+): Promise<{ tree: string; entries: Entry[]; leftovers: Set<string>; personal: Set<string>; litter: string[] }> {
+  const { written = new Set(), withoutLitterOf } = options;
   const leftovers = new Set(options.leftovers).difference(written);
   // Git lists a nested repository as a folder, and cannot add one that has no commit.
   const nested = [...leftovers].filter((path) => path.endsWith("/")).map((path) => `:(exclude,literal)${path}`);
@@ -72,12 +75,15 @@ async function stage(
 
   let { tree, entries } = await writeTree(clone, start);
   const untouched = await untouchedAmong(clone, start, entries);
-  if (untouched.length) {
-    const lines = untouched.map(({ oldMode, oldId, path }) => `${oldMode} ${oldId}\t${path}\0`);
+  const unwritten = withoutLitterOf ? entries.filter(({ path }) => !written.has(path)) : [];
+  const litter = await litterAmong(clone, unwritten, withoutLitterOf ?? []);
+  const undone = [...untouched, ...litter.entries];
+  if (undone.length) {
+    const lines = undone.map(({ oldMode, oldId, path }) => `${oldMode} ${oldId}\t${path}\0`);
     await clone.text(["update-index", "-z", "--index-info"], lines.join(""));
     ({ tree, entries } = await writeTree(clone, start));
   }
-  return { tree, entries, leftovers, personal };
+  return { tree, entries, leftovers, personal, litter: litter.names };
 }
 
 /** Lists the files that git does not track and the repository does not ignore, those in submodules too. */

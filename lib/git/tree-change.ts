@@ -3,17 +3,11 @@ import type { Change, Content } from "../core/change.ts";
 import { Blobs } from "./blobs.ts";
 import { diffTrees, type Entry, SUBMODULE_MODE } from "./diff-trees.ts";
 import type { Git } from "./git.ts";
-import { previewTree, type StageOptions } from "./staging.ts";
 
 /** Where work began: at a commit, and perhaps with another being merged into it. */
 export interface Base {
   start: string;
   merge?: string;
-}
-
-/** Returns what a commit of the clone would change if it were made now. The clone's index stays as it is. */
-export async function changeInClone(clone: Git, base: Base, options?: StageOptions): Promise<Change> {
-  return changeToTree(clone, base, await previewTree(clone, base.start, options));
 }
 
 /** Returns how a tree differs from the base. What the merge brings in is not part of that. */

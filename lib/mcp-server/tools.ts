@@ -124,7 +124,7 @@ function progressOf({ run, type, data }: RunEvent): string | undefined {
     case "tool.started":
       return data.title;
     case "verify.started":
-      return `verify ${data.command}`;
+      return `${data.check ?? "verify"} ${data.command}`;
     case "model.retrying":
       return `Retrying: ${data.reason}`;
     case "warning":

@@ -1,7 +1,7 @@
 // The part of the system prompt that states facts about this run: where it is, what it may do and what it can use.
 import type { Policy } from "../core/policy.ts";
 import type { Project } from "../core/project.ts";
-import type { RunSettings } from "../core/settings.ts";
+import type { RunSpec } from "../core/protocol/spec.ts";
 import { ruleAgainst } from "../core/tool-names.ts";
 import { changesNothing, type Tool } from "../core/tool.ts";
 import { oneLine } from "../util/text.ts";
@@ -14,7 +14,7 @@ interface Listed {
   description: string;
 }
 
-export interface RunFacts extends Pick<RunSettings, "model" | "verify" | "outputSchema" | "keepBackground"> {
+export interface RunFacts extends Omit<RunSpec, "agent" | "place"> {
   policy: Policy;
   /** The built-in tools that the agent holds. */
   builtIns: Tool[];
@@ -26,22 +26,36 @@ export interface RunFacts extends Pick<RunSettings, "model" | "verify" | "output
 
 export function runtimeState(project: Project, facts: RunFacts): string {
   const { place } = project;
-  const { builtIns, verify, outputSchema } = facts;
+  const { builtIns, outputSchema } = facts;
   return [
     ...listings(project, facts),
     `Working directory: ${escapeAttribute(place.workdir)}`,
-    place.mirror &&
-    "This is a fresh clone: uncommitted changes are absent, and ignored files such as installed dependencies may be.",
+    place.mirror && describeClone(facts),
     whereToWrite(facts),
     whatIsHidden(facts.policy),
     builtIns.some((tool) => tool.effect === "exec") &&
     `cd and export do not last between commands.${facts.keepBackground ? "" : " Background ones end with the run."}`,
     `Platform: ${process.platform}. Date: ${new Date().toISOString().slice(0, 10)}. Model: ${facts.model ?? "none"}`,
-    verify && `Your work is accepted only if this command then passes: ${verify}`,
+    ...describeChecks(facts),
     outputSchema &&
     `Unless it is UNFINISHED, your answer must be only JSON that fits this schema: ${JSON.stringify(outputSchema)}`,
     facts.git,
   ].filter(Boolean).join("\n");
+}
+
+function describeClone({ job, isolated }: RunFacts): string {
+  return job?.setup && !isolated
+    ? `This is a fresh clone. This command has already set it up, and what it made is not committed: ${job.setup}`
+    : "This is a fresh clone: uncommitted changes are absent, and ignored files such as installed dependencies may be.";
+}
+
+function describeChecks({ test, verify, judge, accept = [] }: RunFacts): string[] {
+  return [
+    test && `The project's tests must pass after your work: ${test}`,
+    verify && `Your work is accepted only if this command then passes: ${verify}`,
+    accept.length > 0 && `Where the task needs it, these are allowed: ${accept.join(", ")}`,
+    judge && "A reviewer will then read your diff, and may refuse it.",
+  ].filter((line) => typeof line === "string");
 }
 
 function whereToWrite({ builtIns, policy: { place, write } }: RunFacts): string {

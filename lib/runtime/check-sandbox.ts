@@ -14,7 +14,7 @@ export async function checkSandbox(runtime: Runtime, input: PlanInput): Promise<
 }
 
 /** A project's hooks need no mention, since they run only where the top-level agent has a shell. */
-export function startsCommands({ verify }: RunSettings, { builtIns, servers }: WorkspacePlan): boolean {
-  return Boolean(verify) || builtIns.some((tool) => tool.effect === "exec") ||
+export function startsCommands({ test, verify }: RunSettings, { builtIns, servers }: WorkspacePlan): boolean {
+  return Boolean(test ?? verify) || builtIns.some((tool) => tool.effect === "exec") ||
     servers.some((server) => server.fromProject && server.transport === "stdio");
 }

@@ -5,6 +5,7 @@ import type { Env } from "../core/host.ts";
 import { compileSchema } from "../core/json-schema.ts";
 import { NO_TOKENS } from "../core/model.ts";
 import type { Project } from "../core/project.ts";
+import { judgeOf } from "../core/proof.ts";
 import { hasShell } from "../core/request.ts";
 import { type Effort, EFFORTS, type RunSettings } from "../core/settings.ts";
 import { BUILT_IN_NAMES, namesATool, parseRule, refuseIfDenied } from "../core/tool-names.ts";
@@ -35,7 +36,8 @@ export function withModel<Settings extends RunSettings>(
 /** Throws if this machine could not run work with these settings. It is for a server, a worker or a fleet. */
 export async function checkSettings(runtime: Runtime, settings: RunSettings): Promise<void> {
   await checkRunSettings(runtime, settings);
-  const fault = (settings.verify || hasShell(settings)) && whyNoCommands(runtime.host, runtime.presetFor(settings));
+  const fault = (settings.test || settings.verify || hasShell(settings)) &&
+    whyNoCommands(runtime.host, runtime.presetFor(settings));
   if (fault) throw new UsageError(fault);
 }
 
@@ -67,6 +69,16 @@ export async function checkModel(runtime: Runtime, settings: RunSettings, needsP
       `--max-cost needs the price of ${model.name}. Set models["${model.name}"].price in config.json, or use --max-tokens.`,
     );
   }
+}
+
+/** Throws if there is a judge, and it could not review the work. */
+export async function checkJudge(runtime: Runtime, settings: RunSettings, needsPrice = false): Promise<void> {
+  const judge = judgeOf(settings.judge);
+  if (!judge) return;
+  if (settings.noSnapshot) throw new UsageError("--judge needs the snapshot to see the change. Drop --no-snapshot.");
+  const own = withModel(runtime, { ...settings, model: judge.model ?? settings.model });
+  await checkModel(runtime, own, needsPrice);
+  if (judge.model) checkChildCredentials(runtime, settings, own);
 }
 
 /** Throws if a sub-agent's provider would use credentials that its parent's commands can read. */

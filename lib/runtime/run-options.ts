@@ -1,8 +1,7 @@
 // What a run is opened with, and what its opener then holds.
 import type { AroundVerify } from "../agent/agent.ts";
 import type { Budget } from "../core/budget.ts";
-import type { Change } from "../core/change.ts";
-import type { Check } from "../core/check.ts";
+import type { Examination, MoreChecks } from "../core/check.ts";
 import type { McpServer, Project } from "../core/project.ts";
 import type { Listener } from "../core/protocol/events.ts";
 import type { Outcome } from "../core/protocol/outcome.ts";
@@ -23,10 +22,9 @@ export interface RunOptions {
   /** The end of a timeout that began before the run's own: a fleet job's, or a parent's. The model is told of it. */
   deadline?: Deadline;
   aroundVerify?: AroundVerify;
-  /** Works out the change in a private clone, at each answer that is judged by it. */
-  change?: () => Promise<Change>;
-  /** Further checks of each answer, which come after `verify`. */
-  checks?: Check[];
+  /** Looks at the work in a private clone, at each answer that is judged by it. */
+  examine?: () => Examination;
+  checks?: MoreChecks;
   /** MCP servers that the client brings. They may hold its secrets, so they are not stored. */
   mcpServers?: McpServer[];
   /** Whether its commands and MCP servers stay for another turn. If not, they end before a turn's change is stored. */

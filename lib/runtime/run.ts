@@ -20,14 +20,13 @@ import type { RunLog } from "../store/run-log.ts";
 import { treeTotals } from "../store/runs.ts";
 import { attempt } from "../util/errors.ts";
 import { AgentTree } from "./agent-tree.ts";
+import { examineRun } from "./examine.ts";
 import { handoverOf } from "./handover.ts";
 import type { OpenedRun, RunOpener, RunOptions } from "./run-options.ts";
 import type { Runtime } from "./runtime.ts";
-import { RunSpawner } from "./spawner.ts";
+import { RunSpawner, type SpawnerContext } from "./spawner.ts";
 import { takeBackAfterKills, UserFolders } from "./user-folders.ts";
 import { WorkspaceManager } from "./workspace-manager.ts";
-
-export type { RunOptions };
 
 interface RunParts {
   runtime: Runtime;
@@ -233,9 +232,9 @@ export class Run implements OpenedRun {
       model: runtime.models.open(spec),
       secrets: runtime.secrets,
       aroundVerify: options.aroundVerify,
-      checks: options.checks ?? [],
+      checks: options.checks ?? { first: [], last: [] },
       beforeWrite: async (place) => await tree.folders?.beforeWrite(place, spec.addDirs, signal),
-      change: async () => await (options.change?.() ?? this.#folders?.change(signal)),
+      examine: options.examine ?? (() => examineRun(context, async () => await this.#folders?.change(signal))),
       refusedImages: new Set(),
       get workspace() {
         return workspaces.current;
@@ -263,7 +262,8 @@ export class Run implements OpenedRun {
     };
     const needsPrice = options.needsPrice || costCapOf(spec) !== undefined;
     const childOptions = { listener: options.listener, budget, needsPrice, deadline };
-    const spawner = new RunSpawner({ runtime, opener, parent: agent, workspaces, tree, options: childOptions });
+    const context: SpawnerContext = { runtime, opener, parent: agent, workspaces, tree, options: childOptions };
+    const spawner = new RunSpawner(context);
     const children = this.#children = new Children(agent, spawner, slot);
     return { agent, children };
   }

@@ -3,12 +3,13 @@ import { UsageError } from "../core/errors.ts";
 import { resumeSettings } from "../core/narrow-settings.ts";
 import type { Project } from "../core/project.ts";
 import type { JobSettings, RunSpec } from "../core/protocol/spec.ts";
+import { AUTO } from "../core/proof.ts";
 import { newId } from "../store/folders.ts";
 import { RunLog } from "../store/run-log.ts";
 import { borrowedObjects, realDirectory } from "../system/place.ts";
 import { checkHooks } from "./check-hooks.ts";
 import { checkSandbox } from "./check-sandbox.ts";
-import { checkModel, checkProject, checkRunSettings, withModel } from "./preflight.ts";
+import { checkJudge, checkModel, checkProject, checkRunSettings, withModel } from "./preflight.ts";
 import { Run } from "./run.ts";
 import type { ResumeOptions, RunOptions, StartOptions } from "./run-options.ts";
 import type { Runtime } from "./runtime.ts";
@@ -22,7 +23,7 @@ export async function startRun(
   options: StartOptions = {},
 ): Promise<Run> {
   const project = options.project ?? await projectAt(runtime, request.place, request);
-  const spec = withGitObjects(runtime.withMode(withModel(runtime, request, project)));
+  const spec = await withAutoTest(runtime, withGitObjects(runtime.withMode(withModel(runtime, request, project))));
   checkProject(runtime, project, spec);
   await check(runtime, spec, project, options);
   checkHooks(runtime, { ...options.parent, spec, origin: project, project, clientServers: options.mcpServers });
@@ -47,11 +48,14 @@ export async function resumeRun(
     if (stored.fleet && !options.budget) {
       throw new UsageError(`${id} is a fleet's job. Run: helix fleet resume ${stored.fleet}`, "conflict");
     }
-    const specToStore = withGitObjects({
-      ...stored,
-      ...resumeSettings(stored, changes),
-      job: changes.job ?? stored.job,
-    });
+    const specToStore = await withAutoTest(
+      runtime,
+      withGitObjects({
+        ...stored,
+        ...resumeSettings(stored, changes),
+        job: changes.job ?? stored.job,
+      }),
+    );
     const spec = withGitObjects(runtime.withMode({ ...specToStore, ...options.limit?.(specToStore) }));
     realDirectory(log.state.place.workdir);
     const project = options.project ?? await projectAt(runtime, spec.place, spec);
@@ -73,8 +77,14 @@ function withGitObjects(spec: RunSpec): RunSpec {
   return { ...spec, gitObjects: spec.gitObjects ?? borrowedObjects(spec.place) };
 }
 
+async function withAutoTest(runtime: Runtime, spec: RunSpec): Promise<RunSpec> {
+  if (spec.test !== AUTO) return spec;
+  return { ...spec, test: await (await import("./auto-commands.ts")).autoTestFor(runtime, spec) };
+}
+
 async function check(runtime: Runtime, spec: RunSpec, project: Project, options: RunOptions): Promise<void> {
   await checkRunSettings(runtime, spec);
   await checkModel(runtime, spec, options.needsPrice);
+  await checkJudge(runtime, spec, options.needsPrice);
   await checkSandbox(runtime, { ...options.parent, spec, origin: project, project, clientServers: options.mcpServers });
 }

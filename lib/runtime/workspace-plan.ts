@@ -134,7 +134,8 @@ export function planWorkspace(runtime: Runtime, input: PlanInput): WorkspacePlan
     policy,
     builtIns,
     hasShell,
-    hooks: hooks.hooks,
+    // A judge runs nothing. Only the guards on what may be read still apply.
+    hooks: spec.isJudge ? hooks.hooks.filter(({ event }) => event === "PreToolUse") : hooks.hooks,
     servers,
     missing: isOrigin ? mcp.missing.filter(mayStart) : [],
     problems,

@@ -111,7 +111,7 @@ export class RunService {
         if (kept && !kept.turn) return this.#beginTurn(Object.assign(kept, { options }), message);
         const open = await this.#openWith(options, (listener) => this.#reopen(id, changes, { ...options, listener }));
         const { outcome, queued } = open.run.state;
-        const hasWork = outcome?.status !== "completed" || message || queued.length || changes.verify ||
+        const hasWork = outcome?.status !== "completed" || message || queued.length || changes.test || changes.verify ||
           changes.outputSchema;
         return hasWork ? this.#beginTurn(open, message) : await this.#repeatOutcome(open);
       });

@@ -24,13 +24,16 @@ export function readState(host: Host, run: string): RunState | undefined {
 /** Returns what a run and all below it have used, in all and run by run, and how many sub-agents they are. */
 export function treeTotals(host: Host, state: RunState | undefined): { usage: Usage; usages: Usage[]; agents: number } {
   const usages = treeUsages(host, state);
-  return { usage: usages.reduce(addUsage), usages, agents: usages.length - 1 };
+  return { usage: usages.reduce(addUsage), usages, agents: usages.length - 1 - (state?.judges.size ?? 0) };
 }
 
 /** Each log counts only its own usage. */
 function treeUsages(host: Host, state: RunState | undefined): Usage[] {
-  const children = [...state?.children.keys() ?? []];
-  return [state?.usage ?? NO_USAGE, ...children.flatMap((child) => treeUsages(host, readState(host, child)))];
+  return [state?.usage ?? NO_USAGE, ...runsBelow(state).flatMap((child) => treeUsages(host, readState(host, child)))];
+}
+
+function runsBelow(state: RunState | undefined): string[] {
+  return state ? [...state.children.keys(), ...state.judges] : [];
 }
 
 export function viewRun(host: Host, run: string): RunView {
@@ -75,7 +78,7 @@ export function deleteRun(host: Host, run: string): boolean {
 
 /** Lists children before their parents, so that a deletion which is cut short can be repeated. */
 function withDescendants(host: Host, run: string): string[] {
-  const spawned = attempt(() => readState(host, run))?.children.keys() ?? [];
+  const spawned = runsBelow(attempt(() => readState(host, run)));
   const cloned = listFolder(cloneNotesOf(host, run)).map(({ name }) => name);
   return [...new Set([...spawned, ...cloned])].flatMap((child) => withDescendants(host, child)).concat(run);
 }

@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { decodeDocument } from "../util/decode.ts";
 import { attempt, errnoOf } from "../util/errors.ts";
-import { realPath } from "./paths.ts";
+import { isInside, realPath } from "./paths.ts";
 
 /** Replaces a file whole or not at all, and makes the folders that lead to it. Its mode, owner and links stay. */
 export function writeFile(path: string, content: string | Uint8Array, newMode?: number): void {
@@ -81,6 +81,16 @@ export function readRegularFile(path: string, maxBytes: number, flags = 0): Buff
   return withOpenFile(path, fs.constants.O_NONBLOCK | flags, undefined, (fd) => {
     check(fs.fstatSync(fd));
     return fs.readFileSync(fd);
+  });
+}
+
+const MAX_INSIDE_BYTES = 4 * 1024 * 1024;
+
+/** Reads a file of modest size in a folder that an agent can write to. A link that leads out of it gives nothing. */
+export function readFileInside(folder: string, path: string): Buffer | undefined {
+  return attempt(() => {
+    const real = realPath(join(folder, path));
+    return isInside(real, folder) ? readRegularFile(real, MAX_INSIDE_BYTES, fs.constants.O_NOFOLLOW) : undefined;
   });
 }
 

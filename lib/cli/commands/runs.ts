@@ -65,7 +65,7 @@ function entryFor({ type, data, at }: StoredEvent): [title: string, body: string
     case "project.switched":
       return [[`Moved to ${data.workdir}`, ""]];
     case "verify.started":
-      return [["Verify", data.command]];
+      return [[data.check === "test" ? "Test" : "Verify", data.command]];
     case "history.compacted":
       return [["Compacted the history", data.summary ?? ""]];
     case "warning":

@@ -88,7 +88,7 @@ export class AgentTree {
     const { agent = "orchestrator", place } = spec;
     const parent = this.#nodes.get(spec.parent ?? "");
     const node: Node = {
-      label: parent ? `${cell(agent, 24)} ${/(\d+)-\w+$/.exec(run)?.[1]}` : cell(agent, 30),
+      label: parent ? `${cell(agent, 24)} ${/(\d+)-\w+$/.exec(run)?.[1] ?? ""}`.trim() : cell(agent, 30),
       // A later turn loads no context unless that has changed.
       project: !parent && this.#top?.project || cell(basename(place.workdir), 30),
       phase: parent ? QUEUED : "starting",

@@ -76,7 +76,7 @@ export class Progress {
         );
       }
       case "verify.started":
-        return [`${stream.paint("cyan", ">")} verify ${cell(data.command, 160)}`];
+        return [`${stream.paint("cyan", ">")} ${data.check ?? "verify"} ${cell(data.command, 160)}`];
       case "user.message":
         return UNSHOWN_SOURCES.includes(data.source) ? [] : [stream.paint("yellow", `  ${cell(data.text, 300)}`)];
       case "project.switched":

@@ -21,6 +21,11 @@ const messageSource = z.enum([
   "denied",
   "merge",
   "ignored",
+  "misplaced",
+  "weakened",
+  "test",
+  "clean",
+  "judge",
 ])
   .describe("Who wrote it. All but user and queue are helix's own");
 const attachments = z.array(attachmentSchema).optional();
@@ -73,7 +78,13 @@ export const STORED_EVENTS = {
     loadedTools: z.array(z.string()).optional().describe("Deferred tools that are offered from now on"),
     reported,
   }),
-  "verify.started": z.object({ command: z.string() }),
+  "verify.started": z.object({
+    command: z.string(),
+    check: z.enum(["test", "verify"]).optional().describe("Default: verify"),
+  }),
+  "judge.started": z.object({ run: z.string() }).describe(
+    "That run reviews the change, and its spend counts as a sub-agent's",
+  ),
   "agent.spawned": childPlan.extend({ run: z.string(), call: z.string(), task: z.string() }),
   "agent.settled": outcomeSchema,
   "project.switched": z.object({ project: z.string(), workdir: z.string(), place: placeSchema }),

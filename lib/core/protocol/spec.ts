@@ -16,6 +16,7 @@ export const placeSchema = z.object({
 export type Place = z.infer<typeof placeSchema>;
 
 const jobSchema = z.object({
+  setup: z.string().optional().describe("The command that has set its clone up"),
   env: z.record(z.string(), z.string()).describe("Variables for its commands"),
   readDirs: z.array(z.string()).describe("Further folders that it may read"),
 });
@@ -28,6 +29,7 @@ const placement = z.object({
   auto: z.boolean().optional().describe("The agent may switch projects"),
   parent: z.string().optional(),
   fleet: z.string().optional(),
+  isJudge: z.boolean().optional().describe("It reviews another's change"),
   job: jobSchema.optional().describe("What a fleet gives to its job"),
   gitObjects: z.array(z.string()).optional()
     .describe("The folders of other repositories that hold this one's git objects"),

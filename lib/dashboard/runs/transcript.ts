@@ -89,7 +89,9 @@ export class Transcript {
       case "user.message":
         if (data.source === "queue") this.waiting.shift();
         this.#attach(data.attachments);
-        if (data.source === "verify" && this.#check) return this.#endCheck("failed", data.text);
+        if ((data.source === "verify" || data.source === "test") && this.#check) {
+          return this.#endCheck("failed", data.text);
+        }
         this.#endCheck("passed");
         return void this.entries.push({ kind: "message", text: data.text, source: data.source });
       case "model.replied": {
@@ -121,6 +123,8 @@ export class Transcript {
       case "agent.spawned":
         return void Object.assign(this.#calls.get(data.call) ?? {}, { child: data.run });
       case "verify.started":
+        // Only on the base is a check run again, and then because it failed.
+        this.#endCheck(this.#check?.title === data.command && data.check === "test" ? "failed" : "passed");
         this.#check = { kind: "check", title: data.command, startedAt: at, status: "running" };
         return void this.entries.push(this.#check);
       case "project.switched":
@@ -133,8 +137,10 @@ export class Transcript {
       case "warning":
         return void this.entries.push({ kind: "warning", text: data.message });
       case "run.finished":
-        if (data.status === "completed") this.#endCheck("passed");
-        if (data.error?.code === "verify_failed") this.#endCheck("failed", data.error.message);
+        if (data.status === "completed" || data.error?.code.startsWith("judge_")) this.#endCheck("passed");
+        if (data.error && /^(base|test|verify)_failed$/.test(data.error.code)) {
+          this.#endCheck("failed", data.error.message);
+        }
         this.#interruptSteps();
         this.outcome = data;
         return void this.entries.push({ kind: "end", outcome: data, at });

@@ -6,6 +6,7 @@ import type { FleetContext } from "../context.ts";
 import { changeOf, type Committed, isPushed, type Job } from "../job/job.ts";
 import { LEARNER_SLUG, type LearnOrder } from "../work/order.ts";
 import { MAX_DIFF_CHARS } from "../work/prompts.ts";
+import { type Outline, outlineOf, widestOf } from "../work/shape.ts";
 import { jobOrder, orderHead } from "./order.ts";
 
 /** Returns a job's commit if it shows, and only shows, how an agent did the fleet's present task. */
@@ -25,7 +26,8 @@ export async function learnScript(context: FleetContext): Promise<void> {
   const message = `The rest wait while a script is learnt from ${plural(found.length, "job")}.`;
   log.record("fleet.waiting", { waiting: { reason: "learning", message } });
   log.record("learning.started", {});
-  const examples = await Promise.all(found.map(({ job, change }) => describeExample(context, job, change)));
+  const described = await Promise.all(found.map(({ job, change }) => describeExample(context, job, change)));
+  const examples = described.map(({ shape: _, ...example }) => example);
   const order = { ...orderHead(context, LEARNER_SLUG, log.state.learning), task, examples };
   const workers = await context.workers.get(log);
   const { status, text, error } = await workers.run(order, {
@@ -35,7 +37,11 @@ export async function learnScript(context: FleetContext): Promise<void> {
   }, signal);
 
   if (error && isTemporary(error)) throw new Stop(status, error.code, `The script is not learnt yet. ${error.message}`);
-  log.record("learning.finished", { script: !error && text || null });
+  log.record("learning.finished", {
+    script: !error && text || null,
+    taught: widestOf(described.map(({ shape }) => shape)),
+    error,
+  });
   log.record("fleet.waiting", { waiting: null });
   if (error) watcher.warn?.(`No script could be learnt, so agents do the rest. ${error.message}`);
   await workers.forget(LEARNER_SLUG);
@@ -45,12 +51,13 @@ async function describeExample(
   context: FleetContext,
   job: Job,
   { branch, commit }: Committed,
-): Promise<LearnOrder["examples"][number]> {
+): Promise<LearnOrder["examples"][number] & Outline> {
   const source = await context.sources.open(job.plan);
   const compare = ["diff-tree", "-r", "--no-ext-diff", "--no-textconv", branch.base, commit];
   return {
     order: jobOrder(context, job, source, { branch, commit: branch.base }, { cause: "first" }),
     diff: clip(await source.git.text([...compare, "--patch", "-M"]), MAX_DIFF_CHARS, "\n…\n"),
     paths: await source.git.paths([...compare, "--name-only", "-z"]),
+    ...await outlineOf(source.git, branch.base, commit),
   };
 }

@@ -9,6 +9,8 @@ import { setupOf } from "../job/planned.ts";
 import type { Source } from "../repos/sources.ts";
 import type { JobOrder, OrderHead } from "../work/order.ts";
 
+const OTHERS_COMMITS = "People have pushed commits of their own to this branch. Keep those, even beyond the task.";
+
 export function orderHead(context: FleetContext, slug: string, { roundNumber, tries }: Effort): OrderHead {
   const { runtime, log, plan, usesForge } = context;
   // The fleet's one budget enforces these two.
@@ -51,10 +53,21 @@ export function jobOrder(context: FleetContext, job: Job, source: Source, start:
   };
   if (request.cause === "first") {
     const learnt = context.plan.learn && task === context.plan.task && context.log.state.learning.script;
-    return learnt ? { ...order, script: learnt, learnt: true } : order;
+    return learnt ? { ...order, script: learnt, learnt: true, taught: context.log.state.learning.taught } : order;
   }
   const { message, withoutModel } = request;
   const isUnpushed = job.delivery.is === "local";
-  const round = { start: start.commit, merge: start.merge, message, withoutModel, run: job.summary.run, isUnpushed };
+  const { run, asked = [] } = job.summary;
+  const isShared = job.delivery.is !== "none" &&
+    (job.delivery.hasOthersCommits || start.commit !== job.delivery.commit);
+  const round = {
+    start: start.commit,
+    merge: start.merge,
+    message,
+    withoutModel,
+    run,
+    isUnpushed,
+    asked: isShared ? [...asked, OTHERS_COMMITS] : asked,
+  };
   return { ...order, round };
 }

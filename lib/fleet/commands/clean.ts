@@ -1,4 +1,5 @@
 // Deletes what a fleet keeps on disk and on its queue.
+import { isFailedCheck } from "../../core/proof.ts";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../../core/errors.ts";
@@ -77,7 +78,7 @@ function foldersOf(host: Host, { fleet, jobs }: FleetState): Map<string, string 
 function holdsWork(host: Host, job: Job): boolean {
   const { work, summary } = job;
   if (!isInFirstRound(job)) return roundOf(job) !== undefined;
-  return work.is === "stopped" && work.stop.error.code === "verify_failed" || repliesOf(host, summary.run) > 0;
+  return work.is === "stopped" && isFailedCheck(work.stop.error) || repliesOf(host, summary.run) > 0;
 }
 
 function whyNeeded(host: Host, job: Job): string | undefined {

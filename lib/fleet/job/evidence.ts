@@ -5,6 +5,9 @@ import type { Evidence, Findings, Flag, HeldTo, Proof } from "../protocol/eviden
 import type { Steps } from "../protocol/plan.ts";
 import { changeOf, type Job } from "./job.ts";
 
+/** A judge is told this much of what each round was asked. */
+export const MAX_ASKED_CHARS = 2000;
+
 export const NOTHING_RAN: Findings = { test: null, verify: null, judge: null, flags: [], heldTo: {} };
 
 /** Returns the evidence of the last commit that helix checked. An adopted pull request may have none. */

@@ -1,7 +1,8 @@
 // A fleet's state, which is a fold of its log.
-import type { Usage } from "../../core/protocol/outcome.ts";
+import type { ErrorInfo, Usage } from "../../core/protocol/outcome.ts";
 import { addUsage, NO_USAGE } from "../../core/usage.ts";
 import { type Ending, type FleetEvent, JOB_EVENTS, type JobEvent } from "../protocol/events.ts";
+import type { Shape } from "../protocol/evidence.ts";
 import type { FleetPlan } from "../protocol/plan.ts";
 import type { Waiting } from "../protocol/report.ts";
 import { applyToJob } from "./apply.ts";
@@ -12,6 +13,10 @@ import { plannedJobs } from "./planned.ts";
 export interface Learning extends Effort {
   /** It is null if no script passed, and unset until that is known. */
   script?: string | null;
+  /** What the changes that it was learnt from were like. */
+  taught?: Shape;
+  /** Why no script passed. */
+  error?: ErrorInfo;
 }
 
 export interface FleetState {
@@ -55,7 +60,8 @@ export function withPlan(state: FleetState, plan: FleetPlan): FleetState {
     return [name, { name, ...UNSTARTED, ...NO_EFFORT, ...state.jobs.get(name), plan: planned }];
   });
   // A script that was learnt for one task must not be used for another.
-  const forgotten = plan.task !== state.plan.task && { script: undefined, roundNumber: state.learning.roundNumber + 1 };
+  const forgotten = plan.task !== state.plan.task &&
+    { script: undefined, error: undefined, roundNumber: state.learning.roundNumber + 1 };
   return { ...state, plan, jobs: new Map(jobs), learning: { ...state.learning, ...forgotten } };
 }
 
@@ -97,7 +103,7 @@ export function applyToFleet(state: FleetState, event: FleetEvent | StoredUpdate
       state.learning = { ...learning, spend: { ...learning.spend, [event.data.run]: event.data.usage } };
       break;
     case "learning.finished":
-      state.learning = { ...learning, script: event.data.script };
+      state.learning = { ...learning, ...event.data };
       break;
   }
 }

@@ -2,6 +2,7 @@
 import * as z from "zod";
 import type { Enveloped, EventData } from "../../core/protocol/events.ts";
 import { errorInfoSchema, statusSchema, usageSchema } from "../../core/protocol/outcome.ts";
+import { shapeSchema } from "./evidence.ts";
 import {
   deliveryOptionsSchema,
   healthSchema,
@@ -71,7 +72,11 @@ export const FLEET_EVENTS = {
   "fleet.notified": z.object({ key: z.string() }),
   "learning.started": z.object({}),
   "learning.spent": spend,
-  "learning.finished": z.object({ script: z.string().nullable().describe("Null if no script passed") }),
+  "learning.finished": z.object({
+    script: z.string().nullable().describe("Null if no script passed"),
+    taught: shapeSchema.optional(),
+    error: errorInfoSchema.optional().describe("Why none did"),
+  }),
   ...JOB_EVENTS,
 };
 

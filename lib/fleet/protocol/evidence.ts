@@ -17,11 +17,19 @@ export const proofSchema = z.object({
 export const heldToSchema = z.object({ test: z.string(), verify: z.string(), judge: judgeSchema }).partial()
   .describe("The keys that it was held to, as the plan had them");
 
-export const evidenceSchema = proofSchema.extend({ flags: z.array(flagSchema), heldTo: heldToSchema });
+export const evidenceSchema = proofSchema.extend({
+  flags: z.array(flagSchema),
+  heldTo: heldToSchema,
+  verdictKey: z.string().optional().describe("Other changes with this key share the verdict"),
+});
 
 /** The evidence of a tree, which has yet to become a commit. */
 export const findingsSchema = evidenceSchema.omit({ commit: true });
 
+export const shapeSchema = z.object({ deletes: z.boolean(), empties: z.boolean(), lines: z.int() })
+  .describe("Whether a change deletes or empties a file, and how many lines it adds and removes");
+
+export type Shape = z.infer<typeof shapeSchema>;
 export type Flag = z.infer<typeof flagSchema>;
 export type Proof = z.infer<typeof proofSchema>;
 export type HeldTo = z.infer<typeof heldToSchema>;

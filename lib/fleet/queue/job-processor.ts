@@ -4,6 +4,7 @@ import { DelayedError, type Job, WaitingError } from "bullmq";
 import type { Redis } from "ioredis";
 import { Failure } from "../../core/errors.ts";
 import { narrowSettings } from "../../core/narrow-settings.ts";
+import { isFailedCheck, JUDGE_SUFFIX } from "../../core/proof.ts";
 import { checksBeyond, requireShell } from "../../core/request.ts";
 import type { RunSettings } from "../../core/settings.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
@@ -23,6 +24,7 @@ import { reasonOf, RESTORE_MS } from "./connection.ts";
 import { heartbeatKey, slugOf, uidOf } from "./keys.ts";
 import { isSuccess, type JobProgress, QueueState } from "./queue-state.ts";
 import { download, LostData, requireSendable } from "./transfer.ts";
+import { sharedVerdicts } from "./verdicts.ts";
 import { readOrder, type SentOrder, whyUnreadable } from "./wire.ts";
 import type { WorkerHealth } from "./worker-health.ts";
 import type { JobName, WorkerStorage } from "./worker-storage.ts";
@@ -162,7 +164,7 @@ export class JobProcessor {
       this.#atWork.delete(storage.folderFor(order));
       shared.end(order).catch(onError);
       // What failed before a script ran or a model replied may fail only here, so any worker may have the next try.
-      const hasWork = result?.error?.code === "verify_failed" ||
+      const hasWork = isFailedCheck(result?.error) ||
         repliesOf(runtime.host, storage.kept(order).spend?.run);
       if (!hasWork) await orAbort(shared.dropClaim(order.slug, storage.id), this.stopping).catch(onError);
     }
@@ -180,6 +182,7 @@ export class JobProcessor {
       sourceFor: (job, signal) => storage.sourceFor(job, runtime.git("/", signal), remotes, fetchStart),
       filesFor: (digest) => storage.filesFor(uid, digest, () => shared.filesOf(digest)),
       budget: sharedBudget(shared, heartbeat, onError),
+      verdicts: sharedVerdicts(shared, heartbeat, onError),
       watcher: this.#reporter(order, shared),
     };
   }
@@ -226,7 +229,7 @@ export class JobProcessor {
       warn: (message) => report({ warnings: [...progress.warnings.slice(-9), message] }),
       spent(run, usage) {
         shared.enterSpend(order.slug, run, usage).catch(onError);
-        attempt(() => storage.keep(order, { spend: { run, usage } }));
+        if (!run.endsWith(JUDGE_SUFFIX)) attempt(() => storage.keep(order, { spend: { run, usage } }));
       },
     };
   }

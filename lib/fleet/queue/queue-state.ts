@@ -4,12 +4,13 @@ import type { Redis } from "ioredis";
 import { capReached, costCapOf } from "../../core/budget.ts";
 import { type Caps, type DefaultBudget, defaultBudgetReached } from "../../core/default-budget.ts";
 import type { Stop } from "../../core/errors.ts";
+import type { Verdict } from "../../core/proof.ts";
 import type { Usage } from "../../core/protocol/outcome.ts";
 import { totalTokens } from "../../core/usage.ts";
 import type { BundledFile } from "../plan/files.ts";
 import type { JobResult } from "../work/order.ts";
 import { type Attempt, failureField, startsField, successField } from "./keys.ts";
-import { RELEASE, RESERVE, SPEND, WRITE } from "./scripts.ts";
+import { CLAIM_VERDICT, DROP_OWN, RELEASE, RESERVE, SPEND, WRITE } from "./scripts.ts";
 import { discard, type PartStore, upload } from "./transfer.ts";
 import type { SentResult } from "./wire.ts";
 
@@ -126,6 +127,20 @@ export class QueueState {
 
   async enterSpend(slug: string, run: string, total: Usage): Promise<void> {
     await this.redis.eval(SPEND, 2, this.#state, this.#feed, `spend:${slug}:${run}`, JSON.stringify(total));
+  }
+
+  /** Returns the verdict for a key, or else whether this worker may now give it. */
+  async claimVerdict(key: string, heartbeat: string): Promise<Verdict | boolean> {
+    const found = await this.redis.eval(CLAIM_VERDICT, 1, this.#state, `verdict:${key}`, `judging:${key}`, heartbeat);
+    return typeof found === "string" ? JSON.parse(found) : found === 1;
+  }
+
+  async enterVerdict(key: string, verdict: Verdict): Promise<void> {
+    await this.#set(`verdict:${key}`, JSON.stringify(verdict));
+  }
+
+  async dropVerdictClaim(key: string, heartbeat: string): Promise<void> {
+    await this.redis.eval(DROP_OWN, 1, this.#state, `judging:${key}`, heartbeat);
   }
 
   /** Stores the fleet's files, unless Redis has them. */

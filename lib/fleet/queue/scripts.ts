@@ -58,3 +58,15 @@ redis.call("ZADD", KEYS[2], 0, ARGV[1])
 redis.call("HINCRBYFLOAT", KEYS[1], "cost", string.format("%.12f", cost - oldCost))
 redis.call("HINCRBY", KEYS[1], "unpricedTokens", unpriced - oldUnpriced)
 redis.call("HINCRBY", KEYS[1], "tokens", tokens - oldTokens)`;
+
+/** Returns the verdict in the field ARGV[1]. Without one, it claims ARGV[2] for ARGV[3], unless a living worker has. */
+export const CLAIM_VERDICT = `${IF_PRESENT}
+local verdict, holder = unpack(redis.call("HMGET", KEYS[1], ARGV[1], ARGV[2]))
+if verdict then return verdict end
+if holder and holder ~= ARGV[3] and redis.call("EXISTS", holder) == 1 then return 0 end
+redis.call("HSET", KEYS[1], ARGV[2], ARGV[3])
+return 1`;
+
+/** Deletes the field ARGV[1], if it still holds ARGV[2]. */
+export const DROP_OWN = `
+if redis.call("HGET", KEYS[1], ARGV[1]) == ARGV[2] then redis.call("HDEL", KEYS[1], ARGV[1]) end`;

@@ -20,6 +20,7 @@ import { ANY_WORKER_KEY, attemptId, PAUSED_WORKER_KEY } from "./keys.ts";
 import { QueueState, type Updates } from "./queue-state.ts";
 import { namesBySlug, type QueueStatus, queueStatusOf } from "./status.ts";
 import { download, LostData, requireSendable, upload } from "./transfer.ts";
+import { restoreVerdicts } from "./verdicts.ts";
 import { type SentOrder, writeOrder } from "./wire.ts";
 
 /** This often, the submitter looks whether Redis still has the fleet, and whether any worker lives. */
@@ -217,6 +218,7 @@ export class QueueWorkers implements Workers {
     const { runtime, log, plan: { settings } } = this.context;
     await shared.create(settings, fleetDefaultBudget(runtime.starter, log.id, settings));
     await this.#storeFiles();
+    await restoreVerdicts(shared, log.state);
     await Promise.all(
       this.#statuses().flatMap((status) => [
         ...Object.entries(status.spend).map(([run, usage]) => shared.enterSpend(status.slug, run, usage)),

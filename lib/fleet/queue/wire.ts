@@ -6,7 +6,7 @@ import { settingsSchema } from "../../core/request.ts";
 import { withoutCredentials } from "../../core/secrets.ts";
 import type { RunSettings } from "../../core/settings.ts";
 import { isUrl } from "../../git/clone.ts";
-import { heldToSchema } from "../protocol/evidence.ts";
+import { heldToSchema, shapeSchema } from "../protocol/evidence.ts";
 import { setupSchema } from "../protocol/plan.ts";
 import type { JobOrder, JobResult, Order } from "../work/order.ts";
 
@@ -62,6 +62,7 @@ const job = head.extend({
   setup: setupSchema.optional(),
   script: text,
   learnt: flag,
+  taught: shapeSchema.optional(),
   heldTo: heldToSchema.optional(),
   revert: commit.optional(),
   probe: flag,
@@ -87,7 +88,8 @@ const sentJob = job.extend({
 const sentLearning = head.extend({
   v: version,
   task: z.string(),
-  examples: z.array(z.strictObject({ order: job, diff: z.string(), paths: z.array(z.string()) })).min(1),
+  examples: z.array(z.strictObject({ order: job, diff: z.string(), paths: z.array(z.string()), digest: z.string() }))
+    .min(1),
 });
 
 /** Makes an order fit for another machine, which has neither the submitter's clones nor its credentials. */

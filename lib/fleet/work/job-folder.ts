@@ -1,6 +1,7 @@
 // A job's folder on the machine that works on it: its clone, and notes that the agent cannot write to.
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import type { AutoCommands } from "../../proof/auto.ts";
 import { writeFile } from "../../system/files.ts";
 import { attempt } from "../../util/errors.ts";
 
@@ -13,18 +14,26 @@ export interface Progress {
   roundNumber?: number;
   /** How many messages the run had before this round, if it goes on with an earlier conversation. */
   messagesBefore?: number;
-  /** The paths in which the round's merge conflicted. */
+  /** The paths in which the round's merge, or the revert, conflicted. */
   conflicts?: string[];
   /** The commands that have passed. */
   when?: string;
   setup?: string;
+  /** It passed on the base, and `isFlaky` says that this took two tries. */
+  test?: string;
+  isFlaky?: boolean;
+  auto?: AutoCommands;
+  /** What `setup` made that no commit will hold, and how that stood after the last of the user's commands. */
+  installed?: { paths: string[]; digest: string };
+  /** Something else has changed those files. */
+  patched?: boolean;
   /** The script that has run, with the digest of its files. */
   script?: string;
   /** The last of these commands that began did not pass, and may have left anything behind. */
   spoiled?: boolean;
   /** The task as the agent last heard it. */
   task?: string;
-  /** Untracked files that `when`, `setup` and `verify` left. */
+  /** Untracked files that `when`, `setup` and the checks left. */
   leftovers: string[];
   /** The untracked files before such a command, while it runs. */
   before?: string[];

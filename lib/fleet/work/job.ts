@@ -1,25 +1,33 @@
 // This folder does a job's work in a private clone, in the same way on this machine and on a queue's worker.
 // This file takes a round from wherever it had got to: `when`, `setup`, a script or a merge, the agent, its changes.
 import { existsSync } from "node:fs";
+import { testBase } from "../../agent/checks/commands.ts";
 import { asStop, Failure } from "../../core/errors.ts";
 import { type Deadline, withTimeout } from "../../core/timeout.ts";
 import { exportChanges } from "../../git/changes.ts";
-import { type Staged, stageWork } from "../../git/staging.ts";
+import { ignoredAmong, stageWork } from "../../git/staging.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
-import { type AgentWork, runAgent } from "./job-agent.ts";
-import { type CommandFailure, JobClone, type JobEnvironment, scriptKey, startOf } from "./job-clone.ts";
+import { conflictNote } from "./conflicts.ts";
+import { runAgent } from "./job-agent.ts";
+import { passesWhenClean } from "./job-checks.ts";
+import { type CommandFailure, JobClone, type JobEnvironment, knownCommits, scriptKey, startOf } from "./job-clone.ts";
 import { JobFolder } from "./job-folder.ts";
 import type { JobOrder, JobResult } from "./order.ts";
-import { brokenMergeNote, conflictNote, failureNote, scriptNote } from "./prompts.ts";
+import { failedCheckNote, failureNote, scriptNote } from "./prompts.ts";
+import { Prover } from "./prover.ts";
+import { isUnlike, outlineOf } from "./shape.ts";
 import { stopOf } from "./turn.ts";
 
 const LEFT_OUT_NAMED = 20;
+/** The exit codes with which `when` says no, and not yet. */
+const WHEN_STATUS: Record<number, "skipped" | "waiting"> = { 1: "skipped", 75: "waiting" };
 
-/** A result with the paths that were changed, which only the machine that did the work gets. */
-export type LocalResult = JobResult & { paths?: string[] };
+/** A result with what only the machine that did the work gets: the paths that were changed, and a trial's digest. */
+export type LocalResult = JobResult & { paths?: string[]; digest?: string };
 
 /** Carries out an order. It never throws: the result says how it went. */
-export async function workJob(order: JobOrder, environment: JobEnvironment, outer: AbortSignal): Promise<LocalResult> {
+export async function workJob(given: JobOrder, environment: JobEnvironment, outer: AbortSignal): Promise<LocalResult> {
+  const order = given.round?.redo ? { ...given, round: undefined } : given;
   const folder = new JobFolder(environment.folder, order.slug);
   const work = async (signal: AbortSignal, deadline?: Deadline): Promise<LocalResult> => {
     const result = await workInClone(order, { ...environment, deadline }, folder, signal);
@@ -29,8 +37,7 @@ export async function workJob(order: JobOrder, environment: JobEnvironment, oute
   };
   const result = await withTimeout(outer, order.settings.timeoutMs, work)
     .catch((error) => resultOfError(environment.runtime, error));
-  const isUnfinished = result.status !== "done" && result.status !== "skipped";
-  return { ...result, clone: isUnfinished && existsSync(folder.clone) ? folder.clone : undefined };
+  return { ...result, clone: result.error && existsSync(folder.clone) ? folder.clone : undefined };
 }
 
 export function resultOfError({ secrets }: Runtime, error: unknown): JobResult {
@@ -49,26 +56,29 @@ async function workInClone(
   await clone.leftovers.recover();
   const { hasAgent } = clone;
   const unmet = hasAgent || order.round ? undefined : await runOnce(clone, "when");
-  if (unmet?.exitCode === 1) return { status: "skipped" };
+  const status = unmet && WHEN_STATUS[unmet.exitCode];
+  if (status) return { status };
   if (unmet) throw unmet;
+  await clone.chooseAutoCommands();
+  if (order.probe) return { status: "done", setup: clone.setup?.run, test: clone.settings.test };
   const notes = await setUp(clone);
+  const prover = new Prover(clone);
 
   // Without `await`, the clone's sandbox would be closed while the work goes on.
-  if (hasAgent) return await finishWithAgent(clone, notes);
-  if (order.round) return await doRound(clone, notes);
-  return await (order.script ? doScript(clone, order.script) : finishWithAgent(clone, notes));
+  if (hasAgent) return await finishWithAgent(clone, prover, notes);
+  if (order.round || order.revert) return await doRound(clone, prover, notes);
+  await testBaseOnce(clone);
+  return await (order.script ? doScript(clone, prover, order.script) : finishWithAgent(clone, prover, notes));
 }
 
 /** Runs `when` or `setup`, unless the same command has passed in this clone. */
 async function runOnce(clone: JobClone, step: "when" | "setup"): Promise<CommandFailure | undefined> {
-  const { order, folder, leftovers } = clone;
-  const { when, setup } = order;
-  const command = step === "when" ? when : setup?.run;
+  const { order, folder } = clone;
+  const command = step === "when" ? order.when : clone.setup?.run;
   if (!command || folder.progress[step] === command) return undefined;
   folder.note({ spoiled: true });
-  const failure = await leftovers.watch(() =>
-    step === "setup" && setup ? clone.setUp(setup) : clone.run(step, command)
-  );
+  const failure = await clone.watch(() => step === "setup" ? clone.setUp() : clone.run(step, command));
+  if (step === "setup") await clone.installed.note();
   if (!failure) folder.note({ [step]: command, spoiled: false });
   return failure;
 }
@@ -80,74 +90,89 @@ async function setUp(clone: JobClone): Promise<string[]> {
   if (!hasConflicts && failure) throw failure;
   if (!hasConflicts) return [];
   // Conflict markers in a manifest can fail the setup, and only the agent can remove them.
-  return [conflictNote(clone), ...failure ? [`The setup failed, so run it again then.\n${failureNote(failure)}`] : []];
+  const ofSetup = failure ? [`The setup failed, so run it again then.\n${failureNote(failure)}`] : [];
+  return [await conflictNote(clone), ...ofSetup];
 }
 
-async function doScript(clone: JobClone, script: string): Promise<LocalResult | undefined> {
-  const { order, folder, settings } = clone;
+/** Runs `test` while the clone still holds the base. A trial's base has been tested by the job that it repeats. */
+async function testBaseOnce(clone: JobClone): Promise<void> {
+  const { order, folder, settings: { test } } = clone;
+  if (!test || order.isTrial || folder.progress.test === test || folder.progress.script) return;
+  const { isFlaky } = await testBase(async () => (await clone.runCheck("test"))?.message);
+  folder.note({ test, isFlaky });
+}
+
+async function doScript(clone: JobClone, prover: Prover, script: string): Promise<LocalResult | undefined> {
+  const { order, folder, settings: { test, verify, judge } } = clone;
   let failure: Failure | undefined;
   if (folder.progress.script !== scriptKey(order)) {
     folder.note({ script: scriptKey(order), spoiled: true });
     failure = await clone.leftovers.watchScript(() => clone.run("script", script));
     folder.note({ spoiled: Boolean(failure) });
   }
-  failure ??= await clone.verify();
+  if (order.learnt && (failure || await isUntaught(clone, prover))) return undefined;
+  const hasChecks = test || verify || judge;
+  if (hasChecks) failure ??= await prover.check([passesWhenClean(clone, prover)]);
   // With nothing to tell whether the script did the task, an agent always follows.
-  const isEnough = order.learnt || !order.task || settings.verify;
-  if (!failure && isEnough) {
-    const staged = await stage(clone);
-    failure = await clone.checkTree(staged);
-    const isMiss = order.learnt && !staged.paths.length;
-    if (!failure && !isMiss) return { ...await exportWork(clone, staged), by: "script" };
+  if (!failure && (hasChecks || !order.task || order.learnt)) {
+    const result = await finish(clone, prover);
+    if (result instanceof Failure) failure = result;
+    // Only `verify` can tell that there was nothing to do.
+    else if (result.changes || !order.learnt && (verify || !order.task || order.isTrial)) {
+      return { ...result, by: "script" };
+    }
   }
   if (order.learnt) return undefined;
-  if (order.task) return finishWithAgent(clone, [scriptNote(script, failure)]);
+  if (order.task && !order.isTrial) return finishWithAgent(clone, prover, [scriptNote(script, failure)]);
   throw failure;
 }
 
-/** Does a later round. One that only merges needs an agent only for conflicts, or if `verify` then fails. */
-async function doRound(clone: JobClone, notes: string[]): Promise<LocalResult> {
-  const { message, withoutModel } = clone.order.round!;
+/** Tells whether a learnt script has made a change that is unlike those which it was taught. */
+async function isUntaught({ git, order: { base, taught } }: JobClone, prover: Prover): Promise<boolean> {
+  return Boolean(taught && isUnlike((await outlineOf(git, base, await prover.presentTree())).shape, taught));
+}
+
+/** Does a later round, or a revert. One that has no message needs an agent only for a conflict or a failed check. */
+async function doRound(clone: JobClone, prover: Prover, notes: string[]): Promise<LocalResult> {
+  const { message, withoutModel } = clone.order.round ?? {};
   if (!message && !notes.length) {
-    const failure = await clone.verify();
-    if (!failure) return finish(clone, await stage(clone));
-    if (withoutModel) throw failure;
-    return finishWithAgent(clone, [brokenMergeNote(failure)]);
+    const result = await prover.check([passesWhenClean(clone, prover)]) ?? await finish(clone, prover);
+    if (!(result instanceof Failure)) return result;
+    if (withoutModel) throw result;
+    return finishWithAgent(clone, prover, [failedCheckNote(clone.order, result)]);
   }
   if (withoutModel) throw new Failure("unresolved_conflict", "It conflicts with its base, and no agent may be called.");
-  return finishWithAgent(clone, notes);
+  return finishWithAgent(clone, prover, notes);
 }
 
-async function finishWithAgent(clone: JobClone, notes: string[]): Promise<LocalResult> {
-  const work = await runAgent(clone, notes);
-  const { run, text, output } = work.outcome;
-  const stop = stopOf(work.outcome);
+async function finishWithAgent(clone: JobClone, prover: Prover, notes: string[]): Promise<LocalResult> {
+  const outcome = await runAgent(clone, prover, notes);
+  const { run, text, output } = outcome;
+  const stop = stopOf(outcome);
   if (stop) return { ...stop, run, text };
-  const { script } = clone.folder.progress;
+  const { order: { round, revert }, folder: { progress: { script } } } = clone;
   const answer = { run, text, output, by: script ? "both" : "agent" } as const;
-  if (clone.settings.readOnly && !script && !clone.order.round?.merge) return { status: "done", ...answer };
-  return { ...await finish(clone, await stage(clone, work)), ...answer };
+  if (clone.settings.readOnly && !script && !round?.merge && !revert) return { status: "done", ...answer };
+  const result = await finish(clone, prover);
+  if (result instanceof Failure) throw result;
+  return { ...result, ...answer };
 }
 
-async function stage({ git, order, leftovers }: JobClone, work?: AgentWork): Promise<Staged> {
-  const staged = await stageWork(git, startOf(order), { leftovers: leftovers.paths, written: work?.written });
-  return { ...staged, leftOut: [...work?.ignored ?? [], ...staged.leftOut] };
-}
-
-async function finish(clone: JobClone, staged: Staged): Promise<LocalResult> {
-  const failure = await clone.checkTree(staged);
-  if (failure) throw failure;
-  return exportWork(clone, staged);
-}
-
-async function exportWork({ git, order, folder }: JobClone, { tree, paths, leftOut }: Staged): Promise<LocalResult> {
-  const merge = order.round?.merge;
-  const known = merge ? [startOf(order), merge] : [startOf(order)];
-  const hasChanges = paths.length > 0 || merge;
+/** Stages the work, checks that very tree, and packs it. */
+async function finish(clone: JobClone, prover: Prover): Promise<LocalResult | Failure> {
+  const { git, order, folder, stageOptions } = clone;
+  const { tree, paths, ...staged } = await stageWork(git, startOf(order), stageOptions);
+  const failure = paths.length || order.round ? await prover.checkTree(tree) : undefined;
+  if (failure) return failure;
+  const leftOut = [...await ignoredAmong(git, clone.written), ...staged.leftOut];
+  const hasChanges = paths.length > 0 || order.round?.merge;
+  const packing = { known: knownCommits(order), folder: folder.changesDir };
   return {
     status: "done",
-    changes: hasChanges ? await exportChanges(git, tree, { known, folder: folder.changesDir }) : undefined,
+    changes: hasChanges ? await exportChanges(git, tree, packing) : undefined,
+    findings: hasChanges || order.round ? await prover.findingsOf(tree) : undefined,
     paths,
+    digest: order.isTrial ? (await outlineOf(git, order.base, tree)).digest : undefined,
     leftOut: leftOut.slice(0, LEFT_OUT_NAMED),
     leftOutCount: leftOut.length,
   };

@@ -2,15 +2,17 @@
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Stop } from "../../core/errors.ts";
+import type { Judge } from "../../core/proof.ts";
 import { withTimeout } from "../../core/timeout.ts";
 import { DenyRules } from "../../sandbox/deny.ts";
 import { readState } from "../../store/runs.ts";
 import { removeFolder, writeFile } from "../../system/files.ts";
 import { placeHeldTo } from "../../system/place.ts";
 import { messageOf } from "../../util/errors.ts";
+import { withoutChecks } from "../protocol/keys.ts";
 import { countMessages, type JobEnvironment, newRunId } from "./job-clone.ts";
-import { resultOfError, workJob } from "./job.ts";
-import type { JobResult, LearnOrder, Order } from "./order.ts";
+import { type LocalResult, resultOfError, workJob } from "./job.ts";
+import type { JobOrder, JobResult, LearnOrder, Order } from "./order.ts";
 import { learnerRetry, learnerTask, listPaths } from "./prompts.ts";
 import { stopOf, takeTurn } from "./turn.ts";
 
@@ -18,7 +20,11 @@ const MAX_TRIES = 3;
 /** The ways in which a trial can fail that another script may mend. */
 const SCRIPT_FAULTS = [
   "script_failed",
+  "checks_weakened",
+  "test_failed",
   "verify_failed",
+  "judge_rejected",
+  "judge_failed",
   "denied_change",
   "secret_in_change",
   "nested_repository",
@@ -39,7 +45,7 @@ async function learn(order: LearnOrder, environment: JobEnvironment, signal: Abo
   const id = runIdIn(folder, order);
   // It sees no repository, and can only answer.
   const own = { noContext: true, tools: [], agent: undefined, skill: undefined, gitContext: undefined };
-  const spec = { ...settings, ...own, verify: undefined, outputSchema: undefined, place: placeHeldTo(workdir), fleet };
+  const spec = { ...withoutChecks(settings), ...own, outputSchema: undefined, place: placeHeldTo(workdir), fleet };
 
   for (let message = readState(host, id) ? undefined : learnerTask(order);;) {
     environment.watcher.doing("thinking");
@@ -97,17 +103,33 @@ async function whyScriptFails(
   const refusal = await rules.checkCommand(script, folder).then(() => undefined, messageOf);
   if (refusal) return refusal;
 
-  for (const { order, paths: wanted } of examples) {
+  for (const example of examples) {
     await removeFolder(folder);
-    const trial = { ...order, task: undefined, when: undefined, script };
-    const { status, error, paths = [] } = await workJob(trial, { ...environment, folder }, signal);
-    if (error && SCRIPT_FAULTS.includes(error.code)) return `In ${order.name}: ${error.message}`;
-    if (error) throw new Stop(status, error.code, error.message);
-    if (new Set(paths).symmetricDifference(new Set(wanted)).size) {
-      return `In ${order.name} the agent changed:\n${listPaths(wanted)}\nThe script changed:\n${
-        listPaths(paths) || "nothing"
-      }`;
-    }
+    const miss = await whyUnlike(example, script, (trial) => workJob(trial, { ...environment, folder }, signal));
+    if (miss) return miss;
   }
   return undefined;
+}
+
+/** Holds a script to what one agent did. A judge is asked only if the two differ in more than white space. */
+async function whyUnlike(
+  { order, paths: wanted, digest: wantedDigest }: LearnOrder["examples"][number],
+  script: string,
+  work: (trial: JobOrder) => Promise<LocalResult>,
+): Promise<string | undefined> {
+  const trial = { ...order, when: undefined, script, isTrial: true };
+  const tryWith = async (judge: Judge): Promise<LocalResult> => {
+    const result = await work({ ...trial, settings: { ...order.settings, judge } });
+    if (!result.error || SCRIPT_FAULTS.includes(result.error.code)) return result;
+    throw new Stop(result.status, result.error.code, result.error.message);
+  };
+  const { error, paths = [], digest } = await tryWith(false);
+  if (error) return `In ${order.name}: ${error.message}`;
+  if (new Set(paths).symmetricDifference(new Set(wanted)).size) {
+    const made = listPaths(paths) || "nothing";
+    return `In ${order.name} the agent changed:\n${listPaths(wanted)}\nThe script changed:\n${made}`;
+  }
+  if (digest === wantedDigest) return undefined;
+  const { error: refusal } = await tryWith(order.settings.judge || true);
+  return refusal && `In ${order.name} the script does not give what the agent wrote. ${refusal.message}`;
 }

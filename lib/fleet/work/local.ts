@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { BudgetMeter } from "../../core/budget.ts";
 import { fleetDefaultBudget } from "../../core/default-budget.ts";
 import type { Host } from "../../core/host.ts";
-import { NO_USAGE, totalTokens } from "../../core/usage.ts";
+import { totalTokens } from "../../core/usage.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { folderOf } from "../../store/folders.ts";
 import { readState, treeTotals } from "../../store/runs.ts";
@@ -16,6 +16,7 @@ import { fleetUsages } from "../job/fleet.ts";
 import { roundOf } from "../job/job.ts";
 import { carryOut } from "./learner.ts";
 import type { Workers } from "./order.ts";
+import { verdictsIn } from "./verdicts.ts";
 
 export function jobPath(host: Host, fleet: string, slug: string): string {
   return join(folderOf(host, "fleet", fleet), "jobs", slug);
@@ -27,12 +28,14 @@ export function localWorkers(runtime: Runtime, remotes: Remotes, log: FleetLog, 
   catchUpSpend(host, log);
   const byDefault = fleetDefaultBudget(runtime.starter, fleet, plan.settings);
   const budget = new BudgetMeter(fleetUsages(log.state), plan.settings, undefined, byDefault);
+  const verdicts = verdictsIn(join(folderOf(host, "fleet", fleet), "verdicts"));
   return {
     run: (order, watcher, signal) =>
       carryOut(order, {
         runtime,
         remotes,
         budget,
+        verdicts,
         watcher,
         folder: jobPath(host, fleet, order.slug),
         sourceFor: ({ checkout }) => Promise.resolve(checkout!),
@@ -47,11 +50,11 @@ export function localWorkers(runtime: Runtime, remotes: Remotes, log: FleetLog, 
 function catchUpSpend(host: Host, log: FleetLog): void {
   const { jobs, learning } = log.state;
   const usageOfRun = (run: string) => treeTotals(host, readState(host, run)).usage;
-  for (const job of [...jobs.values()].filter(roundOf)) {
-    const { name, spend, summary: { run } } = job;
-    if (!run) continue;
-    const usage = usageOfRun(run);
-    if (totalTokens(usage) > totalTokens(spend[run] ?? NO_USAGE)) log.record("job.spent", { name, run, usage });
+  for (const { name, spend } of [...jobs.values()].filter(roundOf)) {
+    for (const [run, known] of Object.entries(spend)) {
+      const usage = usageOfRun(run);
+      if (totalTokens(usage) > totalTokens(known)) log.record("job.spent", { name, run, usage });
+    }
   }
   for (const [run, known] of Object.entries(learning.script === undefined ? learning.spend : {})) {
     const usage = usageOfRun(run);

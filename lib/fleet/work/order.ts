@@ -2,7 +2,7 @@
 import type { Usage } from "../../core/protocol/outcome.ts";
 import type { RunSettings } from "../../core/settings.ts";
 import type { Changes } from "../../git/changes.ts";
-import type { Findings, HeldTo } from "../protocol/evidence.ts";
+import type { Findings, HeldTo, Shape } from "../protocol/evidence.ts";
 import type { JobStop } from "../protocol/job.ts";
 import type { Setup } from "../protocol/plan.ts";
 import type { MadeBy } from "../protocol/report.ts";
@@ -42,6 +42,10 @@ export interface JobOrder extends OrderHead {
   script?: string;
   /** The script is a learnt one, whose changes are undone if it falls short. */
   learnt?: boolean;
+  /** What the changes that it was learnt from were like. */
+  taught?: Shape;
+  /** The script is being tried, so no agent takes over from it. */
+  isTrial?: boolean;
   /** The result's findings repeat it. A worker may add checks of its own, so its settings cannot stand for it. */
   heldTo?: HeldTo;
   /** The first round's work is the inverse of this commit, which the base has. */
@@ -71,8 +75,8 @@ export interface RoundOrder {
 
 export interface LearnOrder extends OrderHead {
   task: string;
-  /** Jobs that agents have done, each with its diff and the paths that it changed. */
-  examples: { order: JobOrder; diff: string; paths: string[] }[];
+  /** Jobs that agents have done, each with its diff, the paths that it changed and the digest of their content. */
+  examples: { order: JobOrder; diff: string; paths: string[]; digest: string }[];
 }
 
 export type Order = JobOrder | LearnOrder;

@@ -1,10 +1,11 @@
 // What a fleet's agents and its learner are told, besides the user's task.
-import { relative } from "node:path";
 import type { Failure } from "../../core/errors.ts";
+import { AUTO } from "../../core/proof.ts";
 import { block, escapeAttribute } from "../../project/prompt-blocks.ts";
 import { clip } from "../../util/text.ts";
+import { MAX_ASKED_CHARS } from "../job/evidence.ts";
 import type { JobClone } from "./job-clone.ts";
-import type { LearnOrder } from "./order.ts";
+import type { JobOrder, LearnOrder } from "./order.ts";
 
 export const MAX_DIFF_CHARS = 40_000;
 const MAX_PATHS = 50;
@@ -12,20 +13,21 @@ const ANSWER_WITH_SCRIPT = "Answer with the whole script in one fenced block, an
 
 /** Returns the first thing that an agent hears in a round. */
 export async function firstMessage(clone: JobClone, notes: string[]): Promise<string> {
-  const { task, round } = clone.order;
-  if (!round) return [task, ...notes].join("\n\n");
+  const { round } = clone.order;
+  if (!round) return [taskIn(clone.order), ...notes].join("\n\n");
   const background = clone.folder.progress.messagesBefore === undefined
     ? await describeWorkSoFar(clone)
     : "You are now in a fresh clone of your branch. It holds what was committed, and what others have pushed since.";
   return [background, ...notes, round.message].filter(Boolean).join("\n\n");
 }
 
-async function describeWorkSoFar({ order: { task, script, base, round }, git }: JobClone): Promise<string> {
+async function describeWorkSoFar({ order, order: { script = "", base, round }, git }: JobClone): Promise<string> {
+  const task = taskIn(order);
   const diff = await git.maybe(["diff", "--no-ext-diff", "--no-textconv", `${base}...${round!.start}`]);
   return [
     task
       ? `This branch was made for this task:\n\n${task}`
-      : `This branch was made by:\n${block("script", {}, script!)}`,
+      : `This branch was made by:\n${block("script", {}, script)}`,
     diff && `Its changes so far:\n${block("diff", {}, clip(diff, MAX_DIFF_CHARS, "\n…\n"))}`,
     "Now there is more to do.",
   ].filter(Boolean).join("\n\n");
@@ -36,15 +38,28 @@ export function scriptNote(script: string, failure: Failure | undefined): string
   return failure ? `${ran}\n${failureNote(failure)}\nGo on from there.` : `${ran}\nDo what is left of the task.`;
 }
 
-export function conflictNote({ folder, place }: JobClone): string {
-  const paths = folder.progress.conflicts!.map((path) => relative(place.workdir, `${folder.clone}/${path}`));
-  return `The base branch is being merged in, and conflicts in:\n${listPaths(paths)}\n` +
-    "Resolve each conflict so that the intent of both sides is kept. Do not abort the merge.";
+/** Says why an agent is called for work that was meant to need none. */
+export function failedCheckNote({ round }: JobOrder, failure: Failure): string {
+  const note = (cause: string, advice: string): string =>
+    `${cause}\n${failureNote(failure)}\nMend the cause. ${advice}`;
+  if (!round) return note("The commit has been reverted, and now a check fails.", "Do not bring the commit back.");
+  if (!round.merge) return note("The change has been checked again, and does not pass.", "Keep to the task.");
+  return note(
+    "The base branch has been merged in without a conflict, and now the check fails.",
+    "Do not abort the merge.",
+  );
 }
 
-export function brokenMergeNote(failure: Failure): string {
-  return `The base branch has been merged in without a conflict, and now the check fails.\n${failureNote(failure)}\n` +
-    "Mend the cause. Do not abort the merge.";
+/** Says all that a change was made for, so that a judge takes none of that for straying. */
+export function taskForJudge(order: JobOrder): string {
+  const { script = "", round: { asked = [], message } = {} } = order;
+  const later = [...asked, ...message ? [clip(message, MAX_ASKED_CHARS)] : []];
+  const task = taskIn(order) ?? `Run this script:\n${block("script", {}, script)}`;
+  return [task, ...later.map((text) => `Later, this was asked too:\n${block("request", {}, text)}`)].join("\n\n");
+}
+
+function taskIn({ task, revert }: JobOrder): string | undefined {
+  return task ?? (revert && `Revert the commit ${revert}.`);
 }
 
 export function failureNote({ message }: Failure): string {
@@ -58,6 +73,8 @@ export function listPaths(paths: string[]): string {
 
 export function learnerTask({ task, examples }: LearnOrder): string {
   const diffs = examples.map(({ order: { name, dir = "." }, diff }) => block("diff", { job: name, dir }, diff));
+  const commands = examples.flatMap(({ order: { settings: { test, verify } } }) => [test ?? [], verify ?? []].flat());
+  const checks = new Set(commands.filter((command) => command !== AUTO));
   return [
     "Write a bash script that does this task in any repository like those below.",
     block("task", {}, task),
@@ -65,8 +82,8 @@ export function learnerTask({ task, examples }: LearnOrder): string {
     ...diffs,
     "The script runs with no arguments in the job's dir, and cannot ask a model. Use only common tools. It must not " +
     "commit. Where a repository is not as it expects, it should exit 1, and an agent will do that one. It is tried " +
-    "on the repositories above, where it must change the same files and pass this check:",
-    block("check", {}, examples[0]!.order.settings.verify!),
+    "on the repositories above, where it must change the same files in the same way, and pass their checks.",
+    ...[...checks].map((command) => block("check", {}, command)),
     ANSWER_WITH_SCRIPT,
   ].join("\n\n");
 }
