@@ -4,6 +4,7 @@ import { Failure, Stop } from "../core/errors.ts";
 import type { RunState } from "../core/state.ts";
 import { clip, oneLine } from "../util/text.ts";
 import type { Agent } from "./agent.ts";
+import { announcement } from "./checks/announcement.ts";
 import type { Answer } from "./checks/answer.ts";
 import { runForAgent, test, verify } from "./checks/commands.ts";
 import { judge } from "./checks/judge.ts";
@@ -18,7 +19,7 @@ import { wholeAnswer } from "./checks/whole-answer.ts";
 const CHANGE_CHECKS: Check[] = [noSecret, noDeniedPath, notWeakened];
 
 /** Hooks may change files, so all the checks that look at files come after these. */
-const ANSWER_CHECKS: Check<Answer>[] = [wholeAnswer, outputSchema, stopHooks];
+const ANSWER_CHECKS: Check<Answer>[] = [wholeAnswer, announcement, outputSchema, stopHooks];
 
 /** The prompt asks for `UNFINISHED:`, and models often put it in bold, in code or in a heading. */
 const GIVES_UP = /^[\s#>*_`]*UNFINISHED[*_`]*:[*_`]*/;

@@ -12,6 +12,7 @@ const messageSource = z.enum([
   "verify",
   "schema",
   "cut",
+  "announced",
   "repeat",
   "limits",
   "resume",
