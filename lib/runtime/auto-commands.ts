@@ -3,14 +3,15 @@ import { relative } from "node:path";
 import { Failure, UsageError } from "../core/errors.ts";
 import type { RunSpec } from "../core/protocol/spec.ts";
 import type { Git } from "../git/git.ts";
-import { type AutoCommands, autoCommands } from "../proof/auto.ts";
+import { autoCommands } from "../proof/auto.ts";
+import type { Commands } from "../proof/toolchains.ts";
 import { withConfinedGit } from "./confined-git.ts";
 import type { Runtime } from "./runtime.ts";
 
 const TIMEOUT_MS = 60_000;
 
 /** `git` is at the top of the repository, and `dir` is where the commands are to run. */
-export async function autoCommandsAt(git: Git, commit: string, dir: string): Promise<AutoCommands> {
+export async function autoCommandsAt(git: Git, commit: string, dir: string): Promise<Commands> {
   const read = async (path: string): Promise<Uint8Array> => {
     const output = await git.bytes(["cat-file", "--batch", "--follow-symlinks"], `${commit}:${path}\n`);
     const start = output.indexOf("\n") + 1;
@@ -24,7 +25,7 @@ export async function autoCommandsAt(git: Git, commit: string, dir: string): Pro
 export async function autoTestFor(runtime: Runtime, spec: RunSpec): Promise<string> {
   const { root, workdir } = spec.place;
   const policy = runtime.policyFor(spec.place, spec);
-  const find = async (git: Git): Promise<AutoCommands> =>
+  const find = async (git: Git): Promise<Commands> =>
     await git.commitOf("HEAD") ? await autoCommandsAt(git.at(root), "HEAD", relative(root, workdir) || ".") : {};
   const { test } = await withConfinedGit(runtime.host, policy, AbortSignal.timeout(TIMEOUT_MS), find).catch((error) => {
     throw error instanceof Failure ? new UsageError(`--test auto: ${error.message}`) : error;

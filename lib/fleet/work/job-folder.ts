@@ -1,7 +1,7 @@
 // A job's folder on the machine that works on it: its clone, and notes that the agent cannot write to.
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { AutoCommands } from "../../proof/auto.ts";
+import type { Commands } from "../../proof/toolchains.ts";
 import { writeFile } from "../../system/files.ts";
 import { attempt } from "../../util/errors.ts";
 
@@ -22,7 +22,7 @@ export interface Progress {
   /** It passed on the base, and `isFlaky` says that this took two tries. */
   test?: string;
   isFlaky?: boolean;
-  auto?: AutoCommands;
+  auto?: Commands;
   /** What `setup` made that no commit will hold, and how that stood after the last of the user's commands. */
   installed?: { paths: string[]; digest: string };
   /** Something else has changed those files. */

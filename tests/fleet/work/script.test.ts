@@ -114,10 +114,10 @@ scenario("each miss goes back to the model, and after the third, agents do the r
 
 scenario("--limit stops once the script is learnt, and a resume uses it as it is", async (w) => {
   makeRepos(w, ["a", "b", "c", "d"]);
-  const model = w.model((request) => isLearner(request) ? "touch note" : sign);
+  const model = w.model((request) => isLearner(request) ? "echo signed > note" : sign);
   const pilot = await runFleet(w, { learn: 2, verify: "ls note" }, { flags: ["--limit", "2"], exit: 3 });
-  expect([pilot.script, pilot.error.code, fates(pilot).c]).toEqual(["touch note", "max_jobs", "queued"]);
-  expect((await w.helix(["fleet", "status", "f"])).out).toContain("touch note");
+  expect([pilot.script, pilot.error.code, fates(pilot).c]).toEqual(["echo signed > note", "max_jobs", "queued"]);
+  expect((await w.helix(["fleet", "status", "f"])).out).toContain("echo signed > note");
   expect(column(await resume(w), "by")).toMatchObject({ c: "script", d: "script" });
   expect(model.requests).toHaveLength(5);
 });
@@ -126,13 +126,18 @@ scenario("learning that a refused key has stopped is tried again by a resume", a
   makeRepos(w, ["a", "b"]);
   w.model((request) => isLearner(request) ? httpError(401) : sign);
   expect(fates(await runFleet(w, { learn: 1, verify: "ls note" }, { exit: 1 }))).toEqual({ a: "changed", b: "queued" });
-  w.model("touch note");
+  w.model("echo signed > note");
   expect(column(await resume(w), "by")).toEqual({ a: "agent", b: "script" });
 });
 
 scenario("a learnt script is held by the deny rules", async (w) => {
   makeRepos(w, ["a", "b"]);
-  const model = w.model((request) => isLearner(request) ? ["cp AGENTS.md note", "touch note"][request.step] : sign);
+  const model = w.model((request) =>
+    isLearner(request) ? ["cp AGENTS.md note", "echo signed > note"][request.step] : sign
+  );
   const report = await runFleet(w, { learn: 1, verify: "ls note", deny: ["Bash(cp *)"] });
-  expect([report.script, model.requests.at(-1).last]).toEqual(["touch note", expect.stringContaining("Bash(cp *)")]);
+  expect([report.script, model.requests.at(-1).last]).toEqual([
+    "echo signed > note",
+    expect.stringContaining("Bash(cp *)"),
+  ]);
 });
