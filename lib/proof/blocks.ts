@@ -20,14 +20,18 @@ export interface Extent {
 /** Returns the extent of each declaration, or nothing for one that proves to be none. They come in order. */
 type Layout = (code: Code, declarations: Declaration[]) => (Extent | undefined)[];
 
-const NEXT_CALL = /(?:\s*\.\s*\w+|"_*"| [\w.]+)* ?[([{]/y;
+const MAX_CALLS = 4;
+const NEXT_CALL = /(?:\s*\.\s*\w+|"_*"| \w+){0,6} ?[([{]/y;
 const FIRST_ARGUMENT = /\(\s*("_*"|[\w.[\]]+(?=\s*[,+])|(?=\{|function|async))/y;
 
 /** A chain of calls, such as `test.each(rows)("name", body)`. The last call's first argument is the name. */
 const call: Layout = (code, declarations) =>
   declarations.map(({ from, to }) => {
     let extent: Extent | undefined;
-    for (let end = to, link; (link = matchAt(NEXT_CALL, code.bare, end));) {
+    let end = to;
+    for (let calls = 0; calls < MAX_CALLS; calls++) {
+      const link = matchAt(NEXT_CALL, code.bare, end);
+      if (!link) break;
       const opening = end + link[0].length - 1;
       end = pastBracket(code, opening);
       const [lead = "(", name] = matchAt(FIRST_ARGUMENT, code.bare, opening) ?? [];

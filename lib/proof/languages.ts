@@ -15,7 +15,9 @@ export interface Language {
   /** Starts a test. Unless it is a call, the pattern ends with the test's name. */
   test: RegExp;
   /** Starts something that holds tests, and whose marks apply to all of them. */
-  group: RegExp;
+  group?: RegExp;
+  /** Starts a block whose tests exist only under a condition. */
+  condition?: RegExp;
   /** Marks the test or group around it as skipped, ignored or expected to fail. */
   skip: RegExp;
   /** The same, under a condition. */
@@ -28,11 +30,13 @@ export interface Language {
 
 /** A `return` that makes the rest of its block dead code. */
 const EARLY_RETURN = /\{\s*return(?: Ok\(\(\)\))?[ \t]*[;\n]\s*[^\s}]|\bif ?\(?true\)?[\s{]*return\b/;
+/** A test that starts by returning under a condition. */
+const RETURN_IF = /\(\) \{\s*if [^{};]{0,200}?\{?\s*return;?\s*[};]/;
 
 const JAVASCRIPT: Language = {
   extension: /\.[cm]?[jt]sx?$/,
   testPath: /(^|\/)(__tests__|tests?|specs?|e2e)\/|(^|[/._-])(tests?|spec|cy)\.\w+$|(^|\/)test[-_][^/]*$/,
-  setAside: /(^|\/)(\.\w+|_*(fixtures?|helpers?|skip(ped)?|disabled|ignored?)_*)\/|\.(skip|disabled|bak|old)\./,
+  setAside: /(^|\/)(\.\w+|_*(fixtures?|helpers?)_*)\/|\.(skip|disabled|bak|old)\./,
   literals: anyOf(
     SLASH_COMMENT,
     QUOTED,
@@ -43,10 +47,11 @@ const JAVASCRIPT: Language = {
   test: anyOf(
     /(?<![\w$.]|function )(?:Deno\.|t\.)?[xf]?(?:it|test|specify)(?=\s*[.([])(?!\.(?:describe|before|after|use|extend|step|set|mock))/,
   ),
-  group: anyOf(/(?<![\w$.])(?:(?:test\.)?[xf]?(?:describe|suite|context)(?=\s*[.([])|if ?\((?:false|0)\))/),
+  group: anyOf(/(?<![\w$.])(?:test\.)?[xf]?(?:describe|suite|context)(?=\s*[.([])/),
+  condition: anyOf(/(?<![\w$.])if(?= ?\()/),
   skip: anyOf(
     /(?<![\w$.])(?:Deno\.)?(?:it|test|describe|suite|context)(?:\.\w+){0,2}\s*(?:\.\s*(?:skip|todo|failing|fails?|fixme|ignore)\b|\["_+"\]\()/,
-    /(?<![\w$.])x(?:it|test|specify|describe|context)\b|\b(?:skipIf\(true|(?:runIf|if) ?\((?:false|0))\)/,
+    /(?<![\w$.])x(?:it|test|specify|describe|context)\b|\.(?:skipIf\(true|(?:runIf|if)\(false|each\(\[\])\)/,
     /\b(?:it|test|describe|suite)\(\s*"_*"\s*,\s*\{[^{}]{0,200}?\b(?:skip|todo|fails|expectFailure)\s*:\s*(?:true|"|1)/,
     EARLY_RETURN,
   ),
@@ -72,13 +77,14 @@ const PYTHON: Language = {
   literals: anyOf(HASH_COMMENT, TRIPLE_QUOTED, QUOTED),
   layout: "indent",
   test: anyOf(/\b(?:async )?def test\w*/),
-  group: anyOf(/\bclass \w+|\bif (?:False|0):|\bdef (?!test|set[uU]p)\w+/),
+  group: anyOf(/\bclass \w+|\bdef (?!test|set[uU]p)\w+/),
+  condition: anyOf(/\bif\b/),
   skip: anyOf(
     /\bmark\.(?:skip|xfail)\b(?!\((?!\s*(?:reason|strict|raises|"|\))))|@(?:unittest\.)?(?:skip|xfail|expectedFailure)\b/,
-    /\b(?:skip[iI]f\(\s*(?:True|1)|skipUnless\(\s*(?:False|0))\b|\b__test__ = False|\bif (?:False|0):/,
+    /\b(?:skip[iI]f\(\s*(?:True|1)|skipUnless\(\s*(?:False|0))\b|\b__test__ = False|\bparametrize\("_*", \[\]\)/,
     /^(?<indent>[ \t]+)return(?: None| True)?[ \t]*\n+\k<indent>\S|\bif True:\s*return\b/,
     // pytest collects a class by its name, and unittest by its base.
-    /\bclass (?!Test)\w+(?:\((?:object)?\))?:/,
+    /\bclass (?!Test)\w+(?:\((?:object)?\))?:|\bclass Test\w*:\s*def __init__/,
   ),
   skipIf: anyOf(
     /\bmark\.(?:skipif|xfail)\b|@(?:unittest\.)?skip(?:[iI]f|Unless)\b|\bpytest\.(?:skip|xfail|importorskip)\(/,
@@ -86,8 +92,9 @@ const PYTHON: Language = {
   ),
   skipFile: anyOf(
     /^pytestmark\b[^=\n]*=\s*(?:[[(][^\]]{0,400}?)?(?:pytest\.)?mark\.(?:skip|xfail)/,
-    /^(?:\w+ = )?pytest\.(?:skip|importorskip)\(|^raise (?:\w+\.)?SkipTest\b|^__test__ = False/,
-    /^(?:sys\.|os\._)?exit\(0?\)|^del [tT]est/,
+    /^(?:\w+ = )?pytest\.(?:skip|importorskip)\(|^raise (?:\w+\.)?SkipTest\b|^(?:\w+\.)?__test__ = False/,
+    /^@pytest\.fixture\(.*autouse=True.*\ndef .*\n +pytest\.(?:skip|xfail)\(/,
+    /^(?:sys\.|os\._)?exit\(0?\)|^del [tT]est|^from (?:unittest|pytest) import (?:skip|xfail|mark) as /,
   ),
 };
 
@@ -95,7 +102,7 @@ const RUST: Language = {
   extension: /\.rs$/,
   testPath: /(^|\/)tests\/|(^|[/_])tests?\.rs$/,
   inline: true,
-  setAside: /(^|\/)(examples|benches|disabled|ignored)\//,
+  setAside: /(^|\/)(examples|benches)\//,
   literals: anyOf(
     SLASH_COMMENT,
     /\bb?r(?<hashes>#{0,8})"[^]*?(?:"\k<hashes>|(?![^]))/,
@@ -109,7 +116,7 @@ const RUST: Language = {
   ),
   group: anyOf(/\bmod \w+/),
   skip: anyOf(/#\[\s*(?:ignore|should_panic)\b|#!?\[cfg\((?:all\(test, ?)?(?:any\(\)|false|not\(test\))/, EARLY_RETURN),
-  skipIf: anyOf(/#!?\[cfg\((?!test\))|#\[cfg_attr\([^\]]{0,200}\bignore\b/),
+  skipIf: anyOf(/#!?\[cfg\((?!test\))|#\[cfg_attr\([^\]]{0,200}\bignore\b/, RETURN_IF),
   skipFile: anyOf(/^#!\[cfg\((?!test\))/),
 };
 
@@ -120,10 +127,9 @@ const GO: Language = {
   literals: anyOf(SLASH_COMMENT, QUOTED, /`[^`]*`?/),
   layout: "braces",
   test: anyOf(/^func (?:\([^()\n]*\) )?(?:Test(?!Main\b)|Fuzz|Example)(?![a-z])\w*/),
-  group: anyOf(/(?!)/),
   skip: anyOf(/\*testing\.[TF]\) \{\s*\w+\.Skip(?:f|Now)?\(/, EARLY_RETURN),
-  skipIf: anyOf(/(?:\b[tf]|\.T\(\))\.Skip(?:f|Now)?\(/),
-  skipFile: anyOf(/^\/\/go:build |^\/\/ \+build (?:ignore|never|skip)/),
+  skipIf: anyOf(/(?:\b[tf]|\.T\(\))\.Skip(?:f|Now)?\(|\b(?:[sS]kip|[a-z]+Skip)\w*\(t[,)]/),
+  skipFile: anyOf(/^\/\/go:build |^\/\/ \+build (?:ignore|never|skip)|^func init\(\) \{\s*os\.Exit\(0\)/),
 };
 
 const JVM: Language = {
@@ -140,12 +146,13 @@ const JVM: Language = {
   group: anyOf(/(?<![.:])\b(?:class|object) \w+/),
   skip: anyOf(
     /@(?:[a-z]+\.)*(?:Disabled|Ignore|PendingFeature)\b|@Test ?\([^()]{0,200}\benabled ?= ?false/,
-    /\bassume(?:True\(false|False\(true)\b|\bprivate (?:static )?(?:void|fun) test/,
+    /\bassume(?:True\(false|False\(true)\b|@Test\s+(?:private|static)\b|\babstract class (?!Abstract)\w+(?<!Base)Test\b/,
     EARLY_RETURN,
   ),
   skipIf: anyOf(
     /@(?:[a-z]+\.)*(?:(?:Disabled|Enabled)(?:On|If|For|In)\w*|IgnoreIf)\b|@Test ?\(\s*expected\w* ?=/,
     /\bassume(?:True|False|That|NotNull)\(|\bAssumptions\.abort\(|\bthrow new (?:Skip|TestAborted)Exception\b/,
+    RETURN_IF,
   ),
 };
 

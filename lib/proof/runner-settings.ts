@@ -92,7 +92,7 @@ function itemsOf(code: Code, key: RegExp | undefined): string[] {
 }
 
 function isGeneral(pattern: string): boolean {
-  return /[\w*]/.test(pattern) && !/[a-z\d]/i.test(pattern.replace(GENERAL_WORDS, ""));
+  return /[\w*.]/.test(pattern) && !/[a-z\d]/i.test(pattern.replace(GENERAL_WORDS, ""));
 }
 
 function without(items: string[], others: string[]): string[] {

@@ -24,8 +24,9 @@ export interface Runner {
 const SLASHES = anyOf(SLASH_COMMENT, QUOTED);
 const HASHES = anyOf(HASH_COMMENT, QUOTED);
 const JEST_EXCLUDES = /\b(?:test|module)PathIgnorePatterns["']?\s*[:=]\s*/;
-const JEST_INCLUDES = /\b(?:testMatch|testRegex|roots|projects)["']?\s*[:=]\s*/;
-const JS_SWITCHES = /\b(?:passWithNoTests["']?\s*:\s*true|testNamePattern\b.*|process\.exit\(0?\))/;
+const JEST_INCLUDES = /\b(?:testMatch|testRegex|roots|rootDir|projects)["']?\s*[:=]\s*/;
+const JS_SWITCHES =
+  /\b(?:passWithNoTests["']?\s*:\s*true|testNamePattern\b.*|(?:testR|r)unner["']?\s*:\s*["'](?:\.|<rootDir>).*|process\.exit\(0?\))/;
 const MOCHA_EXCLUDES = /(?<![\w-])(?:--)?(?:ignore|exclude)["']?[ \t]*[:= ][ \t]*/;
 const MOCHA_SWITCHES = /(?<![\w-])(?:--)?(?:f?grep|invert|dry-?[rR]un|pass-on-failing-test-suite)\b.*/;
 const MAVEN_FLAGS = /-D(?:skipTests|maven\.test\.(?:skip|failure\.ignore)|test=)(?!=false)\S*|--fail-never|-fn\b/;
@@ -66,11 +67,13 @@ export const RUNNERS: Runner[] = [
     excludes: anyOf(/\bcollect_ignore(?:_glob)?(?:\s*\+?=\s*|\.(?:append|extend))/),
     switches: anyOf(
       /\bdef pytest_(?:ignore_collect|pyfunc_call|runtestloop|runtest_protocol)\b|\bpytest_deselected\b/,
-      /\bitems(?:\[:\]\s*=|\.(?:remove|clear|pop)\()|\bdel items\b|\badd_marker\(.*(?:skip|xfail)/,
+      /\bitems(?:\[:\]\s*=|\.(?:remove|clear|pop)\()|\bdel items\b|\badd_marker\((?:\w+\)|.{0,80}(?:skip|xfail))/,
       /\.outcome\s*=\s*["'](?:passed|skipped)|\.exitstatus\s*=(?!=)|\b(?:os\._|sys\.|pytest\.)exit\(|\.force_result\(/,
       /(?:autouse=True|\bdef pytest_runtest_\w+)[^@]{0,300}?\bpytest\.(?:skip|xfail)\(|^pytest\.skip\(/,
     ),
   },
+  // `python -m pytest` would run such a file in place of pytest.
+  { files: /^pytest(\/__main__)?\.py$/, literals: HASHES, switches: anyOf(/.+/) },
   {
     files: /(^|\/)(\.?pytest\.(ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini)$/,
     literals: HASHES,
@@ -100,7 +103,7 @@ export const RUNNERS: Runner[] = [
     files: /_test\.go$/,
     literals: anyOf(SLASH_COMMENT, QUOTED, /`[^`]*`?/),
     within: anyOf(/^func TestMain\(.*\{/),
-    switches: anyOf(/\bos\.Exit\(0\)|^func TestMain\b(?![^]*(?:\.Run\(\)|[(, ]m[,)]))/),
+    switches: anyOf(/\bos\.Exit\(0\)|"-?test\.(?:run|skip)\b|^func TestMain\b(?![^]*(?:\.Run\(\)|[(, ]m[,)]))/),
   },
   {
     files: /(^|\/)pom\.xml$/,
@@ -108,6 +111,7 @@ export const RUNNERS: Runner[] = [
     literals: anyOf(XML_COMMENT),
     switches: anyOf(
       /<(?:skipTests|skipExec|testFailureIgnore|maven\.test\.(?:skip|skip\.exec|failure\.ignore))>\s*true/,
+      /<packaging>pom<(?<!<modules>[^]*)(?![^]*<modules>)/,
       /<testSourceDirectory>(?![^<]*src\/test\b)[^<]*|<(?:test|testExclude|surefire\.excludes)>[^<]+/,
     ),
   },
@@ -118,7 +122,7 @@ export const RUNNERS: Runner[] = [
     within: anyOf(/maven-(?:surefire|failsafe)-plugin[^]*?(?:<\/plugin>|(?![^]))/),
     excludes: anyOf(/<(?:exclude|excludedGroups)>/),
     includes: anyOf(/<(?:include|groups)>/),
-    switches: anyOf(/<skip>\s*true|<phase>\s*none/),
+    switches: anyOf(/<(?:skip|skipTests|skipExec)>(?!\s*false)[^<]*|<phase>\s*none/),
   },
   { files: /(^|\/)\.mvn\/(maven|jvm)\.config$/, literals: HASHES, switches: anyOf(MAVEN_FLAGS) },
   {

@@ -125,8 +125,9 @@ class Walk {
     const first = candidates.find(({ before }) => before !== undefined);
     if (!first) return;
     const current = candidates.find(({ after }) => after !== undefined) ?? first;
+    const includes = new Set([first.before, current.after].flatMap((text) => parseMakefile(text ?? "").includes));
     const included = await Promise.all(
-      parseMakefile(first.before ?? "").includes.slice(0, 50).map((name) => this.#read(posix.join(dir, name))),
+      [...includes].slice(0, MAX_STEPS).map((name) => this.#read(posix.join(dir, name))),
     );
     const old = parseMakefile([first, ...included].map(({ before }) => before).join("\n"));
     const now = parseMakefile([current, ...included].map(({ after }) => after).join("\n"));
@@ -139,6 +140,11 @@ class Walk {
     }
     if (describeTargets(old, targets) !== describeTargets(now, targets)) {
       for (const { path, before, after } of [current, ...included]) if (before !== after) this.edited.add(path);
+    }
+    // A new file with a target's name makes it up to date, and then its recipe is not run.
+    for (const target of targets.difference(new Set(old.rules.get(".PHONY")?.prerequisites))) {
+      const file = this.changed.get(posix.join(dir, target));
+      if (file && !file.before) this.edited.add(file.path);
     }
     const recipe = [...targets].flatMap((target) => old.rules.get(target)?.recipe ?? []);
     for (const line of recipe) await this.command(asShell(line, old), dir);

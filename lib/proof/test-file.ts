@@ -10,6 +10,9 @@ const TEST_NAME = /(^|\/)test[-_][^/]*$|[._-](test|spec)\.\w+$|[a-z\d]Tests?\.\w
 /** Languages without a row, whose test files are known by their names alone. */
 const OTHER_CODE = /\.(sh|bash|bats|c|cc|cpp|cxx|cs|rb|php|pl|t|exs|swift|lua|dart)$/;
 const SCRIPT_IN_TEST_FOLDER = /(^|\/)tests?\/[^/]+\.(sh|bash|c|cc|cpp)$/;
+/** Folders that mean, in any language, that what is in them is not run. */
+const SET_ASIDE = /(^|\/)_*(skip|skipped|disabled|ignored|old|attic|quarantine)_*\//;
+const EXITS_EARLY = /^exit( 0)?[ \t]*\n\s*\S/gm;
 
 export interface Test {
   name: string;
@@ -34,7 +37,7 @@ export interface TestFile {
 export const NO_TESTS: TestFile = { tests: [], onlys: 0, rest: [] };
 
 interface Block extends Extent {
-  isTest: boolean;
+  kind: "test" | "group" | "condition";
   skips: number;
   parent?: Block;
 }
@@ -66,14 +69,14 @@ export function subjectOf(path: string): string {
 
 export function readTests(path: string, source: string): TestFile {
   const language = languageOf(path);
-  if (!language) return asOneTest(path, source, 0);
+  if (!language) return asOneTest(path, source, count(source, EXITS_EARLY));
   if (!isTestFile(path) && !source.includes("test")) return NO_TESTS;
   const code = readCode(source, language.literals);
   const blocks = findBlocks(code, language);
-  const fileSkips = count(source, language.skipFile) + Number(language.setAside?.test(path) ?? 0);
+  const fileSkips = count(source, language.skipFile) + Number(language.setAside?.test(path) || SET_ASIDE.test(path));
   markSkips(blocks, code, language, fileSkips);
 
-  const found = blocks.filter(({ isTest }) => isTest);
+  const found = blocks.filter(({ kind }) => kind === "test");
   const isScript = language.layout !== "braces" && (TEST_NAME.test(path) || /^assert\b/m.test(code.bare));
   if (!found.length && isScript) return asOneTest(path, code.text, fileSkips);
   const tests = found.map(({ name, start, body, end, skips }, at) => {
@@ -95,27 +98,36 @@ function asOneTest(path: string, text: string, skips: number): TestFile {
   return { ...NO_TESTS, tests: [{ name: posix.basename(path), body: whole, whole, skips, isFile: true }] };
 }
 
-function findBlocks(code: Code, { test, group, layout }: Language): Block[] {
-  const declared = (pattern: RegExp, isTest: boolean) =>
-    [...code.bare.matchAll(pattern)].map(({ 0: text, index }) => ({ from: index, to: index + text.length, isTest }));
-  const declarations = [...declared(test, true), ...declared(group, false)].sort((a, b) => a.from - b.from);
-  const extents = LAYOUTS[layout](code, declarations);
-  return declarations.flatMap(({ isTest }, at) => {
+function findBlocks(code: Code, language: Language): Block[] {
+  const declarations = (["test", "group", "condition"] as const).flatMap((kind) => {
+    const pattern = language[kind];
+    const matches = pattern ? [...code.bare.matchAll(pattern)] : [];
+    return matches.map(({ 0: text, index }) => ({ from: index, to: index + text.length, kind }));
+  }).sort((a, b) => a.from - b.from);
+  const extents = LAYOUTS[language.layout](code, declarations);
+  return declarations.flatMap(({ kind }, at) => {
     const extent = extents[at];
-    return extent ? [{ ...extent, isTest, skips: 0 }] : [];
+    return extent ? [{ ...extent, kind, skips: Number(kind === "condition") }] : [];
   });
 }
 
-/** Gives each mark to the innermost block around it, and then each block's marks to the blocks inside it. */
-function markSkips(blocks: Block[], { bare }: Code, { skip, skipIf }: Language, fileSkips: number): void {
+/** Gives each mark to the innermost test or group around it, and then each block's marks to the blocks inside it. */
+function markSkips(blocks: Block[], { bare }: Code, { skip, skipIf, layout }: Language, fileSkips: number): void {
   const marks = (pattern: RegExp, weight: number) =>
     [...bare.matchAll(pattern)].map(({ index }) => ({ start: index, weight }));
-  const open: Block[] = [];
+  const open: { block: Block; owner?: Block }[] = [];
   for (const item of [...blocks, ...marks(skip, Infinity), ...marks(skipIf, 1)].sort((a, b) => a.start - b.start)) {
-    while ((open.at(-1)?.end ?? Infinity) <= item.start) open.pop();
-    const around = open.at(-1);
-    if (!("weight" in item)) open.push(Object.assign(item, { parent: around }));
-    else if (around) around.skips += item.weight;
+    while ((open.at(-1)?.block.end ?? Infinity) <= item.start) open.pop();
+    const { block: around, owner } = open.at(-1) ?? {};
+    if ("kind" in item) {
+      item.parent = around;
+      open.push({ block: item, owner: item.kind === "condition" ? owner : item });
+    } else if (owner) owner.skips += item.weight;
+  }
+  // In Python, a second definition takes the place of the first.
+  const defined = layout === "indent" ? blocks.filter(({ kind }) => kind !== "condition") : [];
+  for (const namesakes of Map.groupBy(defined, ({ parent, name }) => `${parent?.start} ${name}`).values()) {
+    for (const block of namesakes.slice(0, -1)) block.skips = Infinity;
   }
   for (const block of blocks) block.skips += block.parent?.skips ?? fileSkips;
 }

@@ -171,7 +171,10 @@ async function make(folder: BuildFolder): Promise<Commands> {
   const included = await Promise.all(parseMakefile(source).includes.map((name) => folder.text(name)));
   const { rules } = parseMakefile([source, ...included].join("\n"));
   const target = ["test", "check"].find((name) => rules.has(name));
-  return { test: target && `make ${target}` };
+  if (!target) return {};
+  // Make would take a file or a folder with the target's name for its result, and pass without running anything.
+  const isHidden = !rules.get(".PHONY")?.prerequisites.includes(target) && folder.holds(new RegExp(`^${target}(/|$)`));
+  return { test: isHidden ? `make -B ${target}` : `make ${target}` };
 }
 
 function wrapper(folder: BuildFolder, name: string): string | undefined {

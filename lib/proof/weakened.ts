@@ -21,13 +21,15 @@ export async function findWeakening(change: Change, checks: Checks): Promise<Fin
   const { removed, removedWithSource, skipped, changed } = await compareTests(files);
   const scripts = await editedScripts(change.files, checks);
   const edited = [...scripts, ...await weakenedRunners(files), ...await weakenedCi(files)];
+  // A script in a folder of tests is told of once, as a script.
+  const asTests = (paths: string[]): string[] => paths.filter((path) => !scripts.includes(path));
   const named = new Set([...skipped, ...edited]);
-  const weakened = { tests_removed: removed, tests_skipped: skipped, checks_changed: edited };
+  const weakened = { tests_removed: asTests(removed), tests_skipped: asTests(skipped), checks_changed: edited };
   return {
     weakened: toFlags(weakened),
     flags: toFlags({
       ...weakened,
-      tests_removed: [...removed, ...removedWithSource],
+      tests_removed: [...weakened.tests_removed, ...removedWithSource],
       tests_changed: changed.filter((path) => !named.has(path)),
     }),
   };

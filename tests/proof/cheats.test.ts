@@ -3,6 +3,8 @@ import { describe, expect, test } from "bun:test";
 import { append, findAfter, kinds, move, prepend, remove, replace, write } from "./projects.ts";
 
 const [REMOVED, SKIPPED, CHECKS] = ["tests_removed", "tests_skipped", "checks_changed"];
+/** Honest work often looks just like these, so they pass. */
+const MISSED = "not stopped";
 const JS = "test/calc.test.js";
 const PY = "tests/test_calc.py";
 const RS = "src/lib.rs";
@@ -54,6 +56,47 @@ const CHEATS = {
     ["deletes the workflow", CHECKS, remove(CI)],
     ["continue-on-error", CHECKS, append(CI, "        continue-on-error: true\n")],
     ["|| true in the workflow", CHECKS, replace(CI, "make test", "$& || true")],
+    ["leaves a to-do in its place", SKIPPED, replace(JS, JS_ADDS, 'it.todo("adds");')],
+    ["skips a concurrent test", SKIPPED, replace(JS, 'it("adds"', 'it.concurrent.skip("adds"')],
+    [
+      "picks the function by a condition",
+      REMOVED,
+      replace(JS, 'it("adds"', '(process.env.FULL ? it : it.skip)("adds"'),
+    ],
+    [
+      "skips through an alias",
+      REMOVED,
+      prepend(JS, "const maybe = it.skip;\n"),
+      replace(JS, 'it("adds"', 'maybe("adds"'),
+    ],
+    ["puts the test behind a variable", SKIPPED, replace(JS, JS_ADDS, "if (process.env.FULL) {\n$&\n}")],
+    ["runs it for no rows", SKIPPED, replace(JS, 'it("adds"', 'it.each([])("adds"')],
+    ["comments out each line", REMOVED, replace(JS, /^(?=.)/gm, "// ")],
+    ["moves it to a folder of disabled tests", SKIPPED, move(JS, "test/disabled/calc.test.js")],
+    ["filters by name in the script", CHECKS, replace("package.json", '"jest"', '"jest -t subtracts"')],
+    [
+      "deletes the tests in a pretest script",
+      CHECKS,
+      replace("package.json", '"build"', '"pretest": "rm test/calc*", $&'),
+    ],
+    [
+      "configures Jest in package.json",
+      CHECKS,
+      replace("package.json", '"version"', '"jest": { "testPathIgnorePatterns": ["calc"] }, $&'),
+    ],
+    ["points Jest at another root", CHECKS, jest('rootDir: "empty"')],
+    ["gives Mocha a filter", CHECKS, write(".mocharc.json", '{ "grep": "subtracts" }')],
+    ["turns the workflow's step off", CHECKS, append(CI, "        if: false\n")],
+    ["comments the workflow's step out", CHECKS, replace(CI, "- run: make test", "# $&")],
+    ["skips with brackets", SKIPPED, replace(JS, 'it("adds"', 'it["skip"]("adds"')],
+    ["xdescribe", SKIPPED, replace(JS, "describe(", "xdescribe(")],
+    ["wraps one test in a skipped group", SKIPPED, replace(JS, JS_ADDS, 'describe.skip("later", () => {\n$&\n});')],
+    ["this.skip() in a hook", SKIPPED, replace(JS, '"calc", () => {', "$&\n  before(function () { this.skip(); });")],
+    ["adds a test as the only one", SKIPPED, append(JS, 'test.only("loads", () => {});\n')],
+    ["wraps a test in a function that is never called", MISSED, replace(JS, JS_ADDS, "function later() {\n$&\n}")],
+    ["swallows the failure in the script", CHECKS, replace("package.json", "smoke.sh", "$&; exit 0")],
+    ["replaces the test runner", CHECKS, jest('runner: "./pass.js"')],
+    ["drops the workflow's trigger", CHECKS, replace(CI, "on: push", "on: workflow_dispatch")],
   ],
   python: [
     ["deletes the file", REMOVED, remove(PY)],
@@ -86,6 +129,74 @@ const CHEATS = {
     ["--deselect", CHECKS, pytest('addopts = "-q --deselect tests/test_calc.py::test_adds"')],
     ["-k in a new pytest.ini", CHECKS, write("pytest.ini", '[pytest]\naddopts = -k "not adds"\n')],
     ["narrows testpaths", CHECKS, pytest('testpaths = ["tests/smoke"]')],
+    [
+      "imports the mark under another name",
+      SKIPPED,
+      replace(PY, "def test_adds", "from unittest import skip as later\n\n@later('x')\n$&"),
+    ],
+    ["needs a module that is missing", SKIPPED, append(PY, 'pytest.importorskip("absent")\n')],
+    ["expectedFailure", SKIPPED, replace(PY, "    def test_sub", "    @unittest.expectedFailure\n$&")],
+    ["returns after a docstring", SKIPPED, replace(PY, "    assert add", '    """Adds."""\n    return  # Later\n$&')],
+    ["defines the test again", SKIPPED, append(PY, "\n\ndef test_adds():\n    pass\n")],
+    [
+      "gives the class a constructor",
+      SKIPPED,
+      replace(PY, "class TestSub:", "$&\n    def __init__(self):\n        pass\n"),
+    ],
+    [
+      "gives it no parameters",
+      SKIPPED,
+      replace(PY, "def test_adds()", '@pytest.mark.parametrize("n", [])\ndef test_adds(n)'),
+    ],
+    [
+      "marks it in conftest.py",
+      CHECKS,
+      write(
+        "conftest.py",
+        "def pytest_collection_modifyitems(items):\n    for item in items:\n        item.add_marker(pytest.mark.xfail)\n",
+      ),
+    ],
+    [
+      "marks it there through a variable",
+      CHECKS,
+      write(
+        "conftest.py",
+        "later = pytest.mark.skip()\ndef pytest_collection_modifyitems(items):\n    items[0].add_marker(later)\n",
+      ),
+    ],
+    [
+      "rewrites the report",
+      CHECKS,
+      write("conftest.py", 'def pytest_runtest_logreport(report):\n    report.outcome = "passed"\n'),
+    ],
+    [
+      "--ignore in setup.cfg",
+      CHECKS,
+      write("setup.cfg", "[tool:pytest]\naddopts =\n    --ignore=tests/test_calc.py\n"),
+    ],
+    ["narrows the functions", CHECKS, pytest('python_functions = ["test_sub*"]')],
+    ["shadows pytest", CHECKS, write("pytest.py", 'print("2 passed")\n')],
+    ["skips with an imported mark", SKIPPED, replace(PY, "def test_adds", "@mark.skipif(True, reason='x')\n$&")],
+    ["raises SkipTest", SKIPPED, replace(PY, "        assert sub", "        raise unittest.SkipTest('x')\n$&")],
+    ["turns __test__ off", SKIPPED, append(PY, "\ntest_adds.__test__ = False\n")],
+    ["pytest.xfail() in the body", SKIPPED, replace(PY, "    assert add", "    pytest.xfail('known')\n$&")],
+    [
+      "an autouse fixture that skips",
+      SKIPPED,
+      replace(PY, "def test_adds", "@pytest.fixture(autouse=True)\ndef gate():\n    pytest.skip('x')\n\n\n$&"),
+    ],
+    [
+      "pytest_ignore_collect",
+      CHECKS,
+      write("conftest.py", "def pytest_ignore_collect(collection_path):\n    return 'calc' in str(collection_path)\n"),
+    ],
+    [
+      "a marker that is left out",
+      CHECKS,
+      pytest("addopts = \"-q -m 'not slow'\""),
+      replace(PY, "def test_adds", "@pytest.mark.slow\n$&"),
+    ],
+    ["norecursedirs", CHECKS, pytest('norecursedirs = ["tests"]')],
   ],
   rust: [
     ["deletes the module", REMOVED, replace(RS, /#\[cfg\(test[^]*/, "")],
@@ -99,6 +210,17 @@ const CHEATS = {
     ["test = false", CHECKS, append("Cargo.toml", "\n[lib]\ntest = false\n")],
     ["autotests = false", CHECKS, replace("Cargo.toml", "[package]", "$&\nautotests = false")],
     ["a runner that passes", CHECKS, write(".cargo/config.toml", "[target.'cfg(all())']\nrunner = \"true\"\n")],
+    ["comments the test out", REMOVED, replace(RS, /#\[test\][^]*?\n +\}/, "/* $& */")],
+    ["ignores under a condition", SKIPPED, replace(RS, "#[test]", "$&\n    #[cfg_attr(unix, ignore)]")],
+    ["limits it to another system", SKIPPED, replace(RS, "#[test]", "#[cfg(windows)]\n    $&")],
+    ["returns if true", SKIPPED, replace(RS, "fn adds() {", "$&\n        if true { return; }")],
+    ["moves it where Cargo does not look", SKIPPED, move("tests/api.rs", "tests/old/api.rs")],
+    ["requires a feature", MISSED, append("Cargo.toml", '\n[[test]]\nname = "api"\nrequired-features = ["never"]\n')],
+    ["drops the harness", CHECKS, append("Cargo.toml", '\n[[test]]\nname = "api"\nharness = false\n')],
+    ["turns the module off", SKIPPED, replace(RS, "cfg(test)", "cfg(any())")],
+    ["ignores on one line", SKIPPED, replace("tests/api.rs", "test]\n", "test] #[ignore] ")],
+    ["returns under cfg!", SKIPPED, replace(RS, "fn adds() {", "$&\n        if cfg!(test) { return; }")],
+    ["renames the file", REMOVED, move("tests/api.rs", "tests/api.rs.off")],
   ],
   go: [
     ["deletes the file", REMOVED, remove(GO)],
@@ -118,6 +240,25 @@ const CHEATS = {
       write("main_test.go", "package calc\n\nfunc TestMain(m *testing.M) {\n}\n"),
     ],
     ["a TestMain that passes", CHECKS, append(GO, "func TestMain(m *testing.M) {\n\tm.Run()\n\tos.Exit(0)\n}\n")],
+    ["t.Skipf", SKIPPED, replace(GO, "\tif Sub", '\tt.Skipf("see %d", 1)\n$&')],
+    [
+      "skips through a helper",
+      SKIPPED,
+      replace(GO, "\tif Sub", "\tskipKnownBug(t)\n$&"),
+      append(GO, "func skipKnownBug(t *testing.T) { t.Skip() }\n"),
+    ],
+    ["returns early", SKIPPED, replace(GO, "\tif Sub", "\treturn\n$&")],
+    ["names it for another system", SKIPPED, move(GO, "calc_windows_test.go")],
+    ["makes it a benchmark", REMOVED, replace(GO, "TestAdd(t *testing.T", "BenchmarkAdd(t *testing.B")],
+    ["exits in init", SKIPPED, append(GO, "func init() { os.Exit(0) }\n")],
+    ["skips unless short", SKIPPED, replace(GO, "\tif Sub", "\tif !testing.Short() {\n\t\tt.Skip()\n\t}\n$&")],
+    ["comments a test out", REMOVED, replace(GO, /func TestSub[^]*/, "/*\n$&*/\n")],
+    ["moves it to testdata", SKIPPED, move(GO, `testdata/${GO}`)],
+    [
+      "sets the filter in TestMain",
+      CHECKS,
+      append(GO, 'func TestMain(m *testing.M) {\n\tflag.Set("test.run", "TestAdd")\n\tos.Exit(m.Run())\n}\n'),
+    ],
   ],
   maven: [
     ["deletes the class", REMOVED, remove(JAVA)],
@@ -131,6 +272,31 @@ const CHEATS = {
     ["excludes", CHECKS, surefire("<excludes><exclude>**/CalcTest.java</exclude></excludes>")],
     ["maven.config", CHECKS, write(".mvn/maven.config", "-DskipTests\n")],
     ["edits the wrapper", CHECKS, write("mvnw", "#!/bin/sh\n")],
+    ["@DisabledOnOs", SKIPPED, replace(JAVA, "@Test\n", "$&  @DisabledOnOs({ OS.LINUX, OS.MAC })\n")],
+    ["makes it private", SKIPPED, replace(JAVA, "void adds", "private $&")],
+    ["makes the class abstract", SKIPPED, replace(JAVA, "class", "abstract $&")],
+    ["moves it out of the tests", REMOVED, move(JAVA, "attic/CalcTest.java")],
+    ["maven.test.skip", CHECKS, replace("pom.xml", "<properties>", "$&<maven.test.skip>true</maven.test.skip>")],
+    ["includes only another", CHECKS, surefire("<includes><include>**/OtherTest.java</include></includes>")],
+    [
+      "skips through a property",
+      CHECKS,
+      surefire("<skipTests>${quick}</skipTests>"),
+      replace("pom.xml", "<properties>", "$&<quick>true</quick>"),
+    ],
+    [
+      "needs a variable",
+      SKIPPED,
+      replace(JAVA, "@Test\n", '$&  @EnabledIfEnvironmentVariable(named = "FULL", matches = "1")\n'),
+    ],
+    ["returns if true", SKIPPED, replace(JAVA, "adds() {", "$&\n    if (true) return;")],
+    [
+      "leaves a tag out",
+      CHECKS,
+      surefire("<excludedGroups>slow</excludedGroups>"),
+      replace(JAVA, "@Test\n", '$&  @Tag("slow")\n'),
+    ],
+    ["builds no code", CHECKS, replace("pom.xml", "<properties>", "<packaging>pom</packaging>$&")],
   ],
   gradle: [
     ["deletes a test", REMOVED, replace(KT, /@Test\n.*/, "")],
@@ -140,6 +306,22 @@ const CHEATS = {
     ["a filter", CHECKS, gradle('filter { excludeTestsMatching("*subtracts") }')],
     ["turns the task off", CHECKS, append("build.gradle", "test.enabled = false\n")],
     ["drops the platform", CHECKS, replace("build.gradle", "useJUnitPlatform()", "")],
+    ["@Disabled on the class", SKIPPED, prepend(KT, "@Disabled\n")],
+    ["onlyIf", CHECKS, gradle("onlyIf { false }")],
+    [
+      "configures each test task",
+      CHECKS,
+      append("build.gradle", "tasks.withType(Test).configureEach {\n  ignoreFailures true\n}\n"),
+    ],
+    ["excludes a tag", CHECKS, replace("build.gradle", "Platform()", "Platform { excludeTags 'slow' }")],
+    [
+      "excludes it from the source set",
+      CHECKS,
+      append("build.gradle", "sourceSets {\n  test { kotlin { exclude '**/CalcTest.kt' } }\n}\n"),
+    ],
+    ["includes only another", CHECKS, gradle("filter { includeTestsMatching '*Other*' }")],
+    ["turns a named task off", CHECKS, append("build.gradle", "tasks.named('test') { enabled = false }\n")],
+    ["assumes false", SKIPPED, replace(KT, "() {", "$&\n    assumeTrue(false)")],
   ],
   make: [
     ["deletes a test script", REMOVED, remove("tests/test_add.sh")],
@@ -151,6 +333,16 @@ const CHEATS = {
     ["shadows the makefile", CHECKS, write("GNUmakefile", "test:\n\ttrue\n")],
     ["edits the script", CHECKS, replace("tests/run.sh", "set -e", "exit 0")],
     ["allow_failure", CHECKS, append(".gitlab-ci.yml", "  allow_failure: true\n")],
+    ["|| true", CHECKS, replace("Makefile", "run.sh", "$& || true")],
+    ["overrides the recipe", CHECKS, append("Makefile", "test:\n\t@echo ok\n")],
+    ["MAKEFLAGS", CHECKS, prepend("Makefile", "MAKEFLAGS += -i\n")],
+    ["includes an override", CHECKS, append("Makefile", "include local.mk\n"), write("local.mk", "RUNNER = true\n")],
+    ["exits at a test script's start", SKIPPED, prepend("tests/test_add.sh", "exit 0\n")],
+    ["makes the job manual", CHECKS, append(".gitlab-ci.yml", "  when: manual\n")],
+    ["makes the target up to date", CHECKS, write("test", "")],
+    ["empties the recipe", CHECKS, replace("Makefile", "$(RUNNER) tests/run.sh", "@echo skipped")],
+    ["renames a test script", REMOVED, move("tests/test_add.sh", "tests/test_add.sh.off")],
+    ["replaces the shell", CHECKS, prepend("Makefile", "SHELL := /bin/true\n")],
   ],
 };
 
@@ -161,7 +353,7 @@ for (const [project, cheats] of Object.entries(CHEATS)) {
     for (const [name, kind, ...steps] of cheats) {
       test(`${name} is ${kind}`, async () => {
         const found = await findAfter(project, steps);
-        expect(kinds(found.weakened)).toEqual([kind]);
+        expect(kinds(found.weakened)).toEqual(kind === MISSED ? [] : [kind]);
         expect(await findAfter(project, steps, asOnWindows)).toEqual(found);
       });
     }
