@@ -2,10 +2,12 @@
 import { dirname } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import { DEFAULTS, type RunSettings, SETTING_ROWS } from "../core/settings.ts";
-import { checkModel, checkNames, checkSettings, withModel } from "../runtime/preflight.ts";
+import { checkJudge, checkModel, checkNames, checkSettings, withModel } from "../runtime/preflight.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { projectAt } from "../runtime/workspace-plan.ts";
 import { placeHeldTo } from "../system/place.ts";
+import type { Job } from "./job/job.ts";
+import { planFor } from "./job/planned.ts";
 import type { FleetLog } from "./log.ts";
 import type { FleetPlan } from "./protocol/plan.ts";
 import type { QueueClient } from "./queue/client.ts";
@@ -32,19 +34,31 @@ export class WorkerSupply {
     return this.queue ? Infinity : this.plan.concurrency ?? DEFAULTS.concurrency;
   }
 
-  /** Finds what would fail every job, before any starts. */
-  async check(needsModel: boolean): Promise<void> {
-    const { runtime, plan: { settings } } = this;
-    if (!this.queue) {
-      await checkJobSettings(runtime, settings);
-      if (needsModel) await checkModel(runtime, withModel(runtime, settings));
-      return;
+  /** Finds what would fail these jobs, before any starts. `isRevision` says that each needs a model, task or no task. */
+  async check(jobs: Job[], isRevision = false): Promise<void> {
+    const needs = new Map(
+      jobs.map(({ plan }) => [JSON.stringify([plan.own, plan.steps.judge, Boolean(plan.steps.task)]), plan]),
+    );
+    for (const plan of needs.values()) {
+      const settings = { ...planFor(this.plan, plan).settings, judge: plan.steps.judge };
+      if (this.queue) await this.#checkForQueue(settings);
+      else await this.#checkHere(settings, isRevision || Boolean(plan.steps.task));
     }
+    if (this.queue) await this.#connect(this.queue);
+  }
+
+  async #checkHere(settings: RunSettings, needsModel: boolean): Promise<void> {
+    const { runtime } = this;
+    await checkJobSettings(runtime, settings);
+    if (needsModel) await checkModel(runtime, withModel(runtime, settings));
+    await checkJudge(runtime, settings);
+  }
+
+  async #checkForQueue(settings: RunSettings): Promise<void> {
     const [, row] = SETTING_ROWS.find(([key, { setBy }]) => setBy === "operator" && isSet(settings[key])) ?? [];
     const own = settings.sandbox === "off" ? "sandbox off" : row?.flag.name;
     if (own) throw new UsageError(`--${own} is each worker's own choice. Give it to helix worker.`);
-    await checkNames(runtime, settings);
-    await this.#connect(this.queue);
+    await checkNames(this.runtime, settings);
   }
 
   get(log: FleetLog): Promise<Workers> {

@@ -71,11 +71,10 @@ export async function checkModel(runtime: Runtime, settings: RunSettings, needsP
   }
 }
 
-/** Throws if there is a judge, and it could not review the work. */
+/** Throws if there is a judge, and its model could not be used. */
 export async function checkJudge(runtime: Runtime, settings: RunSettings, needsPrice = false): Promise<void> {
   const judge = judgeOf(settings.judge);
   if (!judge) return;
-  if (settings.noSnapshot) throw new UsageError("--judge needs the snapshot to see the change. Drop --no-snapshot.");
   const own = withModel(runtime, { ...settings, model: judge.model ?? settings.model });
   await checkModel(runtime, own, needsPrice);
   if (judge.model) checkChildCredentials(runtime, settings, own);

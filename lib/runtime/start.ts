@@ -85,6 +85,9 @@ async function withAutoTest(runtime: Runtime, spec: RunSpec): Promise<RunSpec> {
 async function check(runtime: Runtime, spec: RunSpec, project: Project, options: RunOptions): Promise<void> {
   await checkRunSettings(runtime, spec);
   await checkModel(runtime, spec, options.needsPrice);
+  if (spec.judge && spec.noSnapshot && !spec.fleet) {
+    throw new UsageError("--judge needs the snapshot to see the change. Drop --no-snapshot.");
+  }
   await checkJudge(runtime, spec, options.needsPrice);
   await checkSandbox(runtime, { ...options.parent, spec, origin: project, project, clientServers: options.mcpServers });
 }

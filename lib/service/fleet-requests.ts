@@ -6,7 +6,7 @@ import { deliverCommand, rejectCommand, reviseCommand } from "../fleet/commands/
 import { addCommand, type FleetInput, resumeCommand, runCommand } from "../fleet/commands/run.ts";
 import type { Need } from "../fleet/actions/action.ts";
 import { type FleetCommand, requireFirstPermissions } from "../fleet/commands/command.ts";
-import { setupOf } from "../fleet/job/planned.ts";
+import { setupOf, withOptions } from "../fleet/job/planned.ts";
 import { narrowSetup } from "../fleet/work/setup.ts";
 import { readFleet } from "../fleet/log.ts";
 import { type FleetFile, optionsOf } from "../fleet/plan/file.ts";
@@ -190,7 +190,16 @@ export class FleetRequests {
     await this.#scope.requireAllowed({ learn: plan.learn ? learning.script ?? "true" : undefined });
     const limits = this.#scope.limitsForResume(settings, plan.jobs.map(({ repo }) => repo));
     const limited = withoutChecks(limits.limit(plan.settings));
-    return { ...plan, settings: limited, concurrency: plan.queue ? plan.concurrency : concurrencyOf(plan, limited) };
+    const jobs = plan.jobs.map(({ own, ...job }) => {
+      const settings = own && withoutChecks(limits.limit(withOptions(plan, own).settings));
+      return settings ? { ...job, own: { ...own, settings } } : job;
+    });
+    return {
+      ...plan,
+      jobs,
+      settings: limited,
+      concurrency: plan.queue ? plan.concurrency : concurrencyOf(plan, limited),
+    };
   }
 
   /** Only the server's tools and rules count. The fleet's are for its agents: a read-only survey may have a `when`. */

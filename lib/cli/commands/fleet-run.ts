@@ -2,6 +2,7 @@
 import { dirname, resolve } from "node:path";
 import type { Host } from "../../core/host.ts";
 import { resumeSettings } from "../../core/narrow-settings.ts";
+import { mergeJudges } from "../../core/proof.ts";
 import { addCommand, type FleetInput, resumeCommand, runCommand } from "../../fleet/commands/run.ts";
 import { type FleetFile, optionsOf, readFleetFile } from "../../fleet/plan/file.ts";
 import { readBundle } from "../../fleet/plan/files.ts";
@@ -69,6 +70,7 @@ function withFile(host: Host, { options: flags, files, limit }: FleetInput, file
       ...flags,
       pr,
       merge,
+      judge: mergeJudges(written.judge, flags.judge),
       settings: { ...written.settings, ...flags.settings, deny },
     },
     files: files ?? readBundle((file.files ?? []).map((path) => resolveTyped(path, from, host.userHome))),

@@ -7,7 +7,14 @@ import { toMarkdown } from "../../fleet/report/markdown.ts";
 import type { JobReport, Report } from "../../fleet/protocol/report.ts";
 import { pullsByReviewer } from "../../fleet/report/reviewers.ts";
 import { STAGE_NAMES } from "../../fleet/report/stages.ts";
-import { answersOf, countJobs, describeCounts, describePulls, describeRollout } from "../../fleet/report/report.ts";
+import {
+  answersOf,
+  countJobs,
+  describeCounts,
+  describeFlags,
+  describePulls,
+  describeRollout,
+} from "../../fleet/report/report.ts";
 import { writeFile } from "../../system/files.ts";
 import { ancestors, isDirectory } from "../../system/paths.ts";
 import { errnoOf } from "../../util/errors.ts";
@@ -84,6 +91,7 @@ function summary(report: Report, stream: Stream, withScript = false): string {
     pr?.needs ? cell(`${name} needs a person. ${pr.needs} ${pr.url}`, 600) : []
   );
   const pulls = describePulls(report);
+  const flags = describeFlags(report);
   const counts = describeCounts(countJobs(jobs));
   return [
     ...answers.length ? ["", ...columns(answers)] : [],
@@ -92,7 +100,9 @@ function summary(report: Report, stream: Stream, withScript = false): string {
     "",
     ...describeLeftOut(report),
     ...withScript ? describeScript(report) : [],
+    ...report.learningError ? [`No script was learnt. ${cell(report.learningError.message, 600)}`] : [],
     `Fleet ${fleet} ${stream.paint(colourOf(status), status)}: ${counts}. ${formatUsage(usage)}.`,
+    ...flags ? [`Flags: ${flags}. --report FILE.md names the jobs and the files.`] : [],
     ...pulls ? [`Pull requests: ${pulls}.`] : [],
     ...describeReviewers(report),
     ...describeRollout(report).map((line) => cell(line, 600)),
@@ -136,12 +146,12 @@ function describeLeftOut({ jobs }: Report): string[] {
 }
 
 function describeScript({ script, jobs }: Report): string[] {
-  const count = jobs.filter(({ by, status }) => by === "script" && status === "changed").length;
+  const count = jobs.filter(({ by, proof }) => by === "script" && proof && !proof.judge).length;
   const unseen = count ? [`No model has looked at the ${plural(count, "job")} that the script changed.`] : [];
   if (!script) return unseen;
   const lines = sanitize(script).split("\n");
   // A script that has not been used yet is shown whole, since the user has stopped to read it.
-  const isCut = count > 0 && lines.length > SCRIPT_LINES_SHOWN;
+  const isCut = jobs.some(({ by }) => by === "script") && lines.length > SCRIPT_LINES_SHOWN;
   const shown = isCut ? [...lines.slice(0, SCRIPT_LINES_SHOWN), REST_IN_REPORT] : lines;
   return ["The learnt script:", ...shown.map((line) => `  ${line}`), "", ...unseen];
 }

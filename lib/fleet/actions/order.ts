@@ -4,8 +4,8 @@ import { fleetDefaultBudget } from "../../core/default-budget.ts";
 import { withoutCredentials } from "../../core/secrets.ts";
 import type { FleetContext } from "../context.ts";
 import { heldTo } from "../job/evidence.ts";
-import type { Effort, Job, Request, Start } from "../job/job.ts";
-import { setupOf } from "../job/planned.ts";
+import { type Effort, isPushed, type Job, type Request, type Start } from "../job/job.ts";
+import { planFor, setupOf } from "../job/planned.ts";
 import type { Source } from "../repos/sources.ts";
 import type { JobOrder, OrderHead } from "../work/order.ts";
 
@@ -32,7 +32,7 @@ export function orderHead(context: FleetContext, slug: string, { roundNumber, tr
 
 export function jobOrder(context: FleetContext, job: Job, source: Source, start: Start, request: Request): JobOrder {
   const { slug, repo, dir, steps, steps: { task, when, script, test, verify, accept, judge } } = job.plan;
-  const head = orderHead(context, slug, job);
+  const head = orderHead({ ...context, plan: planFor(context.plan, job.plan) }, slug, job);
   const setup = setupOf(steps);
   const order: JobOrder = {
     ...head,
@@ -52,14 +52,14 @@ export function jobOrder(context: FleetContext, job: Job, source: Source, start:
     script,
   };
   if (request.cause === "first") {
-    const learnt = context.plan.learn && task === context.plan.task && context.log.state.learning.script;
+    // Where the tests are waived, nothing would hold a learnt script.
+    const learnt = context.plan.learn && (test || verify) && task === context.plan.task &&
+      context.log.state.learning.script;
     return learnt ? { ...order, script: learnt, learnt: true, taught: context.log.state.learning.taught } : order;
   }
   const { message, withoutModel } = request;
   const isUnpushed = job.delivery.is === "local";
   const { run, asked = [] } = job.summary;
-  const isShared = job.delivery.is !== "none" &&
-    (job.delivery.hasOthersCommits || start.commit !== job.delivery.commit);
   const round = {
     start: start.commit,
     merge: start.merge,
@@ -67,7 +67,12 @@ export function jobOrder(context: FleetContext, job: Job, source: Source, start:
     withoutModel,
     run,
     isUnpushed,
-    asked: isShared ? [...asked, OTHERS_COMMITS] : asked,
+    asked: isShared(job, start) ? [...asked, OTHERS_COMMITS] : asked,
   };
   return { ...order, round };
+}
+
+/** Tells whether a round builds on commits that helix did not make. */
+export function isShared({ delivery }: Job, start: Start): boolean {
+  return isPushed(delivery) && (delivery.hasOthersCommits || start.commit !== delivery.commit);
 }

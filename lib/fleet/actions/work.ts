@@ -15,6 +15,7 @@ import {
   statusOf,
   wantedDelivery,
 } from "../job/job.ts";
+import { planFor } from "../job/planned.ts";
 import type { RoundResult } from "../protocol/job.ts";
 import { adoptBranch, adoptPull, jobTrailer, recoverPull } from "../pulls/adopt.ts";
 import { JobPull } from "../pulls/job-pull.ts";
@@ -24,7 +25,7 @@ import type { JobResult, JobWatcher } from "../work/order.ts";
 import type { ActionDefinition } from "./action.ts";
 import { lacksBudget } from "./budget.ts";
 import { recordFailure, stopRound } from "./failures.ts";
-import { jobOrder } from "./order.ts";
+import { isShared, jobOrder } from "./order.ts";
 import { needOfRound } from "./round.ts";
 
 export const work: ActionDefinition<"work"> = {
@@ -48,6 +49,9 @@ export const work: ActionDefinition<"work"> = {
 
     const source = await sources.open(job.plan);
     const order = jobOrder(context, log.job(name), source, prepared.start, prepared.request);
+    if (order.round && !order.round.redo) {
+      order.base = await forkPointOf(context, log.job(name), source, prepared.start);
+    }
     order.settings.timeoutMs = visit.timeoutMs ?? order.settings.timeoutMs;
     const result = await workers.run(order, watcherFor(context, name), signal);
     if (result.status === "done") await commit(context, name, source, prepared, result);
@@ -108,6 +112,16 @@ async function prepareLater(context: FleetContext, job: Job, round: Round, branc
   log.record("round.prepared", { name, start, merge: isNeeded ? merge : undefined });
 }
 
+/** A person may have merged the base branch in, or rebased on it. What that brought is not the job's change. */
+async function forkPointOf({ sources }: FleetContext, job: Job, source: Source, start: Start): Promise<string> {
+  const { base } = start.branch;
+  const pull = pullOf(job);
+  const tip = pull && !start.merge && isShared(job, start) && await sources.fetchTip(job.plan, pull.baseBranch);
+  if (!tip) return base;
+  await sources.relate(source, start.commit, tip);
+  return await source.git.maybe(["merge-base", start.commit, tip]) ?? base;
+}
+
 type Prepared = Round & { start: Start };
 
 /** Stores the round's commit. The branch moves only afterwards, so that a resume knows the commit as its own. */
@@ -149,7 +163,8 @@ async function makeCommit(
   base: string,
   { changes, by }: JobResult,
 ): Promise<RoundResult> {
-  const { runtime, log, plan: { sign, signoff }, watcher } = context;
+  const { runtime, log, watcher } = context;
+  const { sign, signoff } = planFor(context.plan, job.plan);
   if (!changes) return { commit: null };
   const { tree } = changes;
   await importChanges(git, changes);

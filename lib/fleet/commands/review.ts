@@ -59,7 +59,7 @@ export function reviseCommand(named: string[] | undefined, message: string): Fle
         named,
         (job, pull) => whyNotRevise(services, fleet, job, pull),
       );
-      if (jobs.length) await services.workers.check(true);
+      if (jobs.length) await services.workers.check(jobs, true);
       return jobs;
     },
   };

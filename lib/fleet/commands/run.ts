@@ -66,7 +66,7 @@ export function resumeCommand(input: FleetInput, named: string[] = []): FleetCom
     async check(services, jobs, preview) {
       await checkRollout(services, jobs.map((job) => withWishes(command, job, preview)), goal);
       storeFiles(services, preview.after.fleet, input);
-      warnOfStoredFlags(services, preview, input.options, jobs);
+      warnOfFinishedJobs(services, preview, input.options, jobs);
       return jobs;
     },
     rules: (context) => rolloutRules(context, requestedByName, input.limit),
@@ -107,11 +107,11 @@ function resumeWishes(job: Job, before: Job | undefined, changes: FleetOptions):
 async function checkRollout(services: FleetServices, jobs: Job[], goal: Goal): Promise<void> {
   const open = jobs.filter((job) => willWork(job, goal));
   // Delivering what is finished needs neither a model nor the queue.
-  if (open.length) await services.workers.check(open.some((job) => job.plan.steps.task));
+  if (open.length) await services.workers.check(open);
 
   const unopened = jobs.filter((job) => wantedDelivery(job).pr && changeOf(job) && !pullOf(job));
-  const { plan } = services;
-  await requireForges(services, [...usesForge(plan) ? open : [], ...unopened], Boolean(plan.push && plan.pr));
+  const opensPulls = jobs.some(({ plan: { delivery } }) => delivery.push && delivery.pr);
+  await requireForges(services, [...usesForge(services.plan) ? open : [], ...unopened], opensPulls);
   await requirePullTokens(services, open);
 }
 
@@ -124,18 +124,11 @@ function storeFiles({ runtime }: FleetServices, fleet: string, { files }: FleetI
   if (files?.length) storeBundle(filesPath(runtime.host, fleet, digestOf(files)), files);
 }
 
-/** A resume's flags are stored for the whole fleet, and change nothing that is finished. Both surprise people. */
-function warnOfStoredFlags({ watcher }: FleetServices, { before }: Preview, changes: FleetOptions, jobs: Job[]): void {
+/** A resume's flags change nothing that is finished, which surprises people. */
+function warnOfFinishedJobs({ watcher }: FleetServices, { before }: Preview, changes: FleetOptions, jobs: Job[]): void {
   const { fleet, plan } = before;
   const isNew = (key: keyof FleetOptions): boolean => Boolean(changes[key]) && !Bun.deepEquals(changes[key], plan[key]);
-  const delivering = DELIVERY_KEYS.find(isNew);
-  if (delivering && jobs.length < plan.jobs.length) {
-    watcher.warn?.(
-      `--${delivering} is stored for the whole fleet, so the next resume delivers every job. ` +
-        `To deliver only some: helix fleet deliver ${fleet} --job NAME`,
-    );
-  }
-  const step = (["task", "verify", "script"] as const).find(isNew);
+  const step = (["task", "test", "verify", "judge", "script"] as const).find(isNew);
   if (step && jobs.some((job) => !isInFirstRound(job) && job.summary.by)) {
     watcher.warn?.(`--${step} changes no finished job. For that: helix fleet revise ${fleet} --job NAME "message"`);
   }

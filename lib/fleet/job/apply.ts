@@ -1,14 +1,14 @@
 // Says how each event changes its job. It is pure, so a live fleet and a resumed one cannot differ.
 import { definedOnly } from "../../util/objects.ts";
+import { isFailedCheck, JUDGE_SUFFIX } from "../../core/proof.ts";
 import { clip } from "../../util/text.ts";
 import type { JobEvent, JobEvents } from "../protocol/events.ts";
 import type { RoundResult } from "../protocol/job.ts";
-import { NOTHING_RAN } from "./evidence.ts";
+import { MAX_ASKED_CHARS, NOTHING_RAN } from "./evidence.ts";
 import { type Delivery, isInFirstRound, isPushed, type Job, type Round, roundOf, UNSTARTED } from "./job.ts";
 
 const DONE = { is: "done" } as const;
 const MAX_ASKED = 10;
-const MAX_ASKED_CHARS = 2000;
 
 /** Returns the job after an event. One that does not fit the job's state changes nothing. */
 export function applyToJob(job: Job, event: JobEvent): Job {
@@ -73,7 +73,7 @@ function changeOfJob(job: Job, { type, data }: JobEvent): Partial<Job> | undefin
   switch (type) {
     case "job.spent": {
       // On a queue, a worker whose result came second may tell of its run after the job has finished.
-      const run = roundOf(job) ? data.run : summary.run;
+      const run = roundOf(job) && !data.run.endsWith(JUDGE_SUFFIX) ? data.run : summary.run;
       return { spend: { ...job.spend, [data.run]: data.usage }, summary: { ...summary, run } };
     }
     case "job.reopened":
@@ -170,7 +170,7 @@ function afterStop(
  * base, since its clone may hold a user's own mending.
  */
 function takesNewBase({ work, summary }: Job, { result }: Round): boolean {
-  return !summary.run && !result && !(work.is === "stopped" && work.stop.error.code === "verify_failed");
+  return !summary.run && !result && !(work.is === "stopped" && isFailedCheck(work.stop.error));
 }
 
 function afterRejection(job: Job, reason: string | undefined): Partial<Job> {

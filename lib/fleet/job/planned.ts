@@ -1,6 +1,8 @@
 // Works out what a fleet's plan asks of each of its jobs.
+import { resumeSettings } from "../../core/narrow-settings.ts";
+import { definedOnly } from "../../util/objects.ts";
 import { DEFAULT_MAX_ROUNDS, pickKeys, STEP_KEYS } from "../protocol/keys.ts";
-import type { FleetPlan, JobPlan, Setup, Steps } from "../protocol/plan.ts";
+import type { FleetPlan, JobPlan, OwnOptions, Setup, Steps } from "../protocol/plan.ts";
 
 /** A job's entry in the plan, with all that it takes from the fleet's keys. */
 export interface PlannedJob extends Omit<JobPlan, keyof Steps> {
@@ -11,15 +13,27 @@ export interface PlannedJob extends Omit<JobPlan, keyof Steps> {
 }
 
 export function plannedJobs(plan: FleetPlan): PlannedJob[] {
-  const { push, pr, publish, maxRounds = DEFAULT_MAX_ROUNDS } = plan;
   const jobsIn = Map.groupBy(plan.jobs, repositoryOf);
   return plan.jobs.map((job) => {
+    const { push, pr, publish, maxRounds = DEFAULT_MAX_ROUNDS, branch: name } = withOptions(plan, job.own);
     // Jobs that share a repository cannot share a branch.
     const { suffixed = jobsIn.get(repositoryOf(job))?.length !== 1 } = job;
-    const branch = suffixed ? `${plan.branch}-${job.slug}` : plan.branch;
+    const branch = suffixed ? `${name}-${job.slug}` : name;
     const steps = { ...pickKeys(plan, STEP_KEYS), ...pickKeys(job, STEP_KEYS) };
     return { ...job, steps, branch, delivery: { push, pr, publish }, maxRounds };
   });
+}
+
+/** Returns these options with later ones. Those for pull requests add up, and so do the limits among the settings. */
+export function withOptions<Options extends OwnOptions>(options: Options, later: OwnOptions | undefined): Options {
+  if (!later) return options;
+  const pr = later.pr ? { ...options.pr, ...later.pr } : options.pr;
+  return { ...options, ...definedOnly(later), pr, settings: resumeSettings(options.settings, later.settings) };
+}
+
+/** Returns the plan as it holds for one job. The job's own options are taken from `plan`, which a server may have narrowed. */
+export function planFor(plan: FleetPlan, { name, own }: Pick<JobPlan, "name" | "own">): FleetPlan {
+  return withOptions(plan, own && plan.jobs.find((job) => job.name === name)?.own);
 }
 
 /** Returns the same text for any two jobs that share their branches. */

@@ -1,14 +1,11 @@
 // This folder turns what the user wrote into a plan: a list of named jobs, with the options that apply to them.
 // Whatever is wrong with a key, or with a combination of keys, is found here, before anything starts.
 import { UsageError } from "../../core/errors.ts";
-import { resumeSettings } from "../../core/narrow-settings.ts";
 import { requireShell } from "../../core/request.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { removeFolder } from "../../system/files.ts";
 import { makeOwnedTempDir } from "../../system/liveness.ts";
-import { definedOnly } from "../../util/objects.ts";
 import { plannedJobs, repositoryOf } from "../job/planned.ts";
-import { pickKeys, STEP_KEYS } from "../protocol/keys.ts";
 import type { FleetOptions, FleetPlan, NamedRepo, Steps } from "../protocol/plan.ts";
 import type { ForgeAccess } from "../repos/forges.ts";
 import { Remotes } from "../repos/remotes.ts";
@@ -18,6 +15,7 @@ import { expandDir } from "./dirs.ts";
 import { type FoundJob, slugOf, withNames } from "./names.ts";
 import { checkOrder } from "./order.ts";
 import { entryOf, expandRepo, isForgePattern, withForgeAddress } from "./repos.ts";
+import { withChanges } from "./revise.ts";
 
 const MAX_JOBS = 20_000;
 const NOT_A_BRANCH = /[\p{Cc}\s~^:?*[\\]|\.\.|@\{|\/\/|^[-/]|(^|\/)\.|\.lock(\/|$)|[/.]$|^(HEAD|@)$/u;
@@ -72,7 +70,10 @@ export async function withMoreJobs(planner: Planner, plan: FleetPlan, asNamed: N
   const total = plan.jobs.length + added.length;
   if (total > MAX_JOBS) throw new UsageError(`repos: A fleet takes at most ${MAX_JOBS} jobs, and this has ${total}.`);
   const planned = plannedJobs(plan);
-  const kept = plan.jobs.map((job, at) => ({ ...job, suffixed: planned[at]?.branch !== plan.branch }));
+  const kept = plan.jobs.map((job, at) => ({
+    ...job,
+    suffixed: planned[at]?.branch !== (job.own?.branch ?? plan.branch),
+  }));
   return checked({ ...plan, listsForge, jobs: [...kept, ...withNames(added, kept)] });
 }
 
@@ -102,31 +103,27 @@ async function findJobs(planner: Planner, plan: FleetPlan, repos: NamedRepo[]): 
 }
 
 /** Tells whether a plan by itself asks for a forge. A fleet also uses one once it has opened a pull request. */
-export function usesForge({ pr, forge, listsForge }: FleetPlan): boolean {
-  return Boolean(pr || forge || listsForge);
+export function usesForge({ pr, forge, listsForge, jobs }: FleetPlan): boolean {
+  return Boolean(pr || forge || listsForge) || jobs.some(({ own }) => own?.pr);
 }
 
-/** Returns a plan with a resume's changes. For the jobs in `named` they replace the job's own keys too. */
+/** Returns a plan with a resume's changes. If it names jobs, they are for those alone, as far as jobs can differ. */
 export function revisePlan(plan: FleetPlan, changes: FleetOptions, named: string[]): FleetPlan {
-  const steps = pickKeys(changes, STEP_KEYS);
-  const jobs = plan.jobs.map((job) => named.includes(job.name) ? { ...job, ...steps } : job);
-  const pr = changes.pr ? { ...plan.pr, ...changes.pr } : plan.pr;
-  const merge = changes.merge ? { ...plan.merge, ...changes.merge } : plan.merge;
-  const settings = resumeSettings(plan.settings, changes.settings);
-  return checked({ ...plan, ...definedOnly(changes), pr, merge, settings, jobs });
+  return checked(withChanges(plan, changes, named));
 }
 
 function checked(plan: FleetPlan): FleetPlan {
-  if (NOT_A_BRANCH.test(plan.branch)) {
-    throw new UsageError(`branch: Git does not allow "${plan.branch}" as a branch's name.`);
-  }
+  const wrong = [plan.branch, ...plan.jobs.flatMap(({ own }) => own?.branch ?? [])].find((name) =>
+    NOT_A_BRANCH.test(name)
+  );
+  if (wrong) throw new UsageError(`branch: Git does not allow "${wrong}" as a branch's name.`);
   checkOrder(plan.jobs);
   const jobs = plannedJobs(plan);
-  const idle = jobs.find(({ steps }) => !steps.task && !steps.script);
+  const idle = jobs.find(({ steps, revert }) => !steps.task && !steps.script && !revert);
   if (idle) throw missingTask(` for ${idle.name}`);
   if (!plan.learn) return plan;
-  if (!plan.task || jobs.some(({ steps }) => !steps.verify || steps.script)) {
-    throw new UsageError("learn: It needs a task and a verify, and cannot go with a script.");
+  if (!plan.task || jobs.some(({ steps }) => !steps.verify && steps.test === undefined || steps.script)) {
+    throw new UsageError("learn: It needs a task, and a test or a verify, and cannot go with a script.");
   }
   requireShell(plan.settings, { learn: "a script" });
   return plan;

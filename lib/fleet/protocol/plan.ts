@@ -78,21 +78,6 @@ const namedRepoSchema = z.object({
   from: z.string().describe("The folder that a relative name starts from"),
 });
 
-export const jobPlanSchema = stepsSchema.extend({
-  name: z.string(),
-  slug: z.string().describe("The name in a form that is safe in paths and branches"),
-  repo: z.string().describe("A path or a URL"),
-  checkout: z.string().optional().describe("For a project registered by URL: where helix keeps its clone"),
-  worktreeOf: z.string().optional().describe("For a linked worktree: the repository whose branches it shares"),
-  ref: z.string().optional(),
-  dir: z.string().optional(),
-  settings: (settingsSchema as z.ZodType<RunSettings>).optional().describe("What a resume has given to this job alone"),
-  after: z.array(z.string()).optional(),
-  revert: z.string().optional().describe("The commit whose inverse is its work"),
-  unlisted: z.boolean().optional().describe("The fleet file that was applied last does not name it"),
-  suffixed: z.boolean().optional().describe("Whether its branch ends in its name. It is fixed once jobs are added"),
-});
-
 const optionsSchema = fleetKeysSchema.extend({
   pr: pullOptionsSchema,
   merge: mergeKeysSchema,
@@ -102,6 +87,34 @@ const optionsSchema = fleetKeysSchema.extend({
 }).partial().extend({
   settings: (settingsSchema as z.ZodType<RunSettings>)
     .describe("The cost and token caps are the whole fleet's; the rest are each job's"),
+});
+
+/** The options, besides its steps, in which one job can differ from its fleet. */
+export const ownOptionsSchema = optionsSchema.pick({
+  settings: true,
+  files: true,
+  branch: true,
+  sign: true,
+  signoff: true,
+  push: true,
+  pr: true,
+  publish: true,
+  maxRounds: true,
+});
+
+export const jobPlanSchema = stepsSchema.extend({
+  name: z.string(),
+  slug: z.string().describe("The name in a form that is safe in paths and branches"),
+  repo: z.string().describe("A path or a URL"),
+  checkout: z.string().optional().describe("For a project registered by URL: where helix keeps its clone"),
+  worktreeOf: z.string().optional().describe("For a linked worktree: the repository whose branches it shares"),
+  ref: z.string().optional(),
+  dir: z.string().optional(),
+  own: ownOptionsSchema.optional().describe("What a resume has given to this job alone"),
+  after: z.array(z.string()).optional(),
+  revert: z.string().optional().describe("The commit whose inverse is its work"),
+  unlisted: z.boolean().optional().describe("The fleet file that was applied last does not name it"),
+  suffixed: z.boolean().optional().describe("Whether its branch ends in its name. It is fixed once jobs are added"),
 });
 
 export const planSchema = optionsSchema.extend({
@@ -121,4 +134,5 @@ export type NamedRepo = z.infer<typeof namedRepoSchema>;
 export type JobPlan = z.infer<typeof jobPlanSchema>;
 /** What a resume can change. */
 export type FleetOptions = z.infer<typeof optionsSchema>;
+export type OwnOptions = z.infer<typeof ownOptionsSchema>;
 export type FleetPlan = z.infer<typeof planSchema>;

@@ -118,6 +118,7 @@ const estimateSchema = z.object({ jobs: z.int(), costUsd: z.number().nullable() 
 
 export const reportSchema = fleetHead.extend({
   script: text.describe("The script that it has learnt"),
+  learningError: z.union([errorInfoSchema, z.null()]).describe("Why it could learn none"),
   settings: fleetSettingsSchema as z.ZodType<Omit<RunSettings, "test"> & z.infer<typeof fleetSettingsSchema>>,
   waiting: z.union([waitingSchema, z.null()]).describe("Why jobs are not being started"),
   halted: z.union([haltSchema, z.null()]).describe("The unhealthy merge because of which nothing more is merged"),

@@ -1,4 +1,4 @@
-// Puts a job's evidence into words, for its pull request and for the reports.
+// Puts a job's evidence into words, for its pull request.
 import { namePaths } from "../../core/change.ts";
 import { clip, oneLine } from "../../util/text.ts";
 import { evidenceOf } from "../job/evidence.ts";
@@ -8,7 +8,7 @@ import { fenced } from "./text.ts";
 
 const MAX_COMMAND_CHARS = 4000;
 
-export const FLAG_MEANINGS: Record<Flag["kind"], string> = {
+const FLAG_MEANINGS: Record<Flag["kind"], string> = {
   tests_removed: "Tests were removed",
   tests_skipped: "Tests were marked as skipped",
   checks_changed: "What runs the checks was changed",

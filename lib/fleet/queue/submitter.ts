@@ -240,8 +240,10 @@ export class QueueWorkers implements Workers {
   }
 
   async #storeFiles(): Promise<void> {
-    const { runtime, log, plan: { files } } = this.context;
-    if (files) await this.#shared.storeFiles(files, () => readStoredBundle(filesPath(runtime.host, log.id, files)));
+    const { runtime, log, plan } = this.context;
+    for (const files of new Set([plan.files, ...plan.jobs.map(({ own }) => own?.files)])) {
+      if (files) await this.#shared.storeFiles(files, () => readStoredBundle(filesPath(runtime.host, log.id, files)));
+    }
   }
 
   async #apply(updates: Updates): Promise<void> {

@@ -1,4 +1,5 @@
 // Writes a fleet's report for people. Whatever a model, a repository or a forge wrote stays text.
+import { namePaths } from "../../core/change.ts";
 import { formatCost, totalTokens } from "../../core/usage.ts";
 import { oneLine } from "../../util/text.ts";
 import { failureGroups } from "./failures.ts";
@@ -6,7 +7,15 @@ import type { Report } from "../protocol/report.ts";
 import { fenced } from "../pulls/text.ts";
 import { pullsByReviewer } from "./reviewers.ts";
 import { STAGE_NAMES } from "./stages.ts";
-import { answersOf, countJobs, describeCounts, describePulls, describeRollout, pullsByStage } from "./report.ts";
+import {
+  answersOf,
+  countJobs,
+  describeCounts,
+  describeFlags,
+  describePulls,
+  describeRollout,
+  pullsByStage,
+} from "./report.ts";
 
 export function toMarkdown(report: Report): string {
   const { fleet, status, task, usage, jobs } = report;
@@ -30,14 +39,36 @@ export function toMarkdown(report: Report): string {
     ...pullSections(report),
     table([["Job", "Status", "By", "Commit", "Cost", "Published", "Answer"], ...rows]),
     ...answers.length ? ["## Answers", table(answers)] : [],
+    ...evidenceSections(report),
     ...leftOut.length ? ["## Left out of the commits", table([["Job", "Files", "Among them"], ...leftOut])] : [],
     ...report.script ? ["## The learnt script", fenced(report.script)] : [],
+    ...report.learningError ? ["## Why no script was learnt", fenced(report.learningError.message)] : [],
     ...failureGroups(jobs).flatMap(({ code, jobs }) => [
       `## ${escape(code)} (${jobs.length})`,
       table([["Job", "Reason"], ...jobs.map((job) => [job.name, job.error!.message])]),
     ]),
   ];
   return `${blocks.join("\n\n")}\n`;
+}
+
+function evidenceSections(report: Report): string[] {
+  const flags = report.jobs.flatMap(({ name, flags }) =>
+    flags.map(({ kind, paths }) => [name, kind, namePaths(paths)])
+  );
+  const proofs = report.jobs.flatMap(({ name, proof }) => {
+    const checks = [
+      proof?.test ?? "",
+      proof?.verify ?? "",
+      proof?.judge ? `${proof.judge.model}: ${proof.judge.reason}` : "",
+    ];
+    return proof && checks.some(Boolean) ? [[name, proof.commit.slice(0, 10), ...checks]] : [];
+  });
+  return [
+    ...flags.length
+      ? ["## Flags", `${escape(describeFlags(report))}.`, table([["Job", "Flag", "Paths"], ...flags])]
+      : [],
+    ...proofs.length ? ["## What passed", table([["Job", "Commit", "Test", "Verify", "Judge"], ...proofs])] : [],
+  ];
 }
 
 function pullSections(report: Report): string[] {

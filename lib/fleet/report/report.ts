@@ -45,6 +45,7 @@ export function reportOf({ state, unfinished }: StoredFleet): Report {
     startedAt,
     usage: fleetUsage(state),
     script: learning.script ?? null,
+    learningError: learning.error ?? null,
     settings: settingsOf(plan),
     waiting: waiting ?? null,
     halted: pace.halted ?? null,
@@ -120,6 +121,12 @@ export function countJobs(jobs: Iterable<{ status: JobStatus }>): FleetSummary["
 
 export function describeCounts(counts: FleetSummary["counts"]): string {
   return Object.entries(counts).map(([status, count]) => `${count} ${status}`).join(", ");
+}
+
+/** Counts the jobs that have each kind of flag. */
+export function describeFlags({ jobs }: Report): string {
+  const byKind = Map.groupBy(jobs.flatMap(({ flags }) => flags), ({ kind }) => kind);
+  return [...byKind].map(([kind, flags]) => `${flags.length} ${kind}`).join(", ");
 }
 
 /** Groups the jobs that have a pull request by what it waits for. */

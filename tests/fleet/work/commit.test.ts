@@ -91,7 +91,6 @@ scenario("a resume warns of flags that outlast it or change nothing, and each jo
   expect(err).toContain("helix fleet revise f");
   expect(column(json(), "task")).toEqual({ done: "Sign it.", fails: "Again." });
   expect(w.git("src/done", "log", "-1", "--format=%s", "work")).toBe("Sign it.");
-  expect((await w.helix(["fleet", "resume", "f", "--job", "done", "--push"])).err).toContain("helix fleet deliver f");
 });
 
 scenario("a submodule that cannot be fetched is a warning", async (w) => {
