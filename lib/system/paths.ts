@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { attempt, errnoOf } from "../util/errors.ts";
 
 export function isInside(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(folder === "/" ? "/" : `${folder}/`);
+  return path.startsWith(folder) && (path.length === folder.length || folder === "/" || path[folder.length] === "/");
 }
 
 /** Tells whether one of these folders gives access to the path. A folder above helix's home gives none to that home. */

@@ -7,6 +7,7 @@ import type { Policy } from "../../core/policy.ts";
 import { ancestors, isInside, linksOnTheWay, realPath, realPaths, resolveTyped } from "../../system/paths.ts";
 import { borrowedObjects, findGitRoot, linkedGitDir } from "../../system/place.ts";
 import { attempt } from "../../util/errors.ts";
+import { Cached } from "../cached.ts";
 import { secretFiles } from "../secret-files.ts";
 import { allBut } from "./all-but.ts";
 import {
@@ -43,6 +44,8 @@ export interface OwnFolders {
   sharesTemp: boolean;
 }
 
+const resolutions = new Cached<{ real: string[]; links: Link[] }>();
+
 export class FileAccess {
   /** Real paths, each of which decides for all that is below it, down to the next. */
   readonly entries: Map<string, Access>;
@@ -71,8 +74,9 @@ export class FileAccess {
       ...policy.isolated ? [] : [RESOLVER_SETTINGS, ...NAME_SERVICES],
       ...toolchainPaths(env, host.userHome, (path) => this.isOutOfReach(path)),
     ];
+    const resolved = tools.map((path) => resolutions.get(path, () => ({ real: realPaths([path]), links: linksOnTheWay(path) })));
     // No toolchain or skill is reason enough to show a whole home.
-    const shown = [...realPaths(tools), ...foundAbove(place.root), ...read.context.map(({ real }) => real)]
+    const shown = [...resolved.flatMap(({ real }) => real), ...foundAbove(place.root), ...read.context.map(({ real }) => real)]
       .filter((path) => !isInside(host.userHome, path) || SYSTEM_FOLDERS.includes(path));
     const notSystem = [host.userHome, ...projects, ...SOURCE_FOLDERS, ...privateSystemFiles()]
       .filter((path) => isSystem(path) && !SYSTEM_FOLDERS.includes(path))
@@ -87,7 +91,7 @@ export class FileAccess {
       ...entries("write", writable),
       ...entries("hidden", secretFiles(host).filter(existsSync)),
     ]);
-    this.links = [...tools, ...read.context.map(({ path }) => path)].flatMap(linksOnTheWay);
+    this.links = [...resolved.flatMap(({ links }) => links), ...read.context.flatMap(({ path }) => linksOnTheWay(path))];
     const closesTemp = [...guarded, host.userHome, ...realPaths(pathFolders(policy))];
     this.shared = own.sharesTemp ? holdingNone(TEMP_FOLDERS, closesTemp) : [];
   }

@@ -1,5 +1,5 @@
 // Finds what the toolchains on the PATH need to read, and the certificates that the user's variables name.
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, readlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Env } from "../../core/host.ts";
 import { CERTIFICATE_VARIABLES } from "../../core/variables.ts";
@@ -35,6 +35,7 @@ const PARTS = new RegExp(`^(${
 const CREDENTIALS = /^(\.env.*|\.netrc|\.npmrc|\.pypirc|\.git-credentials|credentials.*|settings(-security)?\.xml)$/;
 
 const needs = new Cached<string[]>();
+const linked = new Cached<string[]>();
 
 /**
  * Returns the paths that the programs on the PATH need, which may lead through links. `isTrusted` rules out the folders
@@ -58,15 +59,21 @@ export function toolchainPaths(env: Env, userHome: string, isTrusted: (path: str
 /** Returns what the programs of one PATH folder need: their installation, and that of each program that is a link. */
 function neededBy(folder: string, userHome: string): string[] {
   const real = realPath(folder);
-  const entries = listFolder(real);
-  const links = entries.filter((entry) => entry.isSymbolicLink()).map(({ name }) => join(real, name));
-  const linked = links.flatMap((link) => {
+  // /bin is often another name for /usr/bin, which has hundreds of links.
+  const forLinks = linked.get(`${real}:${userHome}`, () => neededByLinks(real, userHome));
+  return [...new Set([...forLinks, ...isSystem(real) ? [folder] : installationOf(real, userHome, folder)])];
+}
+
+function neededByLinks(folder: string, userHome: string): string[] {
+  const entries = attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  return entries.filter((entry) => entry.isSymbolicLink()).map(({ name }) => `${folder}/${name}`).sort().flatMap((link) => {
+    // Most links lead to a program beside them, which is looked at in its turn.
+    if (!attempt(() => readlinkSync(link))?.includes("/")) return [];
     const program = attempt(() => realPath(link));
     if (!program || isSystem(program) || !isProgram(program)) return [];
     const isInstalled = /\/s?bin\/[^/]+$|\/node_modules\/|^\/opt\/[^/]+\//.test(program);
     return [link, ...isInstalled ? installationOf(dirname(program), userHome) : []];
   });
-  return [...new Set([...linked, ...isSystem(real) ? [folder] : installationOf(real, userHome, folder)])];
 }
 
 /** Returns the parts of the installation that a real folder of programs belongs to, `named` being one path to it. */
