@@ -36,12 +36,13 @@ export const spawnAsOrdinaryUser = (w, argv, options) =>
 /** Makes the world start helix without root. It gives its files to that user at each start. */
 export function becomeOrdinaryUser(w) {
   if (!IS_ROOT) return;
-  fs.copyFileSync(HELIX, w.path("helix"));
+  // A link spares the copy. It is the same file as the binary, so it must keep its owner.
+  Bun.spawnSync(["ln", "-L", HELIX, w.path("helix")]).success || fs.copyFileSync(HELIX, w.path("helix"));
   w.env.PATH = "/usr/local/bin:/usr/bin:/bin";
   const git = w.git.bind(w);
   w.git = (folder, ...args) => git(folder, "-c", "safe.directory=*", ...args);
   w.start = (args, options) => {
-    Bun.spawnSync(["chown", "-R", "65534:65534", w.dir]);
+    Bun.spawnSync(["find", w.dir, "!", "-path", w.path("helix"), "-exec", "chown", "-h", "65534:65534", "{}", "+"]);
     return spawnAsOrdinaryUser(w, [w.path("helix"), ...args], options);
   };
 }
