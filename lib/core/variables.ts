@@ -30,6 +30,8 @@ export const GIT_CREDENTIAL_VARIABLES = [
 ];
 /** Any of git's settings may be in these. The harmless ones reach commands through their own git configuration. */
 const GIT_SETTINGS = /^GIT_CONFIG_(COUNT|KEY_\d+|VALUE_\d+|PARAMETERS)$/;
+/** A shell or helix sets these anew, so nobody misses them. */
+const SET_ANEW = ["PWD", "OLDPWD", "SHLVL", "_", "HOSTNAME", "TMPDIR"];
 const PROXY = /^(npm_config_)?(https?_|all_|ftp_)?proxy$/i;
 const REGISTRY = /(registry|registry_server|index|index_url|find_links|goproxy)$/i;
 
@@ -94,7 +96,7 @@ export function chooseVariables(user: UserVariables, kind: Preset["variables"], 
       env[name] = value;
       continue;
     }
-    withheld.push(name);
+    if (!SET_ANEW.includes(name)) withheld.push(name);
     // Without its registry, a package manager would look a private name up in public.
     if (kind === "ordinary" && REGISTRY.test(name) && credentialsIn(value).length) {
       env[name] = withoutShownCredentials(value);

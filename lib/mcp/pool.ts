@@ -37,7 +37,9 @@ export class McpPool {
 
   constructor(private readonly host: Host, private readonly logins: LoginStore) {}
 
-  lease(servers: McpServer[], policy: Policy): Lease {
+  lease(servers: McpServer[], agents: Policy): Lease {
+    // Runs share a server, so it gets no run's outputs. An isolated run keeps its own, which must be on its loopback.
+    const policy = agents.isolated ? agents : { ...agents, read: { ...agents.read, outputDir: undefined } };
     const held = servers.map((server) => {
       const confinement = server.fromProject && sessionKey(policy);
       const key = JSON.stringify([policy.place.root, server.identity, confinement]);

@@ -4,6 +4,7 @@ import type { Host } from "../core/host.ts";
 import { type Policy, resolvePolicy } from "../core/policy.ts";
 import type { Preset } from "../core/sandbox-modes.ts";
 import { Secrets } from "../core/secrets.ts";
+import { accountHomes } from "../system/accounts.ts";
 import { launcherOf } from "../system/launcher.ts";
 import { isInside } from "../system/paths.ts";
 import { shellArgv, startProcess } from "../system/process.ts";
@@ -31,19 +32,20 @@ export function whyNoCommands(host: Host, { mustConfine }: Pick<Policy, "mustCon
     "all that you can, pass --sandbox auto, or set it once: export HELIX_SANDBOX=auto";
 }
 
-/** Throws if a run's root would give it the credentials in the user's home. */
+/** Throws if a run's root would give it the credentials in a home folder. */
 export async function requireRootWithoutCredentials(host: Host, { place, read, write }: Policy): Promise<void> {
-  const { userHome } = host;
-  if (read.anywhere || !isInside(userHome, place.root) || write.folders.some((folder) => isInside(userHome, folder))) {
-    return;
+  if (read.anywhere) return;
+  const homes = [host.userHome, ...accountHomes().values()]
+    .filter((home) => isInside(home, place.root) && !write.folders.some((folder) => isInside(home, folder)));
+  for (const home of homes) {
+    const { credentialsInHome } = await import("./home/credential-files.ts");
+    const found = credentialsInHome(home, host);
+    if (!found) continue;
+    throw new UsageError(
+      `A run in ${place.root} could read credentials, such as ${found}. Start it in a project's folder or with ` +
+        `--scratch, or allow this with --add-dir ${home}`,
+    );
   }
-  const { credentialsInHome } = await import("./home/credential-files.ts");
-  const found = credentialsInHome(userHome, host);
-  if (!found) return;
-  throw new UsageError(
-    `A run in ${place.root} could read your credentials, such as ${found}. Start it in a project's folder or with ` +
-      `--scratch, or allow this with --add-dir ${userHome}`,
-  );
 }
 
 /** Returns what this machine lacks to isolate a run, if anything. Only a success is remembered. */

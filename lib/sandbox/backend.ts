@@ -36,5 +36,5 @@ export function backendFor(host: Host, { read, isolated }: Pick<Policy, "read" |
 
 function probe({ home, env }: Host): boolean {
   const id = process.geteuid?.();
-  return env.HELIX_LAUNCHER !== "landlock" && queryLauncher(home, ["probe", `${id} ${id} 1`]) === 0;
+  return env.HELIX_LAUNCHER !== "landlock" && queryLauncher(home, ["probe", `${id} ${id} 1`]) === 1;
 }

@@ -5,6 +5,8 @@ import type { Host } from "../core/host.ts";
 import type { Policy } from "../core/policy.ts";
 import { isInside, realPath, resolveTyped } from "../system/paths.ts";
 import { attempt } from "../util/errors.ts";
+import { missingVariables } from "./home/variables.ts";
+import { secretTest } from "./secret-files.ts";
 import type { Session } from "./session.ts";
 
 const DENIED =
@@ -15,8 +17,11 @@ const UNREACHABLE = /network is unreachable|ENETUNREACH|could not resolve host|n
 const NOBODY_LISTENS = /connection refused|ECONNREFUSED|(failed to|couldn't) connect to/i;
 const NO_GIT_LOGIN =
   /could not read (Username|Password)|denied \(publickey|Host key verification failed|authentication agent|failed to sign/;
-const NO_REGISTRY_LOGIN =
-  /\bE40[137]\b|ENEEDAUTH|\b40[17]\b.*(unauthorized|authentication)|(error|got|status:?) 40[17]\b/i;
+/** In the words of npm, pnpm, pip, uv, Cargo, Go, Maven and Gradle. A bare 401 is in too many projects' own tests. */
+const NO_REGISTRY_LOGIN = new RegExp([
+  /\bE40[137]\b|ENEEDAUTH|ERR_PNPM_FETCH_40[13]|User for \S+:|valid authentication credentials|no token found/.source,
+  /(successful HTTP response|reading http|Could not (transfer|GET|HEAD)).{0,300}\b40[137]\b/.source,
+].join("|"));
 const UNSET = /not (set|defined|found)|unset|missing|required|undefined|unbound|must|empty|KeyError|replace env/i;
 const PATH_IN_TEXT = /[^\s'"`‘’“”:,;()[\]<>=]*\/[^\s'"`‘’“”:,;()[\]<>]*/g;
 const MAX_LINES = 50;
@@ -28,6 +33,8 @@ export function explainRefusal(output: string, host: Host, policy: Policy, sessi
   const { network, isolated } = policy;
   const reasons = [
     ...session ? [...fileReasons(output, host, policy, session), ...credentialReasons(output, policy, session)] : [],
+    session && output.includes("ERR_PNPM_UNEXPECTED_STORE") &&
+    "pnpm has a store of helix's own, so run pnpm install first (the user can allow theirs with --add-dir ~/.local/share/pnpm/store)",
     !network.tcp && DENIED.test(output) && "--no-network denies TCP",
     isolated && UNREACHABLE.test(output) &&
     "commands reach other hosts only through the proxy in $https_proxy (the user can allow one with --allow-net HOST[:PORT])",
@@ -40,7 +47,8 @@ export function explainRefusal(output: string, host: Host, policy: Policy, sessi
 /** Returns a message if a command expands a variable that is withheld, and does not set it itself. */
 export function withheldFrom(command: string, policy: Policy): string | undefined {
   const used = new Set(command.match(/(?<=\$\{?)\w+/g));
-  const names = policy.variables.withheld.filter((name) => used.has(name) && !command.includes(`${name}=`));
+  if (!used.size) return undefined;
+  const names = missingVariables(policy).filter((name) => used.has(name) && !command.includes(`${name}=`));
   return names.length ? `The sandbox withholds ${describeWithheld(names)}.` : undefined;
 }
 
@@ -48,14 +56,14 @@ function fileReasons(output: string, host: Host, policy: Policy, session: Sessio
   const lines = linesWith(output, [MISSING, DENIED]);
   const isReadOnly = READ_ONLY.test(output);
   if (!lines.length && !isReadOnly) return [];
-  const hidden = hiddenPaths(lines, host, policy, session).slice(0, MAX_NAMED);
+  const hidden = hiddenPaths(lines, host, policy, session);
+  // No flag opens helix's own secrets.
+  const named = hidden.filter((path) => !secretTest(host)(path)).slice(0, MAX_NAMED);
   const folders = [policy.place.root, ...policy.write.folders].join(", ");
   const flags = policy.isolated ? "--add-dir DIR" : "--add-dir DIR or --sandbox off";
   return [
-    hidden.length > 0 &&
-    `commands cannot see ${
-      hidden.join(", ")
-    } (the user can allow reads with --read-dir PATH, and writes with ${flags})`,
+    named.length > 0 &&
+    `commands cannot see ${named.join(", ")} (the user can allow reads with --read-dir PATH, and writes with ${flags})`,
     session.backend.limitsFiles && (isReadOnly || DENIED.test(output) && !hidden.length) &&
     `commands can write only in ${folders}, $TMPDIR and tool caches (the user can allow more with ${flags})`,
   ];
@@ -64,7 +72,7 @@ function fileReasons(output: string, host: Host, policy: Policy, session: Sessio
 function credentialReasons(output: string, policy: Policy, { home }: Session): (string | false)[] {
   const { read, variables: { withheld } } = policy;
   const words = new Set(withheld.length ? linesWith(output, [UNSET]).join().match(/\w+/g) : []);
-  const names = withheld.filter((name) => words.has(name));
+  const names = words.size ? missingVariables(policy).filter((name) => words.has(name)) : [];
   const settings = home?.filteredSettings ?? [];
   const lacksLogin = NO_REGISTRY_LOGIN.test(output);
   return [

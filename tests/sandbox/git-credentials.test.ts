@@ -2,12 +2,14 @@
 import { expect } from "bun:test";
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
+import { NO_LANDLOCK } from "../support/landlock.ts";
 import { bash, confinedScenario, needs, program, site } from "../support/strict.ts";
-import { calls, eventually } from "../support/world.ts";
+import { calls, eventually, scenario } from "../support/world.ts";
 
 const TOKEN = "git-token-4711";
 const GRANT = ["--git-credentials"];
 
+const oneScenario = (name, body) => scenario(name, body, { skip: NO_LANDLOCK });
 const configure = (w, key, value) => w.git(".", "config", "--global", key, value);
 const run = (w, name, args, input) => execFileSync(name, args, { env: w.env, input, stdio: "pipe" }).toString();
 
@@ -57,19 +59,26 @@ const LOGINS = {
 };
 
 for (const [name, logIn] of Object.entries(LOGINS)) {
-  confinedScenario(`a login in ${name} needs --git-credentials`, async (w) => {
-    const remote = privateRemote(w);
-    logIn(w, remote);
-    const list = calls(bash(`git ls-remote ${remote.url}/ main`));
-    const refused = await w.play([list]);
-    for (const told of [refused.last, refused.err]) expect(told).toContain("--git-credentials");
-    const { results } = await w.play([list, calls(bash("git config --list; cat ~/.git-credentials ~/.netrc"))], GRANT);
-    expect(results[0]).toBe(`${w.git("library", "rev-parse", "HEAD")}\trefs/heads/main`);
-    for (const secret of [TOKEN, btoa(`me:${TOKEN}`)]) {
-      expect(results[1]).not.toContain(secret);
-      expect(Bun.spawnSync(["grep", "-r", secret, w.path("home/.helix/homes")]).exitCode).toBe(1);
-    }
-  });
+  // The back ends differ only in how they open files and sockets.
+  (/a store$|daemon/.test(name) ? confinedScenario : oneScenario)(
+    `a login in ${name} needs --git-credentials`,
+    async (w) => {
+      const remote = privateRemote(w);
+      logIn(w, remote);
+      const list = calls(bash(`git ls-remote ${remote.url}/ main`));
+      const refused = await w.play([list]);
+      for (const told of [refused.last, refused.err]) expect(told).toContain("--git-credentials");
+      const { results } = await w.play(
+        [list, calls(bash("git config --list; cat ~/.git-credentials ~/.netrc"))],
+        GRANT,
+      );
+      expect(results[0]).toBe(`${w.git("library", "rev-parse", "HEAD")}\trefs/heads/main`);
+      for (const secret of [TOKEN, btoa(`me:${TOKEN}`)]) {
+        expect(results[1]).not.toContain(secret);
+        expect(Bun.spawnSync(["grep", "-r", secret, w.path("home/.helix/homes")]).exitCode).toBe(1);
+      }
+    },
+  );
 }
 
 async function expectToSign(w, header) {

@@ -189,3 +189,10 @@ scenario("no editor or pager waits", async (w) => {
   const env = { EDITOR: waits, PAGER: waits, GIT_SEQUENCE_EDITOR: waits };
   expect((await w.play([calls(bash(`${command} && echo RETURNED`))], [], { env })).last).toBe("RETURNED");
 });
+
+scenario("strict names a variable that it withholds, and none that helix sets itself", async (w) => {
+  const env = { NODE_ENV: "test", XDG_CACHE_HOME: w.path("cache"), https_proxy: "http://127.0.0.1:9", OLDPWD: "/" };
+  const tries = [bash(': "$TMPDIR $XDG_CACHE_HOME $https_proxy $OLDPWD"'), bash(': "$NODE_ENV"')];
+  const { results } = await w.play(tries.map((one) => calls(one)), ["--sandbox", "strict"], { env });
+  expect(results).toEqual(["(no output)", expect.stringContaining("--env NODE_ENV")]);
+}, { skip: NO_STRICT });

@@ -99,10 +99,35 @@ toolchain("npm from nvm's folder", needs("node", "npm"), async (w) => {
   expect(said).toContain(w.path(version));
 });
 
+toolchain("npm with its mirror in its own installation", needs("node", "npm"), async (w) => {
+  const server = await npmMirror(w);
+  w.write({ "bin/node": copyOf(installed("node")), "etc/npmrc": w.read("home/.npmrc") }, "home/node");
+  fs.rmSync(w.path("home/.npmrc"));
+  addToPath(w, "home/node/bin");
+  await expectToWork(w, server, NODE_PROJECT, "npm install");
+});
+
 toolchain("pnpm", needs("pnpm"), async (w) => {
   await expectToWork(w, await npmMirror(w), NODE_PROJECT, "pnpm install; pnpm build; pnpm test");
   expect(w.git(APP, "status", "--porcelain")).toBe("");
   expect(w.exists("home/.helix/cache/pnpm/store")).toBe(true);
+});
+
+toolchain("pnpm, where the user has installed from their own store", needs("pnpm"), async (w) => {
+  const server = await npmMirror(w);
+  w.write(NODE_PROJECT, APP);
+  expect((await w.spawn("pnpm", ["install"], { cwd: APP }).done).code).toBe(0);
+  const add = [calls(bash("pnpm add -D dep && echo ADDED"))];
+  expect((await w.play(add, [], { cwd: APP })).last).toMatch(/run pnpm install first.*--add-dir/);
+  const opened = await w.play(add, ["--add-dir", w.path("home/.local/share/pnpm/store")], { cwd: APP });
+  expect(opened.last).toEndWith("ADDED");
+  await expectToWork(
+    w,
+    server,
+    {},
+    "pnpm build; pnpm test; sed -i s/devDep/dep/ package.json; pnpm install; pnpm add dep; pnpm test",
+  );
+  expect(w.read(`${APP}/node_modules/.modules.yaml`)).toContain(w.path("home/.helix/cache/pnpm/store"));
 });
 
 function pythonMirror(w) {
@@ -213,7 +238,12 @@ const JAVA_SOURCES = {
     "public class MainTest { @org.junit.Test public void works() { org.junit.Assert.assertEquals(42, Main.n()); } }",
 };
 
-toolchain("Maven", needs("mvn", "javac") || NO_MAVEN_REPOSITORY, async (w) => {
+toolchain("Maven from SDKMAN's folder", needs("mvn", "javac") || NO_MAVEN_REPOSITORY, async (w) => {
+  w.write({
+    "3": (path) => output("cp", "-rL", resolve(installed("mvn"), "../.."), path),
+    "current": link("3"),
+  }, "home/.sdkman/candidates/maven");
+  addToPath(w, "home/.sdkman/candidates/maven/current/bin");
   const server = javaMirror(w);
   w.write({
     "home/.m2/settings.xml": `<settings>

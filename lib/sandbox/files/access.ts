@@ -74,9 +74,15 @@ export class FileAccess {
       ...policy.isolated ? [] : [RESOLVER_SETTINGS, ...NAME_SERVICES],
       ...toolchainPaths(env, host.userHome, (path) => this.isOutOfReach(path)),
     ];
-    const resolved = tools.map((path) => resolutions.get(path, () => ({ real: realPaths([path]), links: linksOnTheWay(path) })));
+    const resolved = tools.map((path) =>
+      resolutions.get(path, () => ({ real: realPaths([path]), links: linksOnTheWay(path) }))
+    );
     // No toolchain or skill is reason enough to show a whole home.
-    const shown = [...resolved.flatMap(({ real }) => real), ...foundAbove(place.root), ...read.context.map(({ real }) => real)]
+    const shown = [
+      ...resolved.flatMap(({ real }) => real),
+      ...foundAbove(place.root),
+      ...read.context.map(({ real }) => real),
+    ]
       .filter((path) => !isInside(host.userHome, path) || SYSTEM_FOLDERS.includes(path));
     const notSystem = [host.userHome, ...projects, ...SOURCE_FOLDERS, ...privateSystemFiles()]
       .filter((path) => isSystem(path) && !SYSTEM_FOLDERS.includes(path))
@@ -91,7 +97,10 @@ export class FileAccess {
       ...entries("write", writable),
       ...entries("hidden", secretFiles(host).filter(existsSync)),
     ]);
-    this.links = [...resolved.flatMap(({ links }) => links), ...read.context.flatMap(({ path }) => linksOnTheWay(path))];
+    this.links = [
+      ...resolved.flatMap(({ links }) => links),
+      ...read.context.flatMap(({ path }) => linksOnTheWay(path)),
+    ];
     const closesTemp = [...guarded, host.userHome, ...realPaths(pathFolders(policy))];
     this.shared = own.sharesTemp ? holdingNone(TEMP_FOLDERS, closesTemp) : [];
   }

@@ -66,14 +66,16 @@ function neededBy(folder: string, userHome: string): string[] {
 
 function neededByLinks(folder: string, userHome: string): string[] {
   const entries = attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
-  return entries.filter((entry) => entry.isSymbolicLink()).map(({ name }) => `${folder}/${name}`).sort().flatMap((link) => {
-    // Most links lead to a program beside them, which is looked at in its turn.
-    if (!attempt(() => readlinkSync(link))?.includes("/")) return [];
-    const program = attempt(() => realPath(link));
-    if (!program || isSystem(program) || !isProgram(program)) return [];
-    const isInstalled = /\/s?bin\/[^/]+$|\/node_modules\/|^\/opt\/[^/]+\//.test(program);
-    return [link, ...isInstalled ? installationOf(dirname(program), userHome) : []];
-  });
+  return entries.filter((entry) => entry.isSymbolicLink()).map(({ name }) => `${folder}/${name}`).sort().flatMap(
+    (link) => {
+      // Most links lead to a program beside them, which is looked at in its turn.
+      if (!attempt(() => readlinkSync(link))?.includes("/")) return [];
+      const program = attempt(() => realPath(link));
+      if (!program || isSystem(program) || !isProgram(program)) return [];
+      const isInstalled = /\/s?bin\/[^/]+$|\/node_modules\/|^\/opt\/[^/]+\//.test(program);
+      return [link, ...isInstalled ? installationOf(dirname(program), userHome) : []];
+    },
+  );
 }
 
 /** Returns the parts of the installation that a real folder of programs belongs to, `named` being one path to it. */

@@ -27,7 +27,7 @@ const CACHES: Cache[] = [
   { name: ".npm", own: "npm", variables: { npm_config_cache: "." } },
   { name: ".bun/install/cache", own: "bun", variables: { BUN_INSTALL_CACHE_DIR: "." } },
   { name: ".yarn/berry", own: "yarn", variables: { YARN_GLOBAL_FOLDER: "." } },
-  { name: ".local/share/pnpm", own: "pnpm", variables: { PNPM_HOME: "." } },
+  { name: ".local/share/pnpm/store", own: "pnpm/store", variables: { PNPM_HOME: "..", pnpm_config_store_dir: "." } },
   { name: "go/pkg", own: "go/pkg", variables: { GOPATH: "..", GOMODCACHE: "mod" } },
   { name: ".nuget/packages", own: "nuget", variables: { NUGET_PACKAGES: "." } },
   // These tools keep their settings beside their caches, so each cache is a link of its own.

@@ -17,6 +17,13 @@ export class HomeFolder {
     this.#add(join("/", name), { text });
   }
 
+  /** Adds lines at the start of a file, or makes it. A link stays as it is. */
+  prependTo(name: string, text: string): void {
+    const entry = this.#entries.get(join("/", name));
+    if (entry && "text" in entry) entry.text = text + entry.text;
+    else this.addFile(name, text);
+  }
+
   /** Where other entries already lie below the name, each thing in the target gets a link beside them. */
   addLink(name: string, target: string): void {
     const path = join("/", name);

@@ -1,9 +1,11 @@
 // Finds the user's settings for package managers. Commands get them without their credentials, and with their
 // registries, since a private name would otherwise be looked up in public.
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import type { Env, Host } from "../../core/host.ts";
 import { listFolder, readDocument } from "../../system/files.ts";
+import { realPath } from "../../system/paths.ts";
+import { isSystem } from "../files/system.ts";
 import { type Filter, type Filtered, type Format, withoutCredentials } from "./settings-formats.ts";
 
 /** Each file's usual place in a home, its format, and the variable that names another file in its place. */
@@ -17,6 +19,7 @@ const FILES: [name: string, format: Format, variable?: string][] = [
   [".pip/pip.conf", "ini"],
   [".config/pip/pip.conf", "ini", "PIP_CONFIG_FILE"],
   [".config/uv/uv.toml", "toml", "UV_CONFIG_FILE"],
+  [".config/pypoetry/config.toml", "toml"],
   [".cargo/config.toml", "toml"],
   [".cargo/config", "toml"],
   [".config/go/env", "ini", "GOENV"],
@@ -32,6 +35,17 @@ const FILES: [name: string, format: Format, variable?: string][] = [
   ["Library/Application Support/go/env", "ini"],
   ["Library/Preferences/pnpm/rc", "ini"],
 ];
+/** The settings that lie in a program's own installation. Their copies need a variable to be found. */
+export const INSTALLED = {
+  npm: {
+    name: ".config/npm/npmrc",
+    program: "node",
+    below: "etc/npmrc",
+    format: "ini",
+    variable: "NPM_CONFIG_GLOBALCONFIG",
+  },
+  maven: { name: ".m2/global-settings.xml", program: "mvn", below: "conf/settings.xml", format: "xml", variable: "" },
+} as const;
 const GRADLE_SCRIPTS = ".gradle/init.d";
 /** The variables that move a whole folder of settings. */
 const FOLDERS = { ".config/": "XDG_CONFIG_HOME", ".cargo/": "CARGO_HOME", ".gradle/": "GRADLE_USER_HOME" };
@@ -53,9 +67,16 @@ export function findSettings({ userHome, env }: Pick<Host, "userHome" | "env">):
   };
   const scripts = listFolder(locate(GRADLE_SCRIPTS)).filter(({ name }) => /\.gradle(\.kts)?$/.test(name))
     .map(({ name }): typeof FILES[number] => [join(GRADLE_SCRIPTS, name), "script"]);
-  return [...FILES, ...scripts]
-    .map(([name, format, variable]) => ({ name, format, path: pathIn(env, variable) ?? locate(name) }))
-    .filter(({ path }) => existsSync(path));
+  const own = [...FILES, ...scripts]
+    .map(([name, format, variable]) => ({ name, format, path: pathIn(env, variable) ?? locate(name) }));
+  const installed = Object.values(INSTALLED).flatMap(({ name, program, below, format, variable }) => {
+    const named = pathIn(env, variable);
+    if (named) return [{ name, format, path: named }];
+    const found = Bun.which(program, { PATH: env.PATH ?? "", cwd: "/" });
+    const path = found && resolve(realPath(found), "../..", below);
+    return path && !isSystem(path) ? [{ name, format, path }] : [];
+  });
+  return [...own, ...installed].filter(({ path }) => existsSync(path));
 }
 
 /** Reads a settings file. One that cannot be read gives a text that its tool rejects, so that no default takes over. */

@@ -5,7 +5,7 @@
 //   launcher lock             locks the file on stdin, for as long as helix has that file open
 //   launcher test             exits with 1 if the file on stdin is locked
 //   launcher hold ENTRY...    holds the namespaces of a run; see namespaces.h
-//   launcher probe MAP        exits with 0 if it can make them, with this line as the map of user ids
+//   launcher probe MAP        exits with 1 if it can make them, with this line as the map of user ids
 //
 // PARENT  the process whose death ends everything, or 0 for none
 // MODE    program: stdio passes through, and the program's end is the end of everything

@@ -251,7 +251,7 @@ static void probe_namespaces(const char *id_map) {
   require(copy_tree("/proc", READ_ONLY), "bind a folder");
   require(call(MOUNT, "tmpfs", "/dev", "tmpfs"), "mount a tmpfs");
   require(call(PIVOT_ROOT, "/dev", "/dev"), "change the root folder");
-  call(EXIT, 0);
+  call(EXIT, 1);
 }
 
 // Enters the namespaces that a process is in. Only later children are in an isolated run's PID namespace.
