@@ -107,6 +107,11 @@ export async function ignoredAmong(clone: Git, paths: Set<string>): Promise<stri
   return ignored.filter((path) => paths.has(path));
 }
 
+/** Tells whether git has been told to pass over some tracked file, whose changes would then not be staged. */
+export async function hidesChanges(clone: Git): Promise<boolean> {
+  return (await clone.paths(["ls-files", "-v", "-z"])).some((entry) => /^[a-zS] /.test(entry));
+}
+
 function isPresent(clone: Git, path: string): boolean {
   return attempt(() => lstatSync(join(clone.dir, path))) !== undefined;
 }

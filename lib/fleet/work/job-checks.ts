@@ -5,7 +5,7 @@ import type { Check } from "../../core/check.ts";
 import { Failure } from "../../core/errors.ts";
 import { exportChanges, importChanges } from "../../git/changes.ts";
 import { holdsMerge, withConflictMarkers } from "../../git/merge.ts";
-import { ignoredAmong } from "../../git/staging.ts";
+import { hidesChanges, ignoredAmong } from "../../git/staging.ts";
 import { removeFolder } from "../../system/files.ts";
 import { JobClone, knownCommits } from "./job-clone.ts";
 import { JobFolder } from "./job-folder.ts";
@@ -85,9 +85,11 @@ export function passesWhenClean(clone: JobClone, prover: Prover): Check {
     advice: "Make it pass through files that are committed, such as the project's manifest, then answer again.",
     tries: 3,
     async fault({ settings: { test, verify } }) {
-      if (!test && !verify || !await clone.installed.isPatched()) return undefined;
+      if (!test && !verify) return undefined;
+      if (!await clone.installed.isPatched() && !await hidesChanges(clone.git)) return undefined;
       const failure = await checkInCleanClone(clone, await prover.presentTree());
-      const why = "Files that the setup made were changed, and no commit holds those. In a clean checkout, this fails:";
+      const why =
+        "Files that the setup made, or that git is told to pass over, were changed. No commit holds that. In a clean checkout, this fails:";
       return failure &&
         new Failure(failure.code === "setup_failed" ? this.code : failure.code, `${why}\n${failure.message}`);
     },
