@@ -1,7 +1,7 @@
 // Runs one command on a fleet for the command line: its progress on stderr, then its report and its exit code.
 import { exitCodeOf } from "../core/outcome.ts";
 import type { FleetCommand } from "../fleet/commands/command.ts";
-import type { CommandOutcome } from "../fleet/commands/open.ts";
+import type { CommandOutcome, OpenOptions } from "../fleet/commands/open.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { FleetService } from "../service/fleets.ts";
 import type { Invocation } from "./arguments.ts";
@@ -36,11 +36,12 @@ export class FleetSession {
     return this.conclude(await this.follow(id, command), { withScript: command.isWhole });
   }
 
-  async follow(id: string, command: FleetCommand, signal = this.signal): Promise<CommandOutcome> {
+  async follow(id: string, command: FleetCommand, options: Partial<OpenOptions> = {}): Promise<CommandOutcome> {
     const { progress } = this;
     const { isWhole = false } = command;
     const queue = command.create ? this.#queue : this.queueFor(id);
-    const { done } = await this.fleets.start(id, command, { signal, queue, watcher: progress.watcherFor(isWhole) });
+    const watcher = progress.watcherFor(isWhole);
+    const { done } = await this.fleets.start(id, command, { queue, watcher, ...options });
     return await done.finally(() => progress.hide());
   }
 

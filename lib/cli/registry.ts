@@ -149,6 +149,20 @@ export const COMMANDS: Record<string, Command> = {
     },
     load: async () => (await import("./commands/fleet-run.ts")).run,
   },
+  "fleet apply": {
+    summary: "Make a fleet match its file, and start it if there is none",
+    operands: ["FILE"],
+    example: "helix fleet apply logger.yaml --id logger --dry-run",
+    flags: {
+      ...REPO_FLAGS,
+      "id": { value: "NAME", help: "The fleet's id" },
+      "dry-run": { help: "Say what each job would get, and change nothing" },
+      "redo": { help: "Do pushed jobs afresh if their task, script or files have changed" },
+      "prune": { help: "Reject the jobs that are no longer listed" },
+      ...FLEET_FLAGS,
+    },
+    load: async () => (await import("./commands/fleet-run.ts")).apply,
+  },
   "fleet resume": {
     summary: "Go on after a crash or a limit, and retry failed jobs",
     operands: ["FLEET"],
@@ -217,6 +231,13 @@ export const COMMANDS: Record<string, Command> = {
       ...REPORT_FLAGS,
     },
     load: async () => (await import("./commands/fleet-review.ts")).merge,
+  },
+  "fleet revert": {
+    summary: "Open pull requests that take merged jobs back, in the fleet FLEET-revert",
+    operands: ["FLEET"],
+    example: "helix fleet revert logger --job billing",
+    flags: { ...JOB_FLAG, all: { help: "Every merged job. The others are rejected" }, ...QUEUE_FLAG, ...REPORT_FLAGS },
+    load: async () => (await import("./commands/fleet-review.ts")).revert,
   },
   "fleet status": {
     summary: "Report on a fleet",

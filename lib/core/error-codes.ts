@@ -98,6 +98,8 @@ export const FLEET_ERRORS = {
   not_own_pull_request: ["work", "The pull request is not the one that helix opened", "Check the token's account."],
   not_delivered: ["work", "A revision of the job is unfinished, or has failed", "Resume, revise or reject the job."],
   not_merged: ["work", "A job that was named to `merge` is not ready", "See what it waits for."],
+  needs_redo: ["work", "The task, script or files have changed since a job was pushed", "Run apply with --redo."],
+  others_commits: ["work", "The branch has commits that helix did not make", "Change it by hand, or reject the job."],
   halted: ["work", "An unhealthy merge has halted the fleet", "Mend or revert it, then run merge --continue."],
   queue_failed: ["outside", "The queue failed", "Mend Redis, and resume."],
   worker_lost: ["work", "Three workers died while they had the job", "Find what kills them, and resume."],

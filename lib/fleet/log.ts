@@ -1,8 +1,9 @@
 // Stores a fleet's events, and reads stored fleets.
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Host } from "../core/host.ts";
 import { EventLog, type LogFormat, type LogOwner, readLog, readWithStatus } from "../store/event-log.ts";
-import { notFound } from "../store/folders.ts";
+import { logPathOf, notFound } from "../store/folders.ts";
 import { listFolder } from "../system/files.ts";
 import { applyToFleet, type FleetState, initialFleet, isJobEvent, jobNamed } from "./job/fleet.ts";
 import type { Job } from "./job/job.ts";
@@ -74,6 +75,10 @@ export function readFleet(host: Host, fleet: string): StoredFleet {
   const [state, unfinished] = readWithStatus(host, "fleet", fleet, () => readLog(host, FLEET_LOG, fleet));
   if (!state) throw notFound("fleet", fleet);
   return { state, unfinished };
+}
+
+export function hasFleet(host: Host, fleet: string): boolean {
+  return existsSync(logPathOf(host, "fleet", fleet));
 }
 
 export function fleetIds(host: Host): string[] {

@@ -186,8 +186,7 @@ export class Reconciler {
     const { context: { log }, pass: { rules, onAdopted } } = this;
     const job = log.job(name);
     const visit: Visit = this.#visits.get(name) ?? { taken: new Set() };
-    const { taken, seen } = visit;
-    const isAdopted = taken.has("work") && job.summary.adopted !== undefined && !taken.has("finish");
+    const { taken, seen, isAdopted = false } = visit;
     const hasCost = hasWorked(visit) && !isAdopted && job.work.is !== "skipped" && job.work.is !== "waiting";
     this.#visits.delete(name);
     this.#working.delete(name);

@@ -1,21 +1,27 @@
 // Turns a client's requests into commands on fleets, within the server's scope. Each starts in the background.
 import { UsageError } from "../core/errors.ts";
+import { resumeSettings } from "../core/narrow-settings.ts";
 import { DEFAULTS, type RunSettings } from "../core/settings.ts";
+import type { Need } from "../fleet/actions/action.ts";
+import { applyCommand } from "../fleet/commands/apply.ts";
+import { type FleetCommand, requireFirstPermissions } from "../fleet/commands/command.ts";
+import { planChanges } from "../fleet/commands/dry-run.ts";
+import type { OpenOptions } from "../fleet/commands/open.ts";
 import { mergeCommand, syncCommand } from "../fleet/commands/pulls.ts";
+import { startRevert } from "../fleet/commands/revert.ts";
 import { deliverCommand, rejectCommand, reviseCommand } from "../fleet/commands/review.ts";
 import { addCommand, type FleetInput, resumeCommand, runCommand } from "../fleet/commands/run.ts";
-import type { Need } from "../fleet/actions/action.ts";
-import { type FleetCommand, requireFirstPermissions } from "../fleet/commands/command.ts";
+import type { FleetState } from "../fleet/job/fleet.ts";
 import { setupOf, withOptions } from "../fleet/job/planned.ts";
-import { narrowSetup } from "../fleet/work/setup.ts";
 import { readFleet } from "../fleet/log.ts";
 import { type FleetFile, optionsOf } from "../fleet/plan/file.ts";
 import { readBundle } from "../fleet/plan/files.ts";
 import { entryOf } from "../fleet/plan/repos.ts";
+import type { PlannedChange } from "../fleet/protocol/changes.ts";
 import { CHECK_KEYS, pickKeys, withoutChecks } from "../fleet/protocol/keys.ts";
 import type { FleetOptions, FleetPlan, NamedRepo, Setup, Steps } from "../fleet/protocol/plan.ts";
 import type { Report } from "../fleet/protocol/report.ts";
-import type { FleetState } from "../fleet/job/fleet.ts";
+import { narrowSetup } from "../fleet/work/setup.ts";
 import { isUrl } from "../git/clone.ts";
 import { findProject, listProjects } from "../project/registry.ts";
 import type { Runtime } from "../runtime/runtime.ts";
@@ -27,11 +33,13 @@ import { type CommandResult, NoteTaker } from "./command-result.ts";
 import type { FleetService } from "./fleets.ts";
 import type {
   AddRequest,
+  ApplyRequest,
   DeliverRequest,
   FleetChanges,
   FleetMergeRequest,
   FleetRequest,
   RejectRequest,
+  RevertRequest,
   ReviseRequest,
   SyncRequest,
 } from "./requests.ts";
@@ -74,14 +82,45 @@ export class FleetRequests {
   async run({ id = newId(), repos, ...file }: FleetRequest): Promise<AcceptedRequest> {
     const named = this.#admitted(repos);
     const asked = runCommand(id, await this.#inputOf(file), named);
-    // A fleet that a client starts is the server's, so it keeps the server's settings.
-    const create: FleetCommand["create"] = async (planner) => {
-      const planned = await asked.create(planner);
-      const allowed = this.#scope.settingsFor(planned.settings, planned.jobs.map(({ repo }) => repo));
-      const settings = withoutChecks(allowed);
-      return { ...pickKeys(allowed, CHECK_KEYS), ...planned, settings, concurrency: concurrencyOf(planned, settings) };
-    };
+    const create: FleetCommand["create"] = async (planner) => this.#asOwn(await asked.create(planner));
     return await this.#start(id, { ...asked, create }, { works: true });
+  }
+
+  /** A fleet that a client starts is the server's, so it keeps the server's settings. */
+  #asOwn(planned: FleetPlan): FleetPlan {
+    const allowed = this.#scope.settingsFor(planned.settings, planned.jobs.map(({ repo }) => repo));
+    const settings = withoutChecks(allowed);
+    return { ...pickKeys(allowed, CHECK_KEYS), ...planned, settings, concurrency: concurrencyOf(planned, settings) };
+  }
+
+  async apply(id: string, request: ApplyRequest): Promise<AcceptedRequest | { jobs: PlannedChange[] }> {
+    const { repos, dryRun, redo, prune, ...file } = request;
+    const { runtime, options: { stopping: signal } } = this;
+    const input = await this.#inputOf(file);
+    const { settings } = input.options;
+    const { create, revise, ...asked } = applyCommand(runtime.host, id, input, this.#admitted(repos), { redo, prune });
+    const command: FleetCommand = {
+      ...asked,
+      create: create && (async (planner) => this.#asOwn(await create(planner))),
+      revise: async (stored, planner) => {
+        const planned = this.#asOwn(await revise(stored, planner));
+        // As in a resume, a client can loosen no limit, and cannot remove a command that it could not have set.
+        const { publish, notify, folder, merge: { health } = {} } = stored;
+        const { changes } = this.#scope.limitsForResume(settings, []);
+        const merge = health ? { ...planned.merge, health } : planned.merge;
+        return { ...planned, publish, notify, folder, merge, settings: resumeSettings(stored.settings, changes) };
+      },
+    };
+    const reach = { delivers: (plan: FleetPlan) => plan, settings, works: true };
+    if (!dryRun) return await this.#start(id, command, reach);
+    return { jobs: await planChanges(runtime, id, command, input, { ...this.#limits(reach), signal }) };
+  }
+
+  revert(id: string, choice: RevertRequest): Promise<AcceptedRequest> {
+    this.#scope.requirePermission("pr", "revert");
+    const start = (fleet: string, command: FleetCommand): Promise<AcceptedRequest> =>
+      this.#start(fleet, command, { works: true });
+    return startRevert(this.runtime.host, id, chosen(choice), start);
   }
 
   async resume(id: string, { jobs: named, ...file }: FleetChanges): Promise<AcceptedRequest> {
@@ -143,25 +182,27 @@ export class FleetRequests {
 
   async #start(fleet: string, command: FleetCommand, reach: Reach): Promise<AcceptedRequest> {
     const { runtime: { host, secrets }, options: { onError } } = this;
-    const limit = (state: FleetState): Promise<FleetPlan> => this.#limit(state, reach);
-    const permit = this.#permit.bind(this);
+    const limits = this.#limits(reach);
     // This is judged again once the fleet is held. Doing it first tells a client "forbidden" and not "try later".
     if (!command.create && !command.revise) {
       const { state } = readFleet(host, fleet);
-      requireFirstPermissions(command, { before: state, after: state }, permit);
-      await limit(state);
+      requireFirstPermissions(command, { before: state, after: state }, limits.permit);
+      await limits.limit(state);
     }
     const watcher = new NoteTaker(secrets, (message) => onError(`warning: ${fleet}: ${message}`));
-    const started = await this.fleets.start(fleet, command, {
-      admit: this.#admitNamed.bind(this),
-      permit,
-      limit,
-      limitSetup: this.#limitSetup.bind(this),
-      watcher,
-    });
+    const started = await this.fleets.start(fleet, command, { ...limits, watcher });
     const done = started.done.then((outcome) => ({ fleet, ...outcome, notes: watcher.notes }));
     done.catch((error) => onError(`The fleet ${fleet} stopped: ${messageOf(error)}`));
     return { fleet, done };
+  }
+
+  #limits(reach: Reach): Required<Pick<OpenOptions, "admit" | "permit" | "limit" | "limitSetup">> {
+    return {
+      admit: this.#admitNamed.bind(this),
+      permit: this.#permit.bind(this),
+      limit: (state) => this.#limit(state, reach),
+      limitSetup: this.#limitSetup.bind(this),
+    };
   }
 
   #permit({ permission, why }: Need): void {

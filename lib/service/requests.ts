@@ -43,6 +43,16 @@ const all = z.boolean().optional().describe("Every changed job, in place of jobs
 
 export const fleetRequest = strict({ ...fleetKeys, publish, repos: repos.unwrap(), id: newId.optional(), limit });
 export const fleetChanges = strict({ ...fleetKeys, publish, jobs: jobNames.optional(), limit });
+export const applyRequest = strict({
+  ...fleetKeys,
+  publish,
+  repos: repos.unwrap(),
+  limit,
+  dryRun: z.boolean().optional().describe("Say what each job would get, and change nothing"),
+  redo: z.boolean().optional().describe("Do pushed jobs afresh if their task, script or files have changed"),
+  prune: z.boolean().optional().describe("Reject the jobs that are no longer listed"),
+});
+export const revertRequest = strict({ jobs, all: all.describe("Every merged job. The others are rejected") });
 export const addRequest = strict({ repos: repos.describe("Default: the fleet's own, looked at again"), limit });
 export const deliverRequest = strict({ jobs, pr: fleetKeys.pr, publish });
 export const reviseRequest = strict({ jobs, all, message: nonBlank });
@@ -76,6 +86,8 @@ export type RunRequest = z.infer<typeof runRequest>;
 export type RunFilter = Partial<z.infer<typeof runFilter>>;
 export type FleetRequest = z.infer<typeof fleetRequest>;
 export type FleetChanges = z.infer<typeof fleetChanges>;
+export type ApplyRequest = z.infer<typeof applyRequest>;
+export type RevertRequest = z.infer<typeof revertRequest>;
 export type AddRequest = z.infer<typeof addRequest>;
 export type DeliverRequest = z.infer<typeof deliverRequest>;
 export type ReviseRequest = z.infer<typeof reviseRequest>;

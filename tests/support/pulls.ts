@@ -102,6 +102,11 @@ export class PullFleet {
     return this.#jobsOf(await this.world.helix(this.args(keys), options));
   }
 
+  /** Applies a file with these keys, and returns the jobs by name. */
+  async apply(keys, flags = [], exit = 0) {
+    return this.#jobsOf(await this.world.helix(this.args(keys, ...flags).with(1, "apply"), { exit }));
+  }
+
   /** Makes the repositories and runs the fleet. */
   async open(repos, keys) {
     await this.create(repos);

@@ -1,6 +1,7 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import type { MiddlewareHandler } from "hono";
 import type * as z from "zod";
+import { plannedChangesSchema } from "../../fleet/protocol/changes.ts";
 import { cleanedSchema } from "../../fleet/protocol/cleaned.ts";
 import { reportSchema } from "../../fleet/protocol/report.ts";
 import { commandResultSchema } from "../../service/command-result.ts";
@@ -90,6 +91,22 @@ export function fleetRoutes(app: OpenAPIHono, { fleets, fleetRequests, scope }: 
     responses: reported,
   }, async (c) => c.json(await fleetRequests.cancel(c.req.valid("param").id), 200));
 
+  app.openapi({
+    method: "post",
+    path: "/v1/fleets/{id}/apply",
+    operationId: "applyFleet",
+    summary: "Make a fleet match these keys, and start it if there is none",
+    request: { params, query: waitQuery, body: body(requests.applyRequest) },
+    responses: {
+      ...started,
+      200: json("How it went, with wait=true, or a dry run's plan", commandResultSchema.or(plannedChangesSchema)),
+    },
+  }, async (c) => {
+    const result = await fleetRequests.apply(c.req.valid("param").id, c.req.valid("json"));
+    if ("jobs" in result) return c.json(result, 200);
+    return c.req.valid("query").wait === "true" ? c.json(await result.done, 200) : c.json({ fleet: result.fleet }, 202);
+  });
+
   /** Adds the route of a command that works in the background. `level` is judged before the request is read. */
   function command<Schema extends z.ZodType>(
     verb: string,
@@ -124,5 +141,6 @@ export function fleetRoutes(app: OpenAPIHono, { fleets, fleetRequests, scope }: 
   command("reject", "Reject jobs, so that nothing delivers them", requests.rejectRequest, to.reject.bind(to));
   command("deliver", "Push changed jobs", requests.deliverRequest, to.deliver.bind(to), "push");
   command("sync", "Keep a fleet's pull requests mergeable", requests.syncRequest, to.sync.bind(to), "pr");
+  command("revert", "Take merged jobs back, through a second fleet", requests.revertRequest, to.revert.bind(to), "pr");
   command("merge", "Merge the pull requests that are ready", requests.mergeRequest, to.merge.bind(to), "merge");
 }

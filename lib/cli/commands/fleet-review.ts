@@ -1,9 +1,10 @@
 // The commands that act on finished jobs and their pull requests.
 import { UsageError } from "../../core/errors.ts";
+import type { CommandOutcome } from "../../fleet/commands/open.ts";
 import { mergeCommand, syncCommand } from "../../fleet/commands/pulls.ts";
+import { startRevert } from "../../fleet/commands/revert.ts";
 import { deliverCommand, rejectCommand, reviseCommand } from "../../fleet/commands/review.ts";
 import { watchFleet } from "../../fleet/commands/watch.ts";
-import type { CommandOutcome } from "../../fleet/commands/open.ts";
 import type { MergeOptions } from "../../fleet/job/decision.ts";
 import { describePulls } from "../../fleet/report/report.ts";
 import type { MergeMethod } from "../../forge/forge.ts";
@@ -31,6 +32,16 @@ export function reject(invocation: Invocation): Promise<number> {
   );
 }
 
+export async function revert(invocation: Invocation): Promise<number> {
+  const session = new FleetSession(invocation);
+  const id = invocation.operands[0]!;
+  const queue = session.queueFor(id);
+  const { done } = await startRevert(session.runtime.host, id, jobsOrAll(invocation), (fleet, command) => {
+    return Promise.resolve({ done: session.follow(fleet, command, { queue }) });
+  });
+  return session.conclude(await done);
+}
+
 export function merge(invocation: Invocation): Promise<number> {
   invocation.exclusive("dry-run", "continue");
   const extras = { dryRun: invocation.has("dry-run"), goesOn: invocation.has("continue") };
@@ -51,7 +62,7 @@ export async function sync(invocation: Invocation): Promise<number> {
 
   let shown = "";
   const pass = async (signal: AbortSignal): Promise<CommandOutcome> => {
-    const outcome = await session.follow(id, command, signal);
+    const outcome = await session.follow(id, command, { signal });
     const counts = describePulls(outcome.report);
     if (counts !== shown) invocation.terminal.err.line(`${new Date().toTimeString().slice(0, 5)} ${counts}`);
     shown = counts;

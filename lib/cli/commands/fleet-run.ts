@@ -1,16 +1,19 @@
-// The commands that take jobs to their first commits: `fleet run`, `fleet resume` and `fleet add`.
+// The commands that take jobs to their first commits: `fleet run`, `fleet apply`, `fleet resume` and `fleet add`.
 import { dirname, resolve } from "node:path";
+import { UsageError } from "../../core/errors.ts";
 import type { Host } from "../../core/host.ts";
 import { resumeSettings } from "../../core/narrow-settings.ts";
 import { mergeJudges } from "../../core/proof.ts";
+import { applyCommand } from "../../fleet/commands/apply.ts";
+import { planChanges } from "../../fleet/commands/dry-run.ts";
 import { addCommand, type FleetInput, resumeCommand, runCommand } from "../../fleet/commands/run.ts";
+import { initialFleet } from "../../fleet/job/fleet.ts";
 import { type FleetFile, optionsOf, readFleetFile } from "../../fleet/plan/file.ts";
 import { readBundle } from "../../fleet/plan/files.ts";
 import { planFleet } from "../../fleet/plan/plan.ts";
-import type { FleetPlan } from "../../fleet/protocol/plan.ts";
-import { ForgeAccess } from "../../fleet/repos/forges.ts";
+import type { FleetPlan, NamedRepo } from "../../fleet/protocol/plan.ts";
 import { reportOf } from "../../fleet/report/report.ts";
-import { initialFleet } from "../../fleet/job/fleet.ts";
+import { ForgeAccess } from "../../fleet/repos/forges.ts";
 import { checkJobSettings } from "../../fleet/workers.ts";
 import { isRepository, isUrl } from "../../git/clone.ts";
 import { folderOf, newId } from "../../store/folders.ts";
@@ -19,6 +22,7 @@ import { plural } from "../../util/text.ts";
 import type { Invocation } from "../arguments.ts";
 import { inputFrom, reposFrom } from "../fleet-input.ts";
 import { FleetSession } from "../fleet-session.ts";
+import { printChanges } from "../terminal/fleet-changes.ts";
 import { writeReportFile } from "../terminal/fleet-summary.ts";
 import { cell } from "../terminal/format.ts";
 import { columns } from "../terminal/streams.ts";
@@ -26,11 +30,7 @@ import { columns } from "../terminal/streams.ts";
 export async function run(invocation: Invocation): Promise<number> {
   const session = new FleetSession(invocation);
   const { runtime, runtime: { host }, signal } = session;
-  const path = invocation.operands[0] && resolve(host.cwd, invocation.operands[0]);
-  const file = path ? await readFleetFile(path) : {};
-  const from = path ? dirname(path) : host.cwd;
-  const input = withFile(host, inputFrom(invocation), file, from);
-  const repos = await reposFrom(invocation) ?? (file.repos ?? []).map((entry) => ({ entry, from }));
+  const { input, repos } = await fleetFrom(invocation, host);
   const id = invocation.text("id") ?? newId();
   // This refuses a bad id, in a dry run too.
   folderOf(host, "fleet", id);
@@ -44,6 +44,19 @@ export async function run(invocation: Invocation): Promise<number> {
   return 0;
 }
 
+export async function apply(invocation: Invocation): Promise<number> {
+  const id = invocation.text("id");
+  if (!id) throw new UsageError("Give --id, which names the fleet that is to match the file.");
+  const session = new FleetSession(invocation);
+  const { runtime, signal, progress: { warn } } = session;
+  const { input, repos } = await fleetFrom(invocation, runtime.host);
+  const allowed = { redo: invocation.has("redo"), prune: invocation.has("prune") };
+  const command = applyCommand(runtime.host, id, input, repos, allowed);
+  if (!invocation.has("dry-run")) return session.run(id, command);
+  printChanges(invocation, await planChanges(runtime, id, command, input, { signal, watcher: { warn } }));
+  return 0;
+}
+
 export function resume(invocation: Invocation): Promise<number> {
   const session = new FleetSession(invocation);
   return session.run(invocation.operands[0]!, resumeCommand(inputFrom(invocation), invocation.list("job")));
@@ -52,6 +65,14 @@ export function resume(invocation: Invocation): Promise<number> {
 export async function add(invocation: Invocation): Promise<number> {
   const session = new FleetSession(invocation);
   return session.run(invocation.operands[0]!, addCommand(await reposFrom(invocation), invocation.count("limit")));
+}
+
+async function fleetFrom(invocation: Invocation, host: Host): Promise<{ input: FleetInput; repos: NamedRepo[] }> {
+  const path = invocation.operands[0] && resolve(host.cwd, invocation.operands[0]);
+  const file = path ? await readFleetFile(path) : {};
+  const from = path ? dirname(path) : host.cwd;
+  const input = withFile(host, inputFrom(invocation), file, from);
+  return { input, repos: await reposFrom(invocation) ?? (file.repos ?? []).map((entry) => ({ entry, from })) };
 }
 
 /** Flags replace what the file says, but their deny rules and their options for pull requests add to it. */

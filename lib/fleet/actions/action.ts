@@ -21,6 +21,8 @@ export interface Need {
 export interface Visit {
   taken: Set<ActionName>;
   seen?: Observation;
+  /** Its pull request was found on the forge, in place of a first round. */
+  isAdopted?: boolean;
   /** Why an action did nothing, where the job's state does not show it. */
   note?: string;
   /** What is left of the job's `timeout`, if an outage has held it. */

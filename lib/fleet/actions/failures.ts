@@ -42,7 +42,7 @@ function failRound(context: FleetContext, stop: JobEvents["job.stopped"], visit?
   if (cause === "sync" && ["branch_moved", "pull_request_closed"].includes(code)) {
     return log.record("round.dropped", { name });
   }
-  if (cause === "revise" && code === "branch_moved") log.record("round.outdated", { name });
+  if (cause !== "first" && code === "branch_moved") log.record("round.outdated", { name });
   stopRound(context, stop, visit);
 }
 

@@ -106,9 +106,13 @@ function unmendedBy({ result, request: { cause, failure, mergeBase } }: Committe
 }
 
 async function tellOfRound(context: FleetContext, job: Job, stored: JobPull, round: CommittedRound): Promise<void> {
-  const { request: { requests = [] }, result: { commit, text } } = round;
+  const { request: { requests = [], inputs }, result: { commit, text } } = round;
   const finished = applyToJob(job, { type: "round.finished", data: { name: job.name } });
-  await stored.remember((memory) => memory, (body) => withProof(context, finished, body));
+  // This comes after the push, so that no machine takes the old change for the new one.
+  await stored.remember(
+    (memory) => inputs ? { ...memory, inputs } : memory,
+    (body) => withProof(context, finished, body),
+  );
   await stored.answer(requests, answerComment(text, commit));
   if (requests.length) {
     const { forge, pull } = await stored.fetch();

@@ -48,8 +48,8 @@ function isRebase({ rules }: PullState, method: MergeMethod | undefined): boolea
 /** A forge would otherwise take the pull request's body, in which a model's words would close issues. */
 async function messageOf(context: FleetContext, job: Job, pull: PullRequest, history: History): Promise<string> {
   const { runtime, log, plan } = context;
-  const whole = commitMessageOf(log.id, job);
-  const text = pull.title === subjectOf(log.id, job) ? whole.replace(/.*/, "").trim() : whole;
+  const whole = commitMessageOf(job);
+  const text = pull.title === subjectOf(job) ? whole.replace(/.*/, "").trim() : whole;
   const signoffs = plan.signoff ? (await history.signoffs()).filter((line) => !text.includes(line)) : [];
   // Trailers count only in the last paragraph.
   const gap = /\n\n([\w-]+: .*\n?)+$|^([\w-]+: .*\n?)+$/.test(text) && text !== whole ? "\n" : "\n\n";

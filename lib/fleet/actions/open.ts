@@ -1,6 +1,7 @@
 // Opens a pushed job's pull request, and gives it its labels and reviewers.
 import { Failure } from "../../core/errors.ts";
 import type { FleetContext } from "../context.ts";
+import { wordingOf } from "../job/fingerprints.ts";
 import type { Job, Pushed } from "../job/job.ts";
 import type { PullMemory } from "../protocol/job.ts";
 import type { PullOptions } from "../protocol/plan.ts";
@@ -40,7 +41,7 @@ async function create(
   }
   const forge = await forges.connect(site);
   const memory = firstMemory(context, job, delivery);
-  const title = pullTitle(context, job, options);
+  const title = pullTitle(context, job);
   const body = withMemory(await pullBody(context, job, options), memory);
   const pull = await findOpened(context, job, { forge, repo, branch }) ??
     await forge.openPullRequest(repo, { branch, baseBranch, title, body, draft: options.draft ?? false });
@@ -61,6 +62,8 @@ function firstMemory(context: FleetContext, job: Job, { branch, commit, hasOther
     ownHeads: [commit],
     otherHead: hasOthersCommits ? branch.base : undefined,
     modelRounds: 0,
+    inputs: job.summary.inputs,
+    wording: wordingOf(job),
     evidence: job.summary.evidence && briefly(job.summary.evidence),
     lastRound: roundIdOf(context, job, "opened"),
   };

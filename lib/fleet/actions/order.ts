@@ -50,12 +50,17 @@ export function jobOrder(context: FleetContext, job: Job, source: Source, start:
     when,
     setup: setup && context.limitSetup(setup),
     script,
+    revert: job.plan.revert?.commit,
   };
-  if (request.cause === "first") {
+  if (request.cause === "first" || request.cause === "redo") {
     // Where the tests are waived, nothing would hold a learnt script.
     const learnt = context.plan.learn && (test || verify) && task === context.plan.task &&
       context.log.state.learning.script;
-    return learnt ? { ...order, script: learnt, learnt: true, taught: context.log.state.learning.taught } : order;
+    const first = learnt
+      ? { ...order, script: learnt, learnt: true, taught: context.log.state.learning.taught }
+      : order;
+    const base = start.merge ?? order.base;
+    return request.cause === "first" ? first : { ...first, base, round: { start: base, redo: true } };
   }
   const { message, withoutModel } = request;
   const isUnpushed = job.delivery.is === "local";
@@ -65,6 +70,7 @@ export function jobOrder(context: FleetContext, job: Job, source: Source, start:
     merge: start.merge,
     message,
     withoutModel,
+    prove: request.cause === "prove" || undefined,
     run,
     isUnpushed,
     asked: isShared(job, start) ? [...asked, OTHERS_COMMITS] : asked,

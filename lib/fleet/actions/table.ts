@@ -6,6 +6,7 @@ import type { Job } from "../job/job.ts";
 import type { ActionDefinition, Need, Visit } from "./action.ts";
 import { answerPushed, askPerson, giveUp } from "./answer.ts";
 import { discard, restart } from "./close.ts";
+import { edit } from "./edit.ts";
 import { recordFailure } from "./failures.ts";
 import { finish } from "./finish.ts";
 import { checkMerge, leaveQueue, runHealth, tellHealth } from "./health.ts";
@@ -31,6 +32,7 @@ export const ACTIONS: { [Name in ActionName]: ActionDefinition<Name> } = {
   open,
   publish,
   markPublishUnknown,
+  edit,
   observe,
   giveUp,
   askPerson,

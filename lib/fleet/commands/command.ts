@@ -39,8 +39,10 @@ export interface FleetCommand {
   /** Throws a `UsageError` if the command must not start. Returns the jobs to work on. Nothing has been stored yet. */
   check(services: FleetServices, jobs: Job[], preview: Preview): Promise<Job[]>;
   rules?(context: FleetContext): Rule[];
-  /** Whether it is to merge, and so fails while the fleet is halted. */
-  merges?: boolean;
+  /** Its wishes also hold for a job whose pull request it finds on the forge. */
+  wishesForAdopted?: boolean;
+  /** Throws a `Stop` if the command has not done what it is for, although no job has failed. */
+  conclude?(context: FleetContext): void;
   /** Is told what a job waits for, if the command has given it no round and nothing has failed. */
   onWait?(context: FleetContext, job: Job, wait: Wait | undefined): void;
 }

@@ -1,5 +1,6 @@
 // Holds a fleet for the length of one command.
-import { asStop, Stop } from "../../core/errors.ts";
+import { asStop } from "../../core/errors.ts";
+import type { Host } from "../../core/host.ts";
 import { withoutCredentials } from "../../core/secrets.ts";
 import { DEFAULTS } from "../../core/settings.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
@@ -91,19 +92,15 @@ export async function openFleet(
   forges.onWait = (message) => log.announceWait("rate_limit", message);
   for (const { type, data } of wishes) log.record(type, data);
 
-  const context = {
-    ...services,
-    log,
-    failures: new Map(),
-    pace: paceOf(log.state),
-    gitSlots: new Semaphore(DEFAULTS.concurrency),
-  };
+  const context = contextFor(services, log);
   const held = undo.move();
   return async () => {
     await using _ = held;
     const stopped = await cancellable(log.folder, options.signal, (cancelled) => {
       cancelled.addEventListener("abort", () => stop.abort(cancelled.reason));
-      return stopOf(reconcile(context, command, chosen, permit), signal).finally(() => services.workers.close());
+      return stopOf(reconcile(context, command, chosen, preview, permit), signal).finally(() =>
+        services.workers.close()
+      );
     });
     const ending = endingOf(log.state, stopped, command.isWhole ? undefined : { before });
     const own = command.isWhole && ending || worstOf([...context.failures.values()], stopped);
@@ -122,7 +119,7 @@ function repoIdsIn({ jobs }: FleetState): Map<string, string> {
   return ids;
 }
 
-async function previewOf(
+export async function previewOf(
   id: string,
   command: FleetCommand,
   stored: FleetState | undefined,
@@ -140,14 +137,16 @@ export function servicesFor(
   { fleet, jobs }: FleetState,
   plan: FleetPlan,
   forges: ForgeAccess,
-  { signal, queue, watcher = {}, limitSetup = (setup) => setup }: OpenOptions,
+  { signal, queue, watcher = {}, limitSetup = (setup) => setup, host = userRuntime.host }: OpenOptions & {
+    host?: Host;
+  },
   asksForForge = false,
 ): FleetServices {
   const hasForge = asksForForge || usesForge(plan) ||
     jobs.values().some((job) => pullOf(job) ?? wantedDelivery(job).pr);
   const runtime = hasForge ? userRuntime.withSecrets(forges.tokens) : userRuntime;
   const remotes = new Remotes(hasForge ? forges.sites : [], plan.settings.timeoutMs);
-  const folder = clonesFolder(runtime.host, fleet);
+  const folder = clonesFolder(host, fleet);
   return {
     runtime,
     userRuntime,
@@ -163,7 +162,18 @@ export function servicesFor(
   };
 }
 
-async function reconcile(context: FleetContext, command: FleetCommand, chosen: Job[], permit?: Permit): Promise<void> {
+export function contextFor(services: FleetServices, log: FleetLog): FleetContext {
+  const gitSlots = new Semaphore(DEFAULTS.concurrency);
+  return { ...services, log, failures: new Map(), pace: paceOf(log.state), gitSlots };
+}
+
+async function reconcile(
+  context: FleetContext,
+  command: FleetCommand,
+  chosen: Job[],
+  preview: Preview,
+  permit?: Permit,
+): Promise<void> {
   const { log } = context;
   context.overBudget = budgetReached(context);
   const rules = command.rules?.(context) ?? [];
@@ -172,18 +182,22 @@ async function reconcile(context: FleetContext, command: FleetCommand, chosen: J
   const finished = log.state.jobs.values().filter((job) => !names.has(job.name) && job.work.is === "done");
   for (const job of finished) if (!job.delivery.error) rules.forEach((rule) => rule.count(job, false));
   const onWait = command.onWait?.bind(command, context);
+  const onAdopted = (job: Job): boolean => {
+    if (!command.wishesForAdopted) return false;
+    const wishes = command.wishesFor?.(job, preview) ?? [];
+    for (const { type, data } of wishes) log.record(type, data);
+    return wishes.length > 0;
+  };
   const { actions, readsFully } = command.goal;
   const readsQuickly = (job: Job): boolean =>
     pullOf(job)?.state === "merged"
       ? actions.includes("checkMerge") && isWatched(job, context.pace)
       : actions.includes("observe") && !readsFully;
   await context.forges.prefetch(chosen.filter(readsQuickly).flatMap((job) => pullOf(job) ?? []));
-  await new Reconciler(context, { goal: command.goal, rules, permit, onWait }).run(
+  await new Reconciler(context, { goal: command.goal, rules, permit, onWait, onAdopted }).run(
     [...names].map((name) => log.job(name)),
   );
-  const { halted, mergeWait } = paceOf(log.state);
-  const advice = `To go on: helix fleet merge ${log.id} --continue`;
-  if (halted && command.merges) throw new Stop("failed", "halted", `${mergeWait.message} ${advice}`);
+  command.conclude?.(context);
 }
 
 /** Waits for a command's work, and returns what stopped it early, if anything did. */

@@ -1,15 +1,16 @@
 // The commands that follow pull requests: `sync`, `merge`, and the refresh of `status`.
 import { isTemporary } from "../../core/error-codes.ts";
-import { asStop } from "../../core/errors.ts";
+import { asStop, Stop } from "../../core/errors.ts";
 import { DEFAULTS } from "../../core/settings.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { attempt } from "../../util/errors.ts";
 import { forEachAtOnce } from "../../util/waiting.ts";
+import type { FleetContext } from "../context.ts";
 import { applyToJob } from "../job/apply.ts";
 import type { ActionName, MergeOptions } from "../job/decision.ts";
 import type { FleetState } from "../job/fleet.ts";
 import { changeOf, isRejected, type Job, pullOf, wantedDelivery } from "../job/job.ts";
-import { hasLanded, healthOf } from "../job/pace.ts";
+import { hasLanded, healthOf, paceOf } from "../job/pace.ts";
 import { FleetLog, readFleet } from "../log.ts";
 import type { PullState } from "../protocol/job.ts";
 import type { Report } from "../protocol/report.ts";
@@ -39,6 +40,13 @@ export function followedJobs(fleet: FleetState, named: string[] | undefined): Jo
   );
 }
 
+function requireNoHalt({ log }: FleetContext): void {
+  const { halted, mergeWait } = paceOf(log.state);
+  if (halted) {
+    throw new Stop("failed", "halted", `${mergeWait.message} To go on: helix fleet merge ${log.id} --continue`);
+  }
+}
+
 /** Adds the jobs that have merged, whichever were named, since their health decides whether any other may. */
 function withMerges(fleet: FleetState, jobs: Job[]): Job[] {
   return [...new Set([...jobs, ...fleet.jobs.values().filter(hasLanded)])];
@@ -58,7 +66,7 @@ export function syncCommand(named: string[] | undefined, merge?: MergeOptions): 
       ],
       merge,
     },
-    merges: Boolean(merge),
+    conclude: merge && requireNoHalt,
     choose: ({ after }) => withMerges(after, followedJobs(after, named)),
     // A forge that was down when the job was delivered costs only that step, so it is taken again here.
     wishesFor: (job) => job.delivery.error && isTemporary(job.delivery.error) ? retryDelivery(job) : [],
@@ -92,7 +100,7 @@ export function mergeCommand(
       merge,
       readsFully: true,
     },
-    merges: !dryRun,
+    conclude: dryRun ? undefined : requireNoHalt,
     choose: ({ after }) =>
       withMerges(after, chooseJobs(after, named, (job) => changeOf(job) && pullOf(job)?.state === "open")),
     wishesFor(job) {

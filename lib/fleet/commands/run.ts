@@ -21,7 +21,7 @@ import {
 
 const DELIVERY_KEYS = ["pr", "push", "publish"] as const;
 
-const GOAL: Goal = {
+export const ROLLOUT_GOAL: Goal = {
   actions: [...ROUND_ACTIONS, ...DELIVERY_ACTIONS, "markPublishUnknown", "dropRound", "askPerson", "discard"],
   retriesFailures: true,
 };
@@ -40,12 +40,12 @@ export function runCommand(
 ): Required<Pick<FleetCommand, "create">> & FleetCommand {
   return {
     name: "run",
-    goal: GOAL,
+    goal: ROLLOUT_GOAL,
     isWhole: true,
     create: (planner) => planFleet(planner, id, optionsWithFiles(input), repos),
     choose: ({ after }) => [...after.jobs.values()],
     async check(services, jobs) {
-      await checkRollout(services, jobs, GOAL);
+      await checkRollout(services, jobs, ROLLOUT_GOAL);
       storeFiles(services, id, input);
       return jobs;
     },
@@ -55,7 +55,9 @@ export function runCommand(
 
 export function resumeCommand(input: FleetInput, named: string[] = []): FleetCommand {
   const requestedByName = named.length > 0;
-  const goal: Goal = requestedByName ? { ...GOAL, actions: [...GOAL.actions, "restart"], requestedByName } : GOAL;
+  const goal: Goal = requestedByName
+    ? { ...ROLLOUT_GOAL, actions: [...ROLLOUT_GOAL.actions, "restart"], requestedByName }
+    : ROLLOUT_GOAL;
   const command: FleetCommand = {
     name: "resume",
     goal,
@@ -78,7 +80,7 @@ export function resumeCommand(input: FleetInput, named: string[] = []): FleetCom
 export function addCommand(repos: NamedRepo[] | undefined, limit?: number): FleetCommand {
   return {
     name: "add",
-    goal: GOAL,
+    goal: ROLLOUT_GOAL,
     revise(stored, planner) {
       const named = repos ?? stored.repos;
       if (named) return withMoreJobs(planner, stored, named);
@@ -87,7 +89,7 @@ export function addCommand(repos: NamedRepo[] | undefined, limit?: number): Flee
     choose: ({ before, after }) => [...after.jobs.values()].filter(({ name }) => !before.jobs.has(name)),
     async check(services, jobs) {
       if (!jobs.length) services.watcher.warn?.("The fleet has all of these jobs already.");
-      await checkRollout(services, jobs, GOAL);
+      await checkRollout(services, jobs, ROLLOUT_GOAL);
       return jobs;
     },
     rules: (context) => rolloutRules(context, false, limit),
@@ -104,7 +106,7 @@ function resumeWishes(job: Job, before: Job | undefined, changes: FleetOptions):
   return [...withdrawn, ...retryDelivery(job)];
 }
 
-async function checkRollout(services: FleetServices, jobs: Job[], goal: Goal): Promise<void> {
+export async function checkRollout(services: FleetServices, jobs: Job[], goal: Goal): Promise<void> {
   const open = jobs.filter((job) => willWork(job, goal));
   // Delivering what is finished needs neither a model nor the queue.
   if (open.length) await services.workers.check(open);
@@ -115,12 +117,12 @@ async function checkRollout(services: FleetServices, jobs: Job[], goal: Goal): P
   await requirePullTokens(services, open);
 }
 
-function optionsWithFiles({ options, files }: FleetInput): FleetOptions {
+export function optionsWithFiles({ options, files }: FleetInput): FleetOptions {
   return files?.length ? { ...options, files: digestOf(files) } : options;
 }
 
 /** This comes before the plan is stored, so that no plan names files which are missing. */
-function storeFiles({ runtime }: FleetServices, fleet: string, { files }: FleetInput): void {
+export function storeFiles({ runtime }: FleetServices, fleet: string, { files }: Pick<FleetInput, "files">): void {
   if (files?.length) storeBundle(filesPath(runtime.host, fleet, digestOf(files)), files);
 }
 

@@ -5,7 +5,18 @@ import { clip } from "../../util/text.ts";
 import type { JobEvent, JobEvents } from "../protocol/events.ts";
 import type { RoundResult } from "../protocol/job.ts";
 import { MAX_ASKED_CHARS, NOTHING_RAN } from "./evidence.ts";
-import { type Delivery, isInFirstRound, isPushed, type Job, type Round, roundOf, UNSTARTED } from "./job.ts";
+import { inputsOf, wordingOf } from "./fingerprints.ts";
+import {
+  type Delivery,
+  isInFirstRound,
+  isPushed,
+  type Job,
+  pullOf,
+  type Round,
+  roundOf,
+  type Summary,
+  UNSTARTED,
+} from "./job.ts";
 
 const DONE = { is: "done" } as const;
 const MAX_ASKED = 10;
@@ -46,7 +57,7 @@ function changeOfRound(job: Job, round: Round, { type, data }: JobEvent): Partia
       // A first round that changed nothing has no branch to make, and so is over.
       if (type === "job.committed" && !result.commit) return afterRound(job, round, result);
       const committed = round.start && next({ request, clone, phase: "committed", start: round.start, result });
-      return { ...committed, summary: { ...summary, task: summary.task ?? job.plan.steps.task ?? "" } };
+      return { ...committed, summary: { ...summary, ...originOf(job) } };
     }
     case "job.branched":
       return isInFirstRound(job) && round.result ? afterRound(job, round, round.result, data.branch) : undefined;
@@ -81,7 +92,7 @@ function changeOfJob(job: Job, { type, data }: JobEvent): Partial<Job> | undefin
     case "job.restarted":
       return { ...UNSTARTED, ...nextRound };
     case "job.adopted":
-      return afterAdoption(job, data);
+      return withWording({ ...job, ...afterAdoption(job, data) });
     case "round.started": {
       const { name: _, ...request } = data;
       // `deliver` was meant for the commit that this round replaces, which the user had seen.
@@ -102,16 +113,23 @@ function changeOfJob(job: Job, { type, data }: JobEvent): Partial<Job> | undefin
     }
     case "pull.updated": {
       // Another machine's round may have made the head, and checked it.
-      const { head, memory: { evidence } } = data.pr;
+      const { head, memory: { evidence, inputs = summary.inputs } } = data.pr;
       const isNewer = evidence?.commit === head && summary.evidence?.commit !== head;
-      return {
+      return withWording({
+        ...job,
         delivery: deliveryAfter(delivery, { type, data }),
-        summary: isNewer ? { ...summary, evidence } : summary,
-      };
+        summary: { ...summary, inputs, evidence: isNewer ? evidence : summary.evidence },
+      });
     }
     default:
       return { delivery: deliveryAfter(delivery, { type, data } as JobEvent) };
   }
+}
+
+/** A record that does not say how its pull request was written is taken to match the keys when it is first seen. */
+function withWording(job: Job): Job {
+  const wording = pullOf(job)?.memory.wording ?? job.summary.wording ?? wordingOf(job);
+  return { ...job, summary: { ...job.summary, wording } };
 }
 
 function deliveryAfter(delivery: Delivery, { type, data }: JobEvent): Delivery {
@@ -127,17 +145,19 @@ function deliveryAfter(delivery: Delivery, { type, data }: JobEvent): Delivery {
 /** Ends a round well. `name` is the branch that was made, for a round that made one. */
 function afterRound(
   job: Job,
-  { start, request: { message } }: Round,
+  { start, request: { cause, message, inputs } }: Round,
   result: RoundResult,
   name?: string,
 ): Partial<Job> {
-  const { delivery, summary: before } = job;
+  const { delivery } = job;
+  // A redo starts the job's story afresh.
+  const before: Summary = cause === "redo" ? afterRedo(job, inputs) : job.summary;
   const { commit, undone, hasLfs, by, findings, ...told } = result;
   const checked = commit ?? (findings && start?.commit);
   const summary = {
     ...before,
     ...definedOnly(told),
-    task: before.task ?? job.plan.steps.task ?? "",
+    ...originOf({ ...job, summary: before }),
     by: by && before.by && before.by !== "agent" ? "both" : by ?? before.by,
     commits: before.commits + (commit ? 1 : 0),
     evidence: checked ? { ...findings ?? NOTHING_RAN, commit: checked } : before.evidence,
@@ -153,6 +173,19 @@ function afterRound(
   const hasOthersCommits = delivery.hasOthersCommits || isPushed(delivery) && start.commit !== delivery.commit;
   const moved = { ...delivery, branch, commit, hasLfs: delivery.hasLfs || hasLfs, hasOthersCommits };
   return { work: DONE, summary, delivery: moved };
+}
+
+/** Says what a job's work was made from, once and for all. */
+function originOf({ plan, summary }: Job): Pick<Summary, "task" | "inputs"> {
+  const { task = plan.steps.task ?? "", inputs = inputsOf(plan, task) } = summary;
+  return { task, inputs };
+}
+
+function afterRedo(
+  { delivery, summary: { commits, hasWaited, adopted, wording, evidence } }: Job,
+  inputs?: string,
+): Summary {
+  return { commits: isPushed(delivery) ? commits : 0, hasWaited, adopted, wording, evidence, inputs };
 }
 
 function afterStop(
@@ -187,12 +220,12 @@ function afterRejection(job: Job, reason: string | undefined): Partial<Job> {
 
 /** The machine that opened the pull request has published it, if that was asked for. */
 function afterAdoption(job: Job, { branch: name, baseBranch, pr: pull }: JobEvents["job.adopted"]): Partial<Job> {
-  const { base, by, commits, evidence, needs, health } = pull.memory;
+  const { base, by, commits, evidence, needs, health, inputs = inputsOf(job.plan) } = pull.memory;
   const adopted = { state: pull.state, needs, wasHalted: health?.state === "unhealthy" };
   const publish = { command: "", state: "done" } as const;
   return {
     work: DONE,
     delivery: { is: "pull", branch: { name, base, baseBranch }, commit: pull.head, publish, pull, health },
-    summary: { by, commits, adopted, evidence, task: job.plan.steps.task ?? "" },
+    summary: { by, commits, inputs, adopted, evidence, task: job.plan.steps.task ?? "" },
   };
 }

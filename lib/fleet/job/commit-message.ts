@@ -1,13 +1,22 @@
-// The messages of a fleet's commits. They hold only the user's words, never a model's.
+// The messages of a fleet's commits, and its pull requests' titles. They hold only the user's words, never a model's.
 import { oneLine } from "../../util/text.ts";
-import { type Job, taskOf } from "./job.ts";
+import { withPlaceholders } from "../protocol/placeholders.ts";
+import { type Job, taskOf, wantedDelivery } from "./job.ts";
 
-export function commitMessageOf(fleet: string, job: Job): string {
-  return job.plan.steps.message ?? messageFor(taskOf(job) ?? scriptTitle(fleet));
+export const MAX_TITLE_CHARS = 240;
+
+export function commitMessageOf(job: Job): string {
+  return job.plan.steps.message ?? messageFor(taskOf(job) ?? scriptTitle(job.fleet));
 }
 
-export function subjectOf(fleet: string, job: Job): string {
-  return commitMessageOf(fleet, job).split("\n")[0] ?? "";
+export function subjectOf(job: Job): string {
+  return commitMessageOf(job).split("\n")[0] ?? "";
+}
+
+/** Returns its pull request's title, before it is cut. A model's words would be live text there, so it has no {{answer}}. */
+export function titleOf(job: Job): string {
+  const { title } = wantedDelivery(job).pr ?? {};
+  return title ? withPlaceholders(title, { task: taskOf(job) ?? "", job: job.name }) : subjectOf(job);
 }
 
 /** Makes a text's first line the subject, with the whole below it if there is more. */

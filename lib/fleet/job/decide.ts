@@ -14,6 +14,7 @@ import {
   type View,
   wait,
 } from "./decision.ts";
+import { needsEdit } from "./differences.ts";
 import { isPushed, type Job, pullOf, type Round, wantedDelivery, type Work } from "./job.ts";
 import { blockerOf, type Pace } from "./pace.ts";
 import { causeOfRequest, isStillThere, isTold, need } from "./pull-needs.ts";
@@ -37,7 +38,10 @@ export function decide(job: Job, view: View): Decision {
   const step = nextDelivery(job, view.goal);
   if (step && needsRoom(job, step, view) && view.pace.openRoom <= 0) return wait("waiting_for_room", NO_ROOM);
   if (step && ifInGoal(view, step)) return step;
-  if (delivery.is === "pull") return decidePull(job, delivery.pull, view);
+  if (delivery.is === "pull") {
+    const edit = ifFirstTime(view, { do: "edit", pull: delivery.pull });
+    return edit && needsEdit(job) ? edit : decidePull(job, delivery.pull, view);
+  }
   if (delivery.error) {
     return wait(willPass(delivery.error) ? "needs_resume" : "needs_person", adviceFor(delivery.error));
   }
@@ -76,8 +80,8 @@ export function willWork({ want, work }: Job, goal: Goal): boolean {
 
 /** Tells whether the job's commit is one that the user has asked to have changed. It is then neither pushed nor merged. */
 export function isHeld({ work }: Job): boolean {
-  if (work.is === "open") return work.round.request.cause === "revise" && work.round.phase !== "committed";
-  return work.is === "stopped" && work.round.request.cause === "revise";
+  const isOpen = work.is === "stopped" || work.is === "open" && work.round.phase !== "committed";
+  return isOpen && work.round.request.cause !== "first" && work.round.request.cause !== "sync";
 }
 
 /** Tells whether a step's error may be gone when the step is next tried. */
@@ -136,6 +140,8 @@ function decideRound(job: Job, work: Extract<Work, { round: Round }>, view: View
 const UNFINISHED = {
   first: "Its work is not done yet.",
   revise: "A revision is unfinished. A resume ends it.",
+  redo: "It has yet to be done again. A resume ends that.",
+  prove: "It has yet to be held to its new checks. A resume ends that.",
   sync: "A round is unfinished. A sync or a resume ends it.",
 };
 

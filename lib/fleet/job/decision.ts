@@ -21,6 +21,7 @@ export type Action =
   | { do: "open"; delivery: Pushed | WithPull; options: PullOptions }
   | { do: "publish"; delivery: Pushed | WithPull; command: string }
   | { do: "markPublishUnknown" }
+  | { do: "edit"; pull: PullState }
   | { do: "observe"; pull: PullState; fully: boolean }
   | { do: "startRound"; pull: PullState; mending: Mending }
   | { do: "giveUp"; pull: PullState; round: Round; stop: JobStop }

@@ -57,7 +57,7 @@ export function initialFleet(fleet: string, plan: FleetPlan, startedAt: string):
 export function withPlan(state: FleetState, plan: FleetPlan): FleetState {
   const jobs = plannedJobs(plan).map((planned): [string, Job] => {
     const { name } = planned;
-    return [name, { name, ...UNSTARTED, ...NO_EFFORT, ...state.jobs.get(name), plan: planned }];
+    return [name, { fleet: state.fleet, name, ...UNSTARTED, ...NO_EFFORT, ...state.jobs.get(name), plan: planned }];
   });
   // A script that was learnt for one task must not be used for another.
   const forgotten = plan.task !== state.plan.task &&

@@ -11,11 +11,13 @@ import type {
   RoundRequest,
   RoundResult,
   StepError,
+  Wording,
 } from "../protocol/job.ts";
 import type { JobStatus, MadeBy } from "../protocol/report.ts";
 import type { PlannedJob } from "./planned.ts";
 
 export interface Job extends Effort {
+  fleet: string;
   name: string;
   plan: PlannedJob;
   want: Want;
@@ -101,6 +103,10 @@ export interface Summary {
   run?: string;
   /** The task that its first round was done with. It is empty for a job that had only a script. */
   task?: string;
+  /** The fingerprint of the task, script and files that its work was made from. */
+  inputs?: string;
+  /** What its pull request was last written from. */
+  wording?: Wording;
   text?: string;
   output?: unknown;
   by?: MadeBy;

@@ -106,6 +106,7 @@ export function soakEndOf(job: Job, { hasWaves, lastMergeAt, soakMs }: Pace): nu
 
 /** Returns why a job may not start yet, if one of those that it comes after has not finished. */
 export function blockerOf({ plan }: Job, { jobs }: Pace): Wait | undefined {
+  if (plan.unlisted) return { reason: "needs_person", message: "It is no longer listed in the fleet file." };
   const opensPulls = Boolean(plan.delivery.push && plan.delivery.pr);
   const names = plan.after?.filter((name) => !hasFinished(jobs.get(name), opensPulls)) ?? [];
   const message = `It waits until ${names.join(", ")} ${names.length > 1 ? "are" : "is"} ${

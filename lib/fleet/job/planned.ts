@@ -10,17 +10,19 @@ export interface PlannedJob extends Omit<JobPlan, keyof Steps> {
   branch: string;
   delivery: Pick<FleetPlan, "push" | "pr" | "publish">;
   maxRounds: number;
+  /** The digest of its files. */
+  files?: string;
 }
 
 export function plannedJobs(plan: FleetPlan): PlannedJob[] {
   const jobsIn = Map.groupBy(plan.jobs, repositoryOf);
   return plan.jobs.map((job) => {
-    const { push, pr, publish, maxRounds = DEFAULT_MAX_ROUNDS, branch: name } = withOptions(plan, job.own);
+    const { push, pr, publish, files, maxRounds = DEFAULT_MAX_ROUNDS, branch: name } = withOptions(plan, job.own);
     // Jobs that share a repository cannot share a branch.
     const { suffixed = jobsIn.get(repositoryOf(job))?.length !== 1 } = job;
     const branch = suffixed ? `${name}-${job.slug}` : name;
     const steps = { ...pickKeys(plan, STEP_KEYS), ...pickKeys(job, STEP_KEYS) };
-    return { ...job, steps, branch, delivery: { push, pr, publish }, maxRounds };
+    return { ...job, steps, branch, delivery: { push, pr, publish }, maxRounds, files };
   });
 }
 

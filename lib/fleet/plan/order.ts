@@ -4,7 +4,7 @@ import { unknownName } from "../../util/suggest.ts";
 import type { JobPlan } from "../protocol/plan.ts";
 
 /** Throws if an `after` names no job, or jobs wait for each other in a circle. */
-export function checkOrder(jobs: JobPlan[]): void {
+export function checkOrder(jobs: Pick<JobPlan, "name" | "after">[]): void {
   const waitsFor = new Map(jobs.map(({ name, after }) => [name, new Set(after)]));
   const followers = new Map<string, string[]>();
   for (const [name, earlier] of waitsFor) {

@@ -5,19 +5,19 @@ import { requireShell } from "../../core/request.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { removeFolder } from "../../system/files.ts";
 import { makeOwnedTempDir } from "../../system/liveness.ts";
-import { plannedJobs, repositoryOf } from "../job/planned.ts";
+import { plannedJobs } from "../job/planned.ts";
 import type { FleetOptions, FleetPlan, NamedRepo, Steps } from "../protocol/plan.ts";
 import type { ForgeAccess } from "../repos/forges.ts";
 import { Remotes } from "../repos/remotes.ts";
 import { Sources } from "../repos/sources.ts";
 import { withOneAddress } from "./addresses.ts";
 import { expandDir } from "./dirs.ts";
-import { type FoundJob, slugOf, withNames } from "./names.ts";
+import { withFixedBranches, withMore, withOnly } from "./listing.ts";
+import { type FoundJob, slugOf } from "./names.ts";
 import { checkOrder } from "./order.ts";
 import { entryOf, expandRepo, isForgePattern, withForgeAddress } from "./repos.ts";
 import { withChanges } from "./revise.ts";
 
-const MAX_JOBS = 20_000;
 const NOT_A_BRANCH = /[\p{Cc}\s~^:?*[\\]|\.\.|@\{|\/\/|^[-/]|(^|\/)\.|\.lock(\/|$)|[/.]$|^(HEAD|@)$/u;
 
 /** What planning needs to look at folders, remotes and forges. */
@@ -32,11 +32,13 @@ export interface Planner {
   repoIds?: Map<string, string>;
 }
 
+/** With `stored`, the plan replaces that fleet's, whose jobs keep their names and branches. */
 export async function planFleet(
   planner: Planner,
   fleet: string,
   options: FleetOptions,
   repos: NamedRepo[],
+  stored?: FleetPlan,
 ): Promise<FleetPlan> {
   const { branch = `helix/${slugOf(fleet)}` } = options;
   const hasWork = ({ task, script }: Steps): boolean => Boolean(task ?? script);
@@ -46,35 +48,29 @@ export async function planFleet(
   }
   // A resume keeps the sandbox's mode. On a queue, that is each worker's.
   const settings = planner.isQueued ? options.settings : planner.runtime.withMode(options.settings);
-  return await withMoreJobs(
-    planner,
-    { ...options, settings, uid: crypto.randomUUID().slice(0, 13), branch, repos, jobs: [] },
-    repos,
-  );
+  const { uid = crypto.randomUUID().slice(0, 13), queue } = stored ?? {};
+  const plan = { ...options, settings, uid, queue, branch, repos, jobs: stored ? withFixedBranches(stored) : [] };
+  const { found, listsForge } = await listJobs(planner, plan, repos);
+  return checked({ ...plan, listsForge, jobs: withOnly(plan.jobs, found) });
 }
 
 /** Returns the plan with those of these repositories' jobs that it lacks. The others keep their names and branches. */
-export async function withMoreJobs(planner: Planner, plan: FleetPlan, asNamed: NamedRepo[]): Promise<FleetPlan> {
+export async function withMoreJobs(planner: Planner, plan: FleetPlan, repos: NamedRepo[]): Promise<FleetPlan> {
+  const { found, listsForge } = await listJobs(planner, plan, repos);
+  return checked({ ...plan, listsForge, jobs: withMore(withFixedBranches(plan), found) });
+}
+
+async function listJobs(
+  planner: Planner,
+  plan: FleetPlan,
+  asNamed: NamedRepo[],
+): Promise<{ found: FoundJob[]; listsForge?: boolean }> {
   const { runtime: { host }, forges } = planner;
   if (plan.forge) forges.named(plan.forge);
   const repos = asNamed.map((named) => withForgeAddress(host, forges, plan.forge, named));
   for (const named of repos) planner.admit?.(entryOf(named).repo);
   const listsForge = plan.listsForge || repos.some((named) => isForgePattern(forges, entryOf(named).repo)) || undefined;
-  const found = await findJobs(planner, { ...plan, listsForge }, repos);
-
-  const placeOf = (job: FoundJob): string => JSON.stringify([repositoryOf({ repo: job.repo }), job.dir, job.ref]);
-  const known = Map.groupBy(plan.jobs, placeOf);
-  const added = found.filter((job) =>
-    !known.get(placeOf(job))?.some(({ name }) => !job.name || job.folder || job.name === name)
-  );
-  const total = plan.jobs.length + added.length;
-  if (total > MAX_JOBS) throw new UsageError(`repos: A fleet takes at most ${MAX_JOBS} jobs, and this has ${total}.`);
-  const planned = plannedJobs(plan);
-  const kept = plan.jobs.map((job, at) => ({
-    ...job,
-    suffixed: planned[at]?.branch !== (job.own?.branch ?? plan.branch),
-  }));
-  return checked({ ...plan, listsForge, jobs: [...kept, ...withNames(added, kept)] });
+  return { found: await findJobs(planner, { ...plan, listsForge }, repos), listsForge };
 }
 
 async function findJobs(planner: Planner, plan: FleetPlan, repos: NamedRepo[]): Promise<FoundJob[]> {
@@ -117,8 +113,8 @@ function checked(plan: FleetPlan): FleetPlan {
     NOT_A_BRANCH.test(name)
   );
   if (wrong) throw new UsageError(`branch: Git does not allow "${wrong}" as a branch's name.`);
-  checkOrder(plan.jobs);
-  const jobs = plannedJobs(plan);
+  const jobs = plannedJobs(plan).filter(({ unlisted }) => !unlisted);
+  checkOrder(jobs);
   const idle = jobs.find(({ steps, revert }) => !steps.task && !steps.script && !revert);
   if (idle) throw missingTask(` for ${idle.name}`);
   if (!plan.learn) return plan;

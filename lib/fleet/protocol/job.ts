@@ -45,14 +45,23 @@ export const roundResultSchema = z.object({
 });
 
 export const roundRequestSchema = z.object({
-  cause: z.enum(["revise", "sync"]),
+  cause: z.enum(["revise", "sync", "redo", "prove"]),
   message: optionalText.describe("What the agent is told. Without it, an agent is called only if a merge needs one"),
   subject: z.string().describe("The message of a commit that goes on top of a pushed branch"),
   head: optionalText.describe("The commit that sync judged. The round is dropped if the branch is at another"),
+  inputs: optionalText.describe("The fingerprint of the task, script and files that a redo is for"),
   mergeBase: z.boolean().optional(),
   withoutModel: z.boolean().optional().describe("No agent may be called"),
   requests: z.array(z.string()).optional().describe("The reviews and comments that it answers"),
   failure: optionalText.describe("The failure of the checks that it is to mend"),
+});
+
+const wordingSchema = z.object({
+  title: z.string(),
+  body: z.string(),
+  labels: z.array(z.string()),
+  reviewers: z.array(z.string()),
+  draft: z.boolean(),
 });
 
 /** What helix keeps in a pull request's body, so that it can go on with it from any machine. */
@@ -75,6 +84,8 @@ export const pullMemorySchema = z.object({
   failure: optionalText.describe("A failure of the checks that a round could not mend"),
   needs: optionalText.describe("What helix could not do. It holds the merge back for as long as its cause is there"),
   needsFor: needCauseSchema.optional(),
+  inputs: optionalText.describe("The fingerprint of the task, script and files that the change was made from"),
+  wording: wordingSchema.optional().describe("What helix last wrote. The title and the body are fingerprints"),
   health: healthSchema.optional().describe("Set once its merge has had a check run again, or has halted the fleet"),
   evidence: evidenceSchema.optional(),
 });
@@ -112,4 +123,5 @@ export type NeedCause = z.infer<typeof needCauseSchema>;
 export type PullMemory = z.infer<typeof pullMemorySchema>;
 export type PullState = z.infer<typeof pullStateSchema>;
 export type Health = z.infer<typeof healthSchema>;
+export type Wording = z.infer<typeof wordingSchema>;
 export type Publish = z.infer<typeof publishSchema>;

@@ -112,7 +112,12 @@ export const jobPlanSchema = stepsSchema.extend({
   dir: z.string().optional(),
   own: ownOptionsSchema.optional().describe("What a resume has given to this job alone"),
   after: z.array(z.string()).optional(),
-  revert: z.string().optional().describe("The commit whose inverse is its work"),
+  revert: z.object({
+    commit: z.string().describe("The last commit that the merge put on the base"),
+    head: z.string().describe("The last commit of the merged branch"),
+    base: z.string(),
+    commits: z.int().describe("How many of the branch's commits helix made"),
+  }).optional().describe("The merge whose inverse is its work"),
   unlisted: z.boolean().optional().describe("The fleet file that was applied last does not name it"),
   suffixed: z.boolean().optional().describe("Whether its branch ends in its name. It is fixed once jobs are added"),
 });

@@ -2,14 +2,13 @@
 import type { Git } from "../../git/git.ts";
 import { clip, oneLine } from "../../util/text.ts";
 import type { FleetContext } from "../context.ts";
-import { subjectOf } from "../job/commit-message.ts";
+import { MAX_TITLE_CHARS, titleOf } from "../job/commit-message.ts";
 import { type Job, taskOf } from "../job/job.ts";
 import { withPlaceholders } from "../protocol/placeholders.ts";
 import type { PullOptions } from "../protocol/plan.ts";
 import { proofSection } from "./proof-text.ts";
 import { fenced, MAX_PART_CHARS } from "./text.ts";
 
-const MAX_TITLE_CHARS = 240;
 /** A forge takes 65,000, and the hidden record needs the rest. */
 const MAX_BODY_CHARS = 55_000;
 const PROOF = /<!-- helix:proof-begins -->[^]*?<!-- helix:proof-ends -->/;
@@ -29,13 +28,8 @@ const DONE_BY = {
   both: "A script began this change, and an agent finished it.",
 };
 
-export function pullTitle({ runtime, log }: FleetContext, job: Job, { title }: PullOptions): string {
-  // A model's words would be live text in a title, so it has no {{answer}}.
-  const values = { task: taskOf(job) ?? "", job: job.name };
-  return oneLine(
-    runtime.secrets.redact(title ? withPlaceholders(title, values) : subjectOf(log.id, job)),
-    MAX_TITLE_CHARS,
-  );
+export function pullTitle({ runtime }: FleetContext, job: Job): string {
+  return oneLine(runtime.secrets.redact(titleOf(job)), MAX_TITLE_CHARS);
 }
 
 /** Returns the body without its hidden record. */

@@ -85,12 +85,13 @@ export function afterCommit(memory: PullMemory, { start, result, request }: Comm
   const checked = commit ?? (findings && start.commit);
   const evidence = checked ? briefly({ ...findings ?? NOTHING_RAN, commit: checked }) : memory.evidence;
   if (!commit) return { ...memory, evidence };
+  const madeBy = by && memory.by === "script" ? "both" : memory.by;
   return {
     ...memory,
     evidence,
     start: memory.start ?? memory.base,
     base: start.merge ?? memory.base,
-    by: by && memory.by === "script" ? "both" : memory.by,
+    by: request.cause === "redo" ? by ?? memory.by : madeBy,
     commits: memory.commits + 1,
     ownHeads: [...memory.ownHeads, commit].slice(-KEPT),
     actedOn: request.requests,

@@ -44,7 +44,7 @@ export function workIsInPlace({ git, order }: JobClone): Check {
   };
 }
 
-export function conflictsAreResolved({ order: { base, round, revert }, git, folder }: JobClone): Check {
+export function conflictsAreResolved({ order: { base, round, revertTo = base }, git, folder }: JobClone): Check {
   return {
     name: "merge",
     code: "unresolved_conflict",
@@ -54,7 +54,7 @@ export function conflictsAreResolved({ order: { base, round, revert }, git, fold
       if (round?.merge && !await holdsMerge(git, round.merge)) {
         return `The merge of the base branch was undone. Run \`git merge ${round.merge}\`.`;
       }
-      const sides = round?.merge ? [round.start, round.merge] : [base, `${revert}^1`];
+      const sides = round?.merge ? [round.start, round.merge] : [base, revertTo];
       const marked = await withConflictMarkers(git, folder.progress.conflicts ?? [], sides);
       return marked.length ? `Conflict markers are left in:\n${listPaths(marked)}` : undefined;
     },

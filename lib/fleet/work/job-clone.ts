@@ -264,9 +264,9 @@ async function checkOut(
   folder.note({ ...conversation, base: startOf(order), roundNumber: order.roundNumber, conflicts });
 }
 
-async function beginWork({ round, revert }: JobOrder, clone: Git): Promise<string[] | undefined> {
+async function beginWork({ round, revert, revertTo }: JobOrder, clone: Git): Promise<string[] | undefined> {
   if (round?.merge) return await beginMerge(clone, round.merge);
-  return revert && !round ? await beginRevert(clone, revert) : undefined;
+  return revert && !round ? await beginRevert(clone, revert, revertTo) : undefined;
 }
 
 export function newRunId({ fleet, slug }: Pick<JobOrder, "fleet" | "slug">): string {

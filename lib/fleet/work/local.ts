@@ -22,8 +22,14 @@ export function jobPath(host: Host, fleet: string, slug: string): string {
   return join(folderOf(host, "fleet", fleet), "jobs", slug);
 }
 
-export function localWorkers(runtime: Runtime, remotes: Remotes, log: FleetLog, plan: FleetPlan): Workers {
-  const { host } = runtime;
+/** `host` has the home that holds the jobs' folders, which a dry run keeps apart. */
+export function localWorkers(
+  runtime: Runtime,
+  remotes: Remotes,
+  log: FleetLog,
+  plan: FleetPlan,
+  host = runtime.host,
+): Workers {
   const { fleet } = log.state;
   catchUpSpend(host, log);
   const byDefault = fleetDefaultBudget(runtime.starter, fleet, plan.settings);

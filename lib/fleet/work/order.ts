@@ -50,6 +50,8 @@ export interface JobOrder extends OrderHead {
   heldTo?: HeldTo;
   /** The first round's work is the inverse of this commit, which the base has. */
   revert?: string;
+  /** The commit that it goes back to: its first parent, or an earlier one after a rebase of several. */
+  revertTo?: string;
   /** It stops after `when`, and tells only which `setup` and `test` it would run. */
   probe?: boolean;
   /** Set for a round after the first. */

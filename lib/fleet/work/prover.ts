@@ -72,9 +72,9 @@ export class Prover {
 
   #flagsOf(tree: string): Promise<Flags> {
     return this.#flags.getOrInsertComputed(tree, async () => {
-      const { order, order: { round, revert } } = this.clone;
+      const { order, order: { round, revert, revertTo = `${revert}^1` } } = this.clone;
       let whole = await this.#read(baseOf(order), tree);
-      if (revert && whole.flags.length) whole = without(whole, await this.#read({ start: revert }, `${revert}^1`));
+      if (revert && whole.flags.length) whole = without(whole, await this.#read({ start: revert }, revertTo));
       if (!round || round.prove || !whole.weakened.length) return whole;
       // What a person or an earlier round did stays flagged, and is not this round's to undo.
       const own = await this.#read(ownBaseOf(order), tree);
