@@ -29,8 +29,9 @@ export interface Verdict {
 export function judgeChecks({ checks, onBase, required, earlier, ignored, isOverdue }: Reported): Verdict {
   const counts = (check: Check): boolean =>
     required.some((name) => isNamed(check, name)) || !ignored.some((glob) => isNamed(check, glob));
+  // A workflow that had no jobs yet is listed under its own name.
   const isReported = ({ name, workflow }: Expected["checks"][number]): boolean =>
-    checks.some((check) => check.isSummary || check.name === name && check.workflow === workflow);
+    checks.some((check) => check.isSummary || check.workflow === workflow && [check.name, workflow].includes(name));
   const failsOnBase = (check: Check): boolean =>
     onBase.some((other) => other.state === "failed" && other.name === check.name && isSameWorkflow(check, other));
 
@@ -65,7 +66,7 @@ function isSameWorkflow(first: Check, second: Check): boolean {
 }
 
 export function labelOf({ name, workflow }: Check): string {
-  return workflow ? `${workflow} / ${name}` : name;
+  return workflow && workflow !== name ? `${workflow} / ${name}` : name;
 }
 
 export interface ChecksQuery {
