@@ -1,13 +1,15 @@
 // Keeps copies of files under the ids that git would give them, so that a copy compares with a committed file by its id.
 
 import * as fs from "node:fs";
-import { join } from "node:path";
 import type { Content } from "../core/change.ts";
 import { blobHash } from "../git/blobs.ts";
 import { attempt } from "../util/errors.ts";
 import { type Disk, raw } from "./disk.ts";
+import { Pack, type Span } from "./pack.ts";
 
 const PIECE_BYTES = 1024 * 1024;
+/** A file may have become a link or a pipe since it was looked at. */
+const READ_FLAGS = fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
 /** Some file systems keep times this coarsely, so a file that has just changed can change again and keep its stamp. */
 const TICK_MS = 2000;
 
@@ -46,21 +48,21 @@ export class FileStore {
   /** The files that this process has kept, so that a later turn need not read them again. */
   readonly #kept = new Map<string, Version>();
 
-  #added?: string[];
+  readonly #pack: Pack;
 
-  constructor(private readonly folder: string) {}
+  constructor(folder: string) {
+    this.#pack = new Pack(folder);
+  }
 
   /** Does some work. If that fails, the copies that it made are removed. */
   async allOrNothing<T>(work: () => Promise<T>): Promise<T> {
-    const added: string[] = this.#added = [];
+    const rollBack = this.#pack.mark();
     try {
       return await work();
     } catch (error) {
       this.#kept.clear();
-      for (const id of added) fs.rmSync(join(this.folder, id), { force: true });
+      rollBack();
       throw error;
-    } finally {
-      this.#added = undefined;
     }
   }
 
@@ -79,31 +81,27 @@ export class FileStore {
     if (!source) return unread;
     let id = await idOf(source, known?.id);
     const keeps = shouldKeep?.(id);
-    if (keeps && !this.has(id)) id = await this.keep(source, id);
+    if (keeps && !this.#pack.find(id)) id = await this.keep(source, id);
     const version = { ...unread, id, stamp: Date.now() - stats.ctimeMs > TICK_MS ? unread.stamp : undefined };
     if (keeps) this.#kept.set(path, version);
     return version;
   }
 
   /** Stores content, and returns its id. It is hashed as it is copied, since a file can change between two readings. */
-  async keep({ size, content }: Source, like?: string): Promise<string> {
-    const draft = join(this.folder, "draft");
+  keep({ size, content }: Source, like?: string): Promise<string> {
     const hash = blobHash(size, like);
-    fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    await writeContent(draft, 0o600, (take) => content((piece) => (hash.update(piece), take(piece))));
-    const id = hash.digest("hex");
-    if (!this.has(id)) this.#added?.push(id);
-    fs.renameSync(draft, join(this.folder, id));
-    return id;
-  }
-
-  has(id: string): boolean {
-    return fs.existsSync(join(this.folder, id));
+    const hashed: Content = (take) =>
+      content((piece) => {
+        hash.update(piece);
+        take(piece);
+      });
+    return this.#pack.add(hashed, () => hash.digest("hex"));
   }
 
   /** Returns the copy with this id, if there is one. */
   source(disk: Disk, id: string): Source | undefined {
-    return fileSource(disk, join(this.folder, id));
+    const span = this.#pack.find(id);
+    return span && spanSource(disk, this.#pack.path, span);
   }
 }
 
@@ -116,17 +114,21 @@ export function bytesSource(bytes: Buffer): Source {
   return { size: bytes.length, content: (take) => Promise.resolve(take(bytes)) };
 }
 
-/** Returns the content of a regular file, which is opened only when it is read. */
+/** Returns the content of a regular file. */
 export function fileSource(disk: Disk, path: string): Source | undefined {
   const stats = disk.look(path);
-  if (!stats?.isFile()) return undefined;
+  return stats?.isFile() ? spanSource(disk, path, { start: 0, size: stats.size }) : undefined;
+}
+
+/** Returns a part of a file, which is opened only when it is read. */
+function spanSource(disk: Disk, path: string, span: Span): Source {
   const content: Content = async (take) => {
     using opened = new DisposableStack();
-    const source = open(disk, path, stats, opened);
-    if (!source) throw new Error(`${path} cannot be read.`);
-    await source.content(take);
+    const fd = opened.adopt(fs.openSync(raw(path), READ_FLAGS), fs.closeSync);
+    if (fs.fstatSync(fd).size < span.start + span.size) throw new Error(`${path} has been cut short.`);
+    await contentOf(disk, fd, span)(take);
   };
-  return { size: stats.size, content };
+  return { size: span.size, content };
 }
 
 /** Returns the version of a file or link whose content is not read. */
@@ -135,37 +137,25 @@ export function unreadVersion(stats: fs.Stats): Version {
   return { kind: stats.isSymbolicLink() ? "link" : "file", mode: stats.mode & 0o7777, stamp };
 }
 
-/** Writes a new file in place of whatever is at the path. If that fails, it leaves no part of it. */
-export async function writeContent(path: string, mode: number, content: Content): Promise<void> {
-  fs.rmSync(raw(path), { force: true });
-  const fd = fs.openSync(raw(path), "wx", mode);
-  try {
-    await content((piece) => fs.writeFileSync(fd, piece));
-  } catch (error) {
-    fs.rmSync(raw(path), { force: true });
-    throw error;
-  } finally {
-    fs.closeSync(fd);
-  }
-}
-
 function open(disk: Disk, path: string, stats: fs.Stats, opened: DisposableStack): Source | undefined {
   if (stats.isSymbolicLink()) return attempt(() => bytesSource(Buffer.from(fs.readlinkSync(raw(path), "buffer"))));
-  // It may have become a link or a pipe since it was looked at.
-  const fd = attempt(() => fs.openSync(raw(path), fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK));
+  const fd = attempt(() => fs.openSync(raw(path), READ_FLAGS));
   if (fd === undefined) return undefined;
   opened.adopt(fd, fs.closeSync);
-  const content: Content = async (take) => {
-    for (let at = 0; at < stats.size;) {
-      const piece = Buffer.allocUnsafe(Math.min(PIECE_BYTES, stats.size - at));
-      const length = fs.readSync(fd, piece, 0, piece.length, at);
+  return { size: stats.size, content: contentOf(disk, fd, { start: 0, size: stats.size }) };
+}
+
+function contentOf(disk: Disk, fd: number, { start, size }: Span): Content {
+  return async (take) => {
+    for (let done = 0; done < size;) {
+      const piece = Buffer.allocUnsafe(Math.min(PIECE_BYTES, size - done));
+      const length = fs.readSync(fd, piece, 0, piece.length, start + done);
       if (!length) return;
       take(piece.subarray(0, length));
-      at += length;
+      done += length;
       await disk.pause();
     }
   };
-  return { size: stats.size, content };
 }
 
 async function idOf({ size, content }: Source, like?: string): Promise<string> {

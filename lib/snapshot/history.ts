@@ -1,6 +1,6 @@
 // Stores a run's snapshots, each with what its turn then changed, and adds the turns up to what the run changed.
 //
-// runs/RUN/snapshots/files/       The copies of files, by id
+// runs/RUN/snapshots/files.*      The copies of files
 // runs/RUN/snapshots/turn-N/      `alive`, touched while the turn lasts, and `ended.json`, `undoing` and `undone`
 // runs/RUN/snapshots/turn-N/K/    One folder's `manifest.json`, and the copies of its git folders
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
@@ -56,7 +56,7 @@ export class History {
 
   constructor(private readonly host: Host, run: string) {
     this.folder = snapshotsFolderOf(host, run);
-    this.#store = new FileStore(join(this.folder, "files"));
+    this.#store = new FileStore(this.folder);
   }
 
   tools(roots: string[], signal: AbortSignal): Tools {

@@ -6,7 +6,7 @@ import { ancestors } from "../system/paths.ts";
 import { attempt } from "../util/errors.ts";
 import { Contents, type Wanted } from "./contents.ts";
 import { Disk, draftFor, lstat, pathsIn, raw } from "./disk.ts";
-import { hasContent, isSame, type Version, writeContent } from "./file-store.ts";
+import { hasContent, isSame, type Version } from "./file-store.ts";
 import { fileSteps, type Turn } from "./history.ts";
 import type { Keeper } from "./keeper.ts";
 import type { Tools } from "./snapshot.ts";
@@ -115,6 +115,20 @@ async function restoreFile(path: string, version: Version, content: Content, kee
   if (old?.isDirectory()) await keeper.takeAway(path);
   else keeper.keep(path);
   fs.renameSync(raw(draft), raw(path));
+}
+
+/** Writes a new file in place of whatever is at the path. If that fails, it leaves no part of it. */
+async function writeContent(path: string, mode: number, content: Content): Promise<void> {
+  fs.rmSync(raw(path), { force: true });
+  const fd = fs.openSync(raw(path), "wx", mode);
+  try {
+    await content((piece) => fs.writeFileSync(fd, piece));
+  } catch (error) {
+    fs.rmSync(raw(path), { force: true });
+    throw error;
+  } finally {
+    fs.closeSync(fd);
+  }
 }
 
 /** Git knows only whether a file can be run. The rest is taken from the file that is there, or else left to the umask. */

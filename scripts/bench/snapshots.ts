@@ -31,11 +31,11 @@ export async function snapshots(): Promise<Row[]> {
     }
     return [0, 1].map((at) => `${median(rounds.map((round) => round[at] ?? 0)).toFixed(0)} ms`);
   };
-  const [[few = "", ending = ""], [more = ""], [most = ""]] = [await added(20), await added(2000), await added(20_000)];
+  const [[few = "", ending = ""], [more = ""], [most = ""]] = [await added(20), await added(1000), await added(10_000)];
   return [
     ["A snapshot of 50,000 files, 20 of them uncommitted", few, "200 ms"],
-    ["The same, with 2,000 uncommitted", more, ""],
-    ["The same, with 20,000", most, ""],
+    ["The same, with 1,000 uncommitted", more, ""],
+    ["The same, with 10,000", most, ""],
     ["Working out what the turn changed, with 20 uncommitted", ending, ""],
   ];
 }
