@@ -2,10 +2,12 @@
 import { readFlags } from "../agent/checks/not-weakened.ts";
 import type { Examination } from "../core/check.ts";
 import { once } from "../util/waiting.ts";
+import { changeOfAgent } from "./run-change.ts";
 import type { SpawnerContext } from "./spawner.ts";
 
-export function examineRun(context: SpawnerContext, readChange: Examination["change"]): Examination {
+export function examineRun(context: SpawnerContext): Examination {
   const { settings, workspace: { boundary } } = context.parent;
+  const readChange: Examination["change"] = () => changeOfAgent(context);
   const change = once(readChange);
   return {
     change,

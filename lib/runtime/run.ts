@@ -234,7 +234,7 @@ export class Run implements OpenedRun {
       aroundVerify: options.aroundVerify,
       checks: options.checks ?? { first: [], last: [] },
       beforeWrite: async (place) => await tree.folders?.beforeWrite(place, spec.addDirs, signal),
-      examine: options.examine ?? (() => examineRun(context, async () => await this.#folders?.change(signal))),
+      examine: options.examine ?? (() => examineRun(context)),
       refusedImages: new Set(),
       get workspace() {
         return workspaces.current;

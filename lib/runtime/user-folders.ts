@@ -45,11 +45,15 @@ export class UserFolders {
     return this.#protected.size > 0;
   }
 
+  /** Returns those of the top-level agent's folders that hold this one. */
+  outerFolders(root: string): string[] {
+    return [this.state.place.root, ...this.spec.addDirs ?? []].filter((folder) => isInside(root, folder));
+  }
+
   /** Protects the folders that an agent in this place can write to. Throws the `Stop` that ends the turn if it cannot. */
   async beforeWrite({ root, mirror }: Place, addDirs: string[] = [], signal: AbortSignal): Promise<void> {
     // One snapshot of the top-level agent's folder serves all the sub-agents that work in parts of it.
-    const outer = [this.state.place.root, ...this.spec.addDirs ?? []].filter((folder) => isInside(root, folder));
-    for (const folder of mirror ? [] : [...outer, root, ...addDirs]) {
+    for (const folder of mirror ? [] : [...this.outerFolders(root), root, ...addDirs]) {
       if (!this.#protected.has(folder)) await this.#mutex.run(this, () => this.#protect(folder, signal));
     }
   }

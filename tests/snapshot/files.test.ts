@@ -1,5 +1,5 @@
 import { describe, expect } from "bun:test";
-import { call, eventually, HELIX, said, scenario, script, seeded } from "../support/world.ts";
+import { call, calls, eventually, HELIX, said, scenario, script, seeded } from "../support/world.ts";
 import { bash, gitOf, refusedUndo, resumeDoing, runDoing, sh, treeOf, undo } from "./support.ts";
 
 /** Work of every kind that no commit holds. */
@@ -177,6 +177,29 @@ describe.concurrent("undoing a run's changes to files", () => {
     const env = { HELIX_HOME: w.path("app/state") };
     const { changed, changedCount } = (await w.helix(["run", "go", "--json", "--sandbox", "off"], { env })).json();
     expect([changed.length, changed[0], changedCount]).toEqual([100, "f100", 150]);
+  });
+
+  scenario("a sub-agent's own project or clone is held to the deny rules there", async (w) => {
+    const files = { "tests/a": "old", ".claude/settings.json": { permissions: { deny: ["Edit(tests/**)"] } } };
+    w.repo("app", files);
+    await w.helix([
+      "project",
+      "add",
+      "lib",
+      w.repo("lib", { ...files, ".claude/settings.json": { permissions: { deny: ["Edit(docs/**)"] } } }),
+    ]);
+    const spawns = calls(["spawn_agent", { task: "tests", isolated: true }], ["spawn_agent", {
+      task: "docs",
+      project: "lib",
+    }]);
+    const model = w.model(({ task, step }) => {
+      if (step) return "Done.";
+      return task === "go" ? spawns : bash(`d=$(echo ${task}); mkdir -p $d; echo new > $d/a`);
+    });
+    await w.helix(["run", "go"]);
+    expect(model.requests.at(-1).results).toEqual(
+      ["tests/a", "lib/docs/a"].map((path) => expect.stringMatching(`denied_change.*${path}`)),
+    );
   });
 
   scenario("a denied path is checked on the result, also after a resume", async (w) => {
