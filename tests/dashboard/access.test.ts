@@ -2,6 +2,7 @@
 import { expect } from "bun:test";
 import { browserScenarios, pressOn } from "../support/browser.ts";
 import { makeRepos, sign } from "../support/fleet.ts";
+import { freePort } from "../support/ports.ts";
 import { serve } from "../support/server.ts";
 import { eventually, scenario } from "../support/world.ts";
 
@@ -88,7 +89,8 @@ inBrowser("an unknown id is said once, and is not asked for again and again", as
 
 inBrowser("the page says when the server is down, and catches up when it is back", async (w, open) => {
   w.model();
-  const { api, page, dialog, sees, button, field } = await open("runs");
+  const port = ["--port", String(await freePort())];
+  const { api, page, dialog, sees, button, field } = await open("runs", { flags: port });
   await sees("Nothing has run yet.");
   api.process.kill("SIGKILL");
   await sees("The server does not answer.", "[role=status]");
@@ -98,7 +100,6 @@ inBrowser("the page says when the server is down, and catches up when it is back
   await dialog.getByText("Check that helix serve is running.").waitFor();
 
   await w.helix(["run", "Done meanwhile"]);
-  const port = ["--port", new URL(api.url).port];
   const again = await serve(w, port);
   await sees("Done meanwhile");
   await page.locator(".connection").waitFor({ state: "detached" });

@@ -1,5 +1,6 @@
 // What the tests of MCP and of the sandbox share.
 import { join } from "node:path";
+import { freePort } from "./ports.ts";
 import { eventually } from "./world.ts";
 
 export { LANDLOCK, NO_LANDLOCK } from "./landlock.ts";
@@ -21,7 +22,9 @@ export const useServers = (world, servers) => world.write({ "home/.helix/mcp.jso
 export const mcpTools = (request) => request.tools.filter((name) => name.startsWith("mcp__")).sort();
 
 /** The real server-everything, over `sse` or `streamableHttp`. */
-export async function startEverything(world, transport, port = "0") {
+export async function startEverything(world, transport, port) {
+  // A test may stop the server and start it again, and no other may take its port meanwhile.
+  port ??= String(await freePort());
   const child = world.spawn(BUN, [...ON_LOOPBACK, packaged("server-everything"), transport], { env: { PORT: port } });
   [, port] = await eventually(() => /bound to 127\.0\.0\.1:(\d+)/.exec(child.err));
   return { child, port, url: `http://127.0.0.1:${port}/${transport === "sse" ? "sse" : "mcp"}` };
