@@ -37,8 +37,19 @@ const forge = z.lazy(() =>
     tokenEnv: z.string().trim().regex(
       /^(?!gh[a-z]_\w{30}|github_pat_|[\da-f]{40})[A-Za-z_]\w*$/,
       "Expected the name of a variable, such as LAB_TOKEN, and not the token itself",
-    ),
+    ).optional(),
+    tokenCommand: z.string().trim().min(1).optional(),
+    app: strict({
+      id: z.union([z.int().positive(), z.string().trim().min(1)]),
+      privateKeyFile: z.string().trim().min(1),
+    })
+      .optional(),
   })
+    .refine(
+      ({ tokenEnv, tokenCommand, app }) => [tokenEnv, tokenCommand, app].filter(Boolean).length === 1,
+      "Expected one of tokenEnv, tokenCommand and app",
+    )
+    .refine(({ api, app }) => !app || api === "github", "Only GitHub has an app")
 );
 
 export const configSchema = strict({

@@ -1,6 +1,6 @@
 // What the clients of all forges do in the same way, above all making a write happen only once.
 import { KeyedMutex } from "../util/waiting.ts";
-import { ForgeError, ForgeTimeout, hasStatus } from "./error.ts";
+import { ForgeError, ForgeTimeout, hasStatus, PullRequestGone } from "./error.ts";
 import type * as forge from "./forge.ts";
 import { type Api, type Connection, Http, TIMING } from "./http.ts";
 
@@ -41,13 +41,29 @@ export function activityOf(updatedAt: string, counts: number[], now: number, res
   return now - Date.parse(updatedAt) > resolutionMs ? [updatedAt, ...counts].join(" ") : undefined;
 }
 
-/** Returns the title for a forge that knows a draft by a mark at its start. `marks` matches each that it takes. */
-export function withMark({ title, draft }: { title: string; draft: boolean }, mark: string, marks: RegExp): string {
-  return draft && !marks.test(title) ? `${mark} ${title}` : title;
-}
-
 export function blocked(message: string): forge.MergeResult {
   return { merged: false, why: "blocked", message };
+}
+
+/** Returns the method that was asked for or else the default, or the refusal if that is not allowed. */
+export function chooseMethod(
+  allowed: forge.MergeMethod[],
+  { method = allowed[0] }: forge.MergeRequest,
+): forge.MergeMethod | forge.MergeResult {
+  return method && allowed.includes(method) ? method : notAllowed(method);
+}
+
+export function notAllowed(method?: forge.MergeMethod): forge.MergeResult {
+  return blocked(`The repository does not allow ${method ? `the method ${method}` : "any merge method"}`);
+}
+
+/**
+ * Returns the commit that a branch had at some time, given its pushes, oldest first. It is undefined if a push came at
+ * that very time, or within `doubtMs` before it, since either may then have been first.
+ */
+export function commitAt(pushes: { commit: string; at: string }[], time: string, doubtMs = 0): string | undefined {
+  const last = pushes.findLast(({ at }) => Date.parse(at) <= Date.parse(time));
+  return last && Date.parse(time) - Date.parse(last.at) > doubtMs ? last.commit : undefined;
 }
 
 export abstract class Client implements forge.Forge {
@@ -100,6 +116,17 @@ export abstract class Client implements forge.Forge {
   /** Deletes the branch of a merged pull request, on a forge that does not do so as part of the merge. */
   protected deleteBranch?(pull: forge.PullRequest): Promise<void>;
 
+  /** Returns the pull request as it is now. */
+  protected readForMerge(pull: forge.PullRequest): Promise<forge.PullRequest> {
+    return this.readPullRequest(pull);
+  }
+
+  protected async presentPath(ref: forge.PullRef): Promise<forge.RepoPath> {
+    const found = await this.getRepository(ref);
+    if (!found) throw new PullRequestGone(ref);
+    return found.repo;
+  }
+
   protected cloneUrl(repo: forge.RepoPath): string {
     return `${this.connection.url}/${repo}.git`;
   }
@@ -109,16 +136,8 @@ export abstract class Client implements forge.Forge {
 
   async leaveQueue(_pull: forge.PullRequest): Promise<void> {}
 
-  rerun(_repo: forge.RepoPath, _checks: forge.Check[]): ReturnType<forge.Forge["rerun"]> {
+  rerun(_repo: forge.RepoPath, _checks: forge.Check[]): Promise<forge.Rerun> {
     return Promise.resolve("unable");
-  }
-
-  getPullRequest(repo: forge.RepoPath, number: number): Promise<forge.PullRequest> {
-    return this.readPullRequest({ repo, number });
-  }
-
-  setBody(pull: forge.PullRequest, body: string): Promise<void> {
-    return this.edit(pull, { body });
   }
 
   openPullRequest(repo: forge.RepoPath, request: forge.NewPullRequest): Promise<forge.PullRequest> {
@@ -186,7 +205,7 @@ export abstract class Client implements forge.Forge {
   }
 
   async #mergeAndDelete(judged: forge.PullRequest, request: forge.MergeRequest): Promise<forge.MergeResult> {
-    const first = await this.readPullRequest(judged);
+    const first = await this.readForMerge(judged);
     const pull = resultWithoutAsking(first, judged, request) ? first : await this.awaitMergeability(first);
     const result = resultWithoutAsking(pull, judged, request) ?? await this.#mergeOnce(pull, request);
     if (!result.merged) return result;

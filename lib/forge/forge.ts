@@ -128,7 +128,7 @@ export interface Check {
   /** Differs for each run of a check, so that a second failure can be told from the first. */
   id: string;
   name: string;
-  /** The workflow and event, such as `CI (push)`, which tell two jobs of one name apart. */
+  /** The workflow and event, such as `CI (push)`, which tell two jobs of one name apart. A check that stands for a whole run has this as its name too. */
   workflow?: string;
   /** `action_required` waits for a person, as a manual job does. A workflow run with no jobs yet is `pending`. */
   state: "pending" | "passed" | "failed" | "skipped" | "cancelled" | "action_required";
@@ -136,6 +136,9 @@ export interface Check {
   /** Marks a GitLab pipeline after a quick read, which stands for all of its jobs. */
   isSummary?: boolean;
 }
+
+/** `started` if any check was, `later` if their workflow must end first, `unable` if the forge or token does not allow it. */
+export type Rerun = "started" | "later" | "unable";
 
 export interface Author {
   login: string;
@@ -218,14 +221,12 @@ export interface Forge {
   pusherOf(pull: PullRequest): Promise<Author | undefined>;
   /** Tells whether its base is the branch that it was opened against, `oldName`, under a new name. */
   isBaseRenamed(pull: PullRequest, oldName: string): Promise<boolean>;
-  getPullRequest(repo: RepoPath, number: number): Promise<PullRequest>;
   /** Reads an open pull request again, for a few seconds, while the forge has not decided whether it can be merged. */
   awaitMergeability(pull: PullRequest): Promise<PullRequest>;
   /** Never opens a second one: after an unclear failure it looks before it tries again. */
   openPullRequest(repo: RepoPath, request: NewPullRequest): Promise<PullRequest>;
   /** Changes the fields that are given. */
   edit(pull: PullRequest, changes: Changes): Promise<void>;
-  setBody(pull: PullRequest, body: string): Promise<void>;
   /** Returns a warning for each label or reviewer that could not be set. It is safe to repeat. */
   assign(pull: PullRequest, wanted: Assignment): Promise<string[]>;
   /** Takes off these labels, and withdraws these requests for a review. Returns warnings, as `assign` does. */
@@ -248,11 +249,8 @@ export interface Forge {
   listCommitChecks(repo: RepoPath, commit: string, options?: ReadOptions): Promise<Check[]>;
   /** Returns a commit's first parent. */
   parentOf(repo: RepoPath, commit: string): Promise<string | undefined>;
-  /**
-   * Runs failed checks of one commit again. It is `started` if any was, `later` if their workflow must end first, and
-   * `unable` if the forge or the token does not allow it, as on Gitea.
-   */
-  rerun(repo: RepoPath, checks: Check[]): Promise<"started" | "later" | "unable">;
+  /** Runs failed checks of one commit again. */
+  rerun(repo: RepoPath, checks: Check[]): Promise<Rerun>;
   /** Returns at most 8,000 characters of a failed check's log, where the forge gives it: its first error, and its end. */
   readLog(where: RepoRef, check: Check): Promise<string | undefined>;
 
@@ -274,7 +272,7 @@ export interface Forge {
 /** Tells whether a check answers to a name, such as a required one. Gitea's may be globs, whose `*` matches a slash. */
 export function isNamed(check: Check, name: string): boolean {
   const flatten = (text: string): string => text.replaceAll("/", "\0");
-  if (check.isSummary || check.name === name) return true;
+  if (check.isSummary || check.name === name || check.workflow === name) return true;
   return !name.startsWith("!") && new Bun.Glob(flatten(name)).match(flatten(check.name));
 }
 

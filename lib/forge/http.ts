@@ -1,19 +1,19 @@
-// The HTTP client that all forges share: deadlines, retries, redirects, pages and errors.
+// The HTTP client that all forges share: tokens, retries, pages and errors.
 import * as z from "zod";
 import { explainIssues } from "../core/schema.ts";
-import { formatDuration } from "../util/duration.ts";
-import { attempt, messageOf } from "../util/errors.ts";
+import { attempt } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { sleep } from "../util/waiting.ts";
-import { ForgeError, ForgeTimeout } from "./error.ts";
+import type { Credentials } from "./credentials/credentials.ts";
+import { ForgeError, ForgeTimeout, hasStatus } from "./error.ts";
+import { exchange, type Reply } from "./exchange.ts";
 import type { ConnectOptions } from "./forge.ts";
-import { excerptOf } from "./log.ts";
 import { type Pace, pauseOf, RateLimitError, serverTime } from "./pace.ts";
 
-const MAX_REDIRECTS = 5;
 const MAX_PAGES = 1000;
 const PAGE_SIZE = 100;
-const MAX_JSON_MB = 32;
+/** GitHub's words for its limits, some of which come with 422, or with 200 from GraphQL. */
+export const RATE_LIMITED = /rate limit|submitted too quickly/i;
 /** A forge is taken to be down once this many requests in a row have failed for good, until it answers one. */
 const FAILURES_WHEN_DOWN = 3;
 
@@ -26,13 +26,14 @@ export const TIMING = {
   retryDelaysMs: [500, 2000, 6000],
   /** The time given to a forge to finish looking for conflicts. */
   recheckMs: 2000,
+  /** A merge that has waited longer than this since its pull request was read has that read again. */
+  judgementLastsMs: 30_000,
 };
 
 export interface Connection extends ConnectOptions {
   /** The forge's web address, without a final slash. */
   url: string;
-  token: string;
-  tokenEnv: string;
+  credentials: Credentials;
   pace: Pace;
 }
 
@@ -43,21 +44,29 @@ export interface Api {
   headers?: Record<string, string>;
 }
 
-interface Request {
+export interface Request {
   method: string;
   path: string;
   body?: object;
-  /** A log may be served by another host, and only an excerpt is kept. */
+  /** Stands for `METHOD path` in messages and quotas. */
+  name?: string;
+  /** The account whose repositories it is about, where its path does not say. */
+  owner?: string;
   isLog?: boolean;
+  /** Tells whether an answer of 200 is a refusal for a rate limit. */
+  isLimited?(text: string): boolean;
+  /** Runs once the request has waited for its turn, and throws to call it off. */
+  confirm?(): Promise<void>;
 }
 
-interface Reply {
-  status: number;
-  headers: Headers;
-  text: string;
+export interface Answer<T> {
+  value: T;
+  /** The forge's time at the moment of its answer. */
+  time: number;
 }
 
 export class Http {
+  readonly #tokens = new Set<string>();
   #failuresInARow = 0;
 
   constructor(private readonly connection: Connection, private readonly api: Api) {}
@@ -66,24 +75,32 @@ export class Http {
     return (await this.getWithTime(path, schema)).value;
   }
 
-  /** Also returns the forge's time at the moment of its answer. */
-  async getWithTime<T>(path: string, schema: z.ZodType<T>): Promise<{ value: T; time: number }> {
-    const reply = await this.retry(() => this.#send({ method: "GET", path }));
-    return { value: this.#parse(path, reply, schema), time: serverTime(reply.headers) };
+  getWithTime<T>(path: string, schema: z.ZodType<T>): Promise<Answer<T>> {
+    return this.retry(() => this.request({ method: "GET", path }, schema));
+  }
+
+  /** Sends a request once, unless it is refused for a rate limit or an expired token. */
+  async request<T>(request: Request, schema: z.ZodType<T>): Promise<Answer<T>> {
+    const reply = await this.#send(request);
+    return { value: this.#parse(request.path, reply, schema), time: serverTime(reply.headers) };
   }
 
   /**
    * Reads every page. `field` names the list in pages that are objects.
    * Pages are asked for by number, since the address in a `Link` header may be another host's.
    */
-  async list<T>(path: string, item: z.ZodType<T>, field?: string): Promise<T[]> {
+  async list<T>(where: string | Pick<Request, "path" | "owner">, item: z.ZodType<T>, field?: string): Promise<T[]> {
+    const { path, owner } = typeof where === "string" ? { path: where } : where;
     const items = z.array(item).nullable();
     const schema = field ? z.object({ [field]: items }).transform((page) => page[field]) : items;
     const all: T[] = [];
     for (let page = 1, pageSize = 1; page <= MAX_PAGES; page++) {
       const paged = `${path}${path.includes("?") ? "&" : "?"}${this.api.pageSizeParameter}=${PAGE_SIZE}&page=${page}`;
-      const reply = await this.retry(() => this.#send({ method: "GET", path: paged }));
+      const reply = await this.retry(() => this.#send({ method: "GET", path: paged, owner }));
       const some = this.#parse(path, reply, schema) ?? [];
+      if (reply.headers.get("x-github-sso")?.startsWith("partial-results")) {
+        throw this.error("gives only part of the list, since the token is not authorised for single sign-on", 400);
+      }
       all.push(...some);
       // A forge may cap its pages, and may hide items after it has counted them, so a short page is not the last.
       pageSize = Math.max(pageSize, some.length);
@@ -91,17 +108,13 @@ export class Http {
       const hasMore = link ? /rel="?next/.test(link) : page * pageSize < Number(reply.headers.get("x-total-count"));
       if (!hasMore) return all;
     }
-    throw this.#error(`lists more than ${MAX_PAGES} pages for ${path}`);
+    throw this.error(`lists more than ${MAX_PAGES} pages for ${path}`);
   }
 
-  /** Returns an excerpt of a log. A check can be mended without it, so one that cannot be had is undefined. */
+  /** Returns an excerpt of a log as plain text. */
   async log(path: string): Promise<string | undefined> {
-    try {
-      return (await this.retry(() => this.#send({ method: "GET", path, isLog: true }))).text ||
-        undefined;
-    } catch (error) {
-      if (!(error instanceof ForgeError) || error.status === 401) throw error;
-    }
+    const reply = await this.retry(() => this.#send({ method: "GET", path, isLog: true })).catch(withoutLog);
+    return reply?.text || undefined;
   }
 
   /** Sends a write once, unless it is refused for a rate limit. Wrap it in `retry` if it is safe to repeat. */
@@ -140,102 +153,95 @@ export class Http {
     return sleep(ms, this.connection.signal);
   }
 
-  #send(request: Request): Promise<Reply> {
-    const { pace, tokenEnv } = this.connection;
-    const name = `${request.method} ${request.path.split("?")[0]}`;
+  /** Words a failure as one line that names the forge. */
+  error(text: string, status?: number, reason?: string): ForgeError {
+    return new ForgeError(
+      `${new URL(this.connection.url).host} ${this.#clean(text)}`,
+      status,
+      reason && this.#clean(reason),
+    );
+  }
+
+  async #send(request: Request): Promise<Reply> {
+    const { credentials, signal, onWait } = this.connection;
+    const need = { signal, onWait, owner: request.owner ?? /^(?:repos|orgs|users)\/([^/?]+)/.exec(request.path)?.[1] };
+    const token = await credentials.token(need);
+    try {
+      return await this.#sendWith(token, request);
+    } catch (error) {
+      if (!hasStatus(error, 401) || !await credentials.renew?.(token, need)) throw error;
+      return await this.#sendWith(await credentials.token(need), request);
+    }
+  }
+
+  #sendWith(token: string, request: Request): Promise<Reply> {
+    const { pace, credentials } = this.connection;
+    const { method, path, name = `${method} ${path.split("?")[0]}` } = request;
+    this.#tokens.add(token);
     return pace.run(name, this.connection, async () => {
-      const reply = await this.#exchange(name, request);
+      const reply = await this.#exchange(name, token, request);
       const { status, headers } = reply;
       const pauseMs = pauseOf(headers);
       if (status < 500) this.#failuresInARow = 0;
-      if (status < 300) {
+      if (status < 300 && !request.isLimited?.(reply.text)) {
+        credentials.accept?.(token);
         if (pauseMs) pace.pause(pauseMs);
         return reply;
       }
-      const reason = this.#clean(reasonOf(reply));
-      const what = status === 401 ? `refused the token in ${tokenEnv}` : `answered ${name} with ${status}`;
-      const error = this.#error(reason ? `${what}: ${reason}` : what, status, reason);
-      const isLimited = status === 429 || status === 403 && (pauseMs !== undefined || /rate limit/i.test(reason));
+      const reason = reasonOf(reply);
+      const what = status === 401 ? `refused the token ${credentials.source}` : `answered ${name} with ${status}`;
+      const error = this.error(reason ? `${what}: ${reason}` : what, status, reason);
+      const isLimited = status < 300 || status === 429 || status === 403 && pauseMs !== undefined ||
+        [403, 422].includes(status) && RATE_LIMITED.test(reason);
       const limit = isLimited ? new RateLimitError(error.message, status, pauseMs) : undefined;
-      if (limit ?? pauseMs) pace.pause(limit?.pauseMs ?? pauseMs!);
+      const waitMs = limit?.pauseMs ?? pauseMs;
+      if (waitMs) pace.pause(waitMs);
       throw limit ?? error;
-    });
+    }, request.confirm);
   }
 
-  /** Sends a request and reads its answer within the deadline. It follows redirects itself, to keep the token safe. */
-  async #exchange(name: string, { method, path, body, isLog }: Request): Promise<Reply> {
-    const deadlineMs = this.#isDown ? TIMING.deadlineWhenDownMs : TIMING.deadlineMs;
-    const deadline = AbortSignal.timeout(deadlineMs);
-    const signal = AbortSignal.any([this.connection.signal, deadline]);
-    const ownHeaders = {
-      "accept": "application/json",
-      "authorization": `Bearer ${this.connection.token}`,
-      "user-agent": "helix",
-      ...body && { "content-type": "application/json" },
-      ...this.api.headers,
-    };
-    const { origin } = new URL(this.api.root);
-    let url = new URL(path, this.api.root);
-    try {
-      for (let redirects = 0;; redirects++) {
-        const headers = url.origin === origin ? ownHeaders : {};
-        const response = await fetch(url, { method, headers, body: JSON.stringify(body), redirect: "manual", signal });
-        const { status } = response;
-        const location = status >= 300 && status < 400 && response.headers.get("location");
-        if (!location) {
-          const text = await (isLog ? readLog(response) : readWhole(response));
-          if (text === undefined) throw this.#error(`answered ${name} with more than ${MAX_JSON_MB} MB`, status);
-          if (url.origin === origin) return { status, headers: response.headers, text };
-          // Another host has not seen the token, and its limits are not the forge's.
-          return { status: response.ok ? status : 404, headers: new Headers(), text };
-        }
-        await response.body?.cancel();
-        url = new URL(location, url);
-        if (redirects === MAX_REDIRECTS) throw this.#error(`redirects ${name} too many times`, status);
-        if (url.origin !== origin && !(isLog && /^https?:$/.test(url.protocol))) {
-          throw this.#error(`redirects ${name} to ${url.origin}, which gets no token. Check the forge's url`, status);
-        }
-      }
-    } catch (error) {
-      this.connection.signal.throwIfAborted();
-      if (error instanceof ForgeError) throw error;
-      if (!deadline.aborted) throw this.#error(`did not answer ${name}: ${messageOf(error)}`);
-      throw new ForgeTimeout(this.#error(`did not answer ${name} within ${formatDuration(deadlineMs)}`).message);
-    }
+  #exchange(name: string, token: string, { method, path, body, isLog }: Request): Promise<Reply> {
+    return exchange({
+      name,
+      method,
+      url: new URL(path, this.api.root),
+      headers: {
+        "accept": "application/json",
+        "authorization": `Bearer ${token}`,
+        "user-agent": "helix",
+        ...body && { "content-type": "application/json" },
+        ...this.api.headers,
+      },
+      body,
+      isLog,
+      deadlineMs: this.#isDown ? TIMING.deadlineWhenDownMs : TIMING.deadlineMs,
+      signal: this.connection.signal,
+      fail: (text, status) => this.error(text, status),
+    });
   }
 
   #parse<T>(path: string, { text }: Reply, schema: z.ZodType<T>): T {
     const value = attempt(() => JSON.parse(text));
-    const result = schema.safeParse(value);
-    if (result.success) return result.data;
-    const why = value === undefined ? "It is not JSON" : explainIssues(result.error.issues);
-    throw this.#error(`gave an unexpected answer for ${path.split("?")[0]}. Check the forge's api and url. ${why}`);
+    if (value === undefined) throw this.#unexpected(path, "It is not JSON");
+    return this.check(path, value, schema);
   }
 
-  #error(text: string, status?: number, reason?: string): ForgeError {
-    return new ForgeError(`${new URL(this.connection.url).host} ${this.#clean(text)}`, status, reason);
+  /** Holds a part of an answer to its schema. */
+  check<T>(path: string, value: unknown, schema: z.ZodType<T>): T {
+    const result = schema.safeParse(value);
+    if (!result.success) throw this.#unexpected(path, explainIssues(result.error.issues));
+    return result.data;
+  }
+
+  #unexpected(path: string, why: string): ForgeError {
+    return this.error(`gave an unexpected answer for ${path.split("?")[0]}. Check the forge's api and url. ${why}`);
   }
 
   /** Makes a forge's words fit for one line of a terminal. A server may echo the request, and with it the token. */
   #clean(text: string): string {
-    return oneLine(text.replaceAll(this.connection.token, "[token]").replace(/\p{Cc}/gu, " "), 600);
+    for (const token of this.#tokens) text = text.replaceAll(token, "[token]");
+    return oneLine(text.replace(/\p{Cc}/gu, " "), 600);
   }
-}
-
-/** Returns undefined for a body that is too large. */
-async function readWhole({ body }: Response): Promise<string | undefined> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of body ?? []) {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size > MAX_JSON_MB * 2 ** 20) return undefined;
-  }
-  return new TextDecoder().decode(Buffer.concat(chunks));
-}
-
-function readLog({ body }: Response): Promise<string> {
-  return excerptOf(body?.pipeThrough(new TextDecoderStream()) ?? []);
 }
 
 /** Finds the explanation in an error's body, which each forge shapes in several ways. */
@@ -246,12 +252,19 @@ function reasonOf({ text }: Reply): string {
   return parts.map((part) => typeof part === "string" ? part : part.message ?? JSON.stringify(part)).join(": ");
 }
 
+/** A handler for `catch`. A check can be mended without its log, so one that cannot be had is undefined. */
+export function withoutLog(error: unknown): undefined {
+  if (!(error instanceof ForgeError) || error.status === 401) throw error;
+}
+
 /** Builds a path from a template, and escapes each value. Slashes stay, as in `owner/name` and branch names. */
 export function route(parts: TemplateStringsArray, ...values: (string | number)[]): string {
-  const escape = (segment: string): string => {
-    // A URL parser would resolve these, however they were escaped.
-    if (/^\.\.?$/.test(segment)) throw new ForgeError(`"${segment}" cannot be part of a name on a forge`, 400);
-    return encodeURIComponent(segment);
-  };
-  return String.raw(parts, ...values.map((value) => String(value).split("/").map(escape).join("/")));
+  return String.raw(parts, ...values.map((value) => String(value).split("/").map(segment).join("/")));
+}
+
+/** Escapes a name as one part of a path, slashes and all. */
+export function segment(name: string): string {
+  // A URL parser would resolve these, however they were escaped.
+  if (/^\.\.?$/.test(name)) throw new ForgeError(`"${name}" cannot be part of a name on a forge`, 400);
+  return encodeURIComponent(name);
 }

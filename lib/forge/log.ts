@@ -28,7 +28,7 @@ export async function excerptOf(pieces: AsyncIterable<string> | Iterable<string>
     isCut ||= rest.length > room;
     rest = rest.slice(-room);
   }
-  const end = isCut ? (error && GAP) + fromLineStart(rest.slice(-MAX_CHARS)) : rest.slice(-MAX_CHARS);
+  const end = isCut || rest.length > MAX_CHARS ? (error && GAP) + fromLineStart(rest.slice(-MAX_CHARS)) : rest;
   return Bun.stripANSI(error + end).toWellFormed();
 }
 

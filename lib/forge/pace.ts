@@ -1,7 +1,7 @@
 // Keeps the requests to one forge within its limits.
 import { formatDuration } from "../util/duration.ts";
 import { Gate, parseRetryAfter } from "../util/gate.ts";
-import { sleep } from "../util/waiting.ts";
+import { Semaphore, sleep } from "../util/waiting.ts";
 import { ForgeError } from "./error.ts";
 import type { ConnectOptions } from "./forge.ts";
 
@@ -24,6 +24,8 @@ export interface Quota {
   unit: string;
   /** Picks the requests that count, by `METHOD path`. */
   counts: RegExp;
+  /** They also go one at a time, in order, and their short waits are not announced. */
+  isSerial?: boolean;
 }
 
 export class RateLimitError extends ForgeError {
@@ -58,6 +60,7 @@ export class Pace {
   readonly #sent: Map<Quota, number[]>;
   /** When the last wait that each listener was told of will end. */
   readonly #announced = new WeakMap<object, number>();
+  readonly #serial = new Semaphore(1);
   /** How many requests are open, or wait at the gate. */
   #inGate = 0;
 
@@ -70,12 +73,26 @@ export class Pace {
     if (ms <= MAX_PAUSE_MS) this.#gate.pause(ms);
   }
 
-  /** Runs `send` when the limits allow it, and again after each `RateLimitError`. `request` is `METHOD path`. */
-  async run<T>(request: string, options: ConnectOptions, send: () => Promise<T>): Promise<T> {
+  /**
+   * Runs `send` when the limits allow it, and again after each `RateLimitError`. `request` is `METHOD path`.
+   * `confirm` runs after the waits, which can be long. It may send reads, and throws to call the request off.
+   */
+  async run<T>(
+    request: string,
+    options: ConnectOptions,
+    send: () => Promise<T>,
+    confirm?: () => Promise<void>,
+  ): Promise<T> {
+    const quotas = [...this.#sent].filter(([quota]) => quota.counts.test(request));
+    const sendInTime = async (): Promise<T> => {
+      await this.#takeQuotas(quotas, options);
+      if (confirm) await this.#waitOutPause(options).then(confirm);
+      return await this.#passGate(options, send);
+    };
+    const isSerial = quotas.some(([quota]) => quota.isSerial);
     for (let refusals = 1, successes = this.#gate.successes;; refusals++) {
-      await this.#takeQuotas(request, options);
       try {
-        return await this.#passGate(options, send);
+        return await (isSerial ? this.#serial.use(options.signal, sendInTime) : sendInTime());
       } catch (error) {
         if (!(error instanceof RateLimitError)) throw error;
         if (successes !== this.#gate.successes) [refusals, successes] = [1, this.#gate.successes];
@@ -85,29 +102,36 @@ export class Pace {
     }
   }
 
+  #waitOutPause(options: ConnectOptions): Promise<void> {
+    this.#announcePause(options);
+    return this.#gate.waitOutPause(options.signal);
+  }
+
+  #announcePause(options: ConnectOptions): void {
+    this.#announce(options, this.#gate.pauseLeftMs, "has asked helix to slow down");
+  }
+
   async #passGate<T>(options: ConnectOptions, send: () => Promise<T>): Promise<T> {
-    const announcePause = (): void => this.#announce(options, this.#gate.pauseLeftMs, "has asked helix to slow down");
-    announcePause();
+    this.#announcePause(options);
     this.#inGate++;
     try {
       return await this.#gate.run(options.signal, send);
     } finally {
       // This answer may have begun a pause for requests that were already waiting.
-      if (--this.#inGate && !options.signal.aborted) announcePause();
+      if (--this.#inGate && !options.signal.aborted) this.#announcePause(options);
     }
   }
 
   /** Waits outside the gate, so that requests which no full quota counts go on meanwhile. */
-  async #takeQuotas(request: string, options: ConnectOptions): Promise<void> {
-    const counting = [...this.#sent].filter(([quota]) => quota.counts.test(request));
+  async #takeQuotas(counting: [Quota, number[]][], options: ConnectOptions): Promise<void> {
     for (;;) {
       const now = performance.now();
       const [latest] = counting
         .map(([quota, times]) => ({ quota, freeAt: (times.at(-quota.limit) ?? -Infinity) + quota.perMs }))
         .sort((a, b) => b.freeAt - a.freeAt || 0);
       if (!latest || latest.freeAt <= now) break;
-      const { quota: { limit, unit, perMs }, freeAt } = latest;
-      this.#announce(options, freeAt - now, `allows ${limit} ${unit} in ${formatDuration(perMs)}`);
+      const { quota: { limit, unit, perMs, isSerial }, freeAt } = latest;
+      if (!isSerial) this.#announce(options, freeAt - now, `allows ${limit} ${unit} in ${formatDuration(perMs)}`);
       await sleep(Math.ceil(freeAt - now), options.signal);
     }
     for (const [{ limit }, times] of counting) {

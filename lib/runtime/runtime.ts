@@ -30,6 +30,7 @@ export class Runtime {
   readonly mcpLogins: McpLogins;
   /** helix's own secrets, which no flag gives to a command. `secrets` has these and every other known credential. */
   readonly #hiddenFromCommands = new Secrets();
+  readonly #late: string[];
   readonly #variables = new Map<string, UserVariables>();
   /** Links are followed only once, before an agent can change where they lead. */
   #readable?: string[];
@@ -45,6 +46,7 @@ export class Runtime {
   ) {
     this.models = parent?.models ?? new Models(config, host.env);
     this.secrets = parent?.secrets ?? new Secrets();
+    this.#late = parent ? parent.#late : [];
     const headers = Object.values(config.providers ?? {}).flatMap((provider) => secretsAmong(provider.headers ?? {}));
     for (const secret of [...given, ...headers]) this.#hide(secret);
     this.mcpLogins = parent?.mcpLogins ?? new McpLogins(host, (secret) => this.secrets.add(secret));
@@ -54,6 +56,12 @@ export class Runtime {
   /** Returns a runtime that shares all with this one, but whose commands do not get these values either. */
   withSecrets(secrets: string[]): Runtime {
     return new Runtime(this.host, this.config, [...this.given, ...secrets], this.starter, this);
+  }
+
+  /** Hides one of helix's own secrets that it has got only now, also in the runtimes that share this one's. */
+  hideFromNowOn(secret: string): void {
+    this.secrets.add(secret);
+    this.#late.push(secret);
   }
 
   /** Takes note of the credentials among some headers or variables. */
@@ -109,14 +117,15 @@ export class Runtime {
   /** The first call for a provider also marks its credentials as secrets. */
   #variablesFor(model: string | undefined): UserVariables {
     const hidden = [...keyVariables(this.config, model), "HELIX_API_TOKEN", "HELIX_QUEUE"];
-    return this.#variables.getOrInsertComputed(hidden.join(), () => {
+    return this.#variables.getOrInsertComputed(`${hidden} ${this.#late.length}`, () => {
       const { env } = this.host;
+      for (const secret of this.#late) this.#hide(secret);
       for (const name of hidden) this.#hide(env[name]);
       const kept = Object.entries(env).filter(([name, value]) =>
         !hidden.includes(name) && !GIT_LOCATION_VARIABLES.includes(name) &&
         !this.#hiddenFromCommands.occurIn(value ?? "")
       );
-      const tokens = Object.values(this.config.forges ?? {}).map(({ tokenEnv }) => tokenEnv);
+      const tokens = Object.values(this.config.forges ?? {}).flatMap(({ tokenEnv }) => tokenEnv ?? []);
       return findCredentials({ ...Object.fromEntries(kept), ...neverPrompt(env) }, tokens, this.secrets);
     });
   }

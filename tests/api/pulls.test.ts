@@ -17,7 +17,7 @@ function withRepos(name, repos, body) {
 }
 
 const stages = ({ jobs }) => jobs.map(({ pr }) => pr.stage);
-const writes = (org) => org.proxy.apiRequests.filter(({ method }) => method !== "GET");
+const writes = (org) => org.proxy.apiRequests.filter(({ isWrite }) => isWrite);
 
 async function makeReady(org, repo) {
   await org.check(repo, (await org.settle(repo, 1)).head, "passed");

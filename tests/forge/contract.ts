@@ -8,8 +8,13 @@ export const BRANCH = "helix/f1";
 export const REQUEST = { branch: BRANCH, baseBranch: "main", title: "Add a stamp", body: "Why", draft: false };
 export const COMMIT = { title: "The title", message: "The message" };
 
+export function forgesOf({ config, world }, hide) {
+  const home = world.path("home");
+  return new Forges(config, { cwd: home, env: world.env, userHome: home, home: `${home}/.helix` }, hide);
+}
+
 export function connect(org, options) {
-  return new Forges(org.config, org.world.env).named("lab").connect({
+  return forgesOf(org).named("lab").connect({
     signal: new AbortController().signal,
     ...options,
   });
@@ -35,21 +40,25 @@ export function useShortWaits(timing) {
   afterAll(() => void Object.assign(TIMING, usual));
 }
 
-/** Declares the tests, and returns the function that declares more with the same server. */
-export function contract(start, { skip, timing } = {}) {
+export const summary = (checks) => checks.map(({ name, state }) => `${name} ${state}`).sort();
+
+/** Returns a function that declares a case, which gets a new organisation and a client. The cases share a server. */
+export function casesOn(start, { skip, timing } = {}) {
   let server;
   useShortWaits(timing);
   beforeAll(async () => void (server = skip ? undefined : await start()), 120_000);
   afterAll(() => server?.stop());
 
-  const test = (name, body, options) =>
+  return (name, body, options) =>
     scenario(name, async (world) => {
       world.env.GIT_TERMINAL_PROMPT = "0";
       const org = await server.organisation(world);
       await body(org, await connect(org));
       expect(server.violations?.splice(0) ?? []).toEqual([]);
     }, { skip, ...options });
+}
 
+export function contract(test) {
   test("the account is fetched once, and a refused token is forge_auth", async (org, forge) => {
     expect([await forge.account(), await forge.account(), org.proxy.requests.length]).toEqual(["robot", "robot", 1]);
     org.world.env.FORGE_TOKEN = "f".repeat(40);
@@ -70,7 +79,7 @@ export function contract(start, { skip, timing } = {}) {
 
   test("git clones a private repository with the site's user and token, and not without", async (org) => {
     await org.createRepo("api");
-    const site = new Forges(org.config, org.world.env).named("lab");
+    const site = forgesOf(org).named("lab");
     const clone = (...options) => org.world.spawn("git", [...options, "clone", site.cloneUrl(org.path("api"))]).done;
     expect((await clone()).code).not.toBe(0);
     await clone("-c", `http.extraHeader=Authorization: Basic ${btoa(`${site.gitUser}:${site.token}`)}`);
@@ -92,7 +101,7 @@ export function contract(start, { skip, timing } = {}) {
       const first = await opened(org, forge);
       const { url, head } = await org.pull("api", first.number);
       expect(first).toMatchObject({ ...REQUEST, repo: org.path("api"), state: "open", url, head });
-      await forge.setBody(first, "Other words");
+      await forge.edit(first, { body: "Other words" });
       for (let times = 0; times < 2; times++) await forge.close(first);
       await org.closePull("api", await org.openPull("api", BRANCH));
       await org.push("api", "other", { other: "x" });
@@ -110,7 +119,7 @@ export function contract(start, { skip, timing } = {}) {
   test("a draft keeps its title, has no false conflict and is not merged", async (org, forge) => {
     const { repo, number, head } = await opened(org, forge, "api", { draft: true });
     await org.push("api", "main", { other: "x" });
-    const pull = await forge.getPullRequest(repo, number);
+    const pull = await forge.readPullRequest({ repo, number });
     expect(pull).toMatchObject({ draft: true, title: REQUEST.title });
     expect(pull.mergeability).not.toBe("conflicts");
     expect(await forge.merge(pull, { commit: head, ...COMMIT })).toMatchObject({ merged: false, why: "blocked" });
@@ -149,7 +158,7 @@ export function contract(start, { skip, timing } = {}) {
 
   test("checks are the latest run of each, on the newest commit, from all pages", async (org, forge) => {
     const pull = await opened(org, forge);
-    const checks = async () => (await forge.listChecks(await forge.getPullRequest(pull.repo, pull.number)));
+    const checks = async () => (await forge.listChecks(await forge.readPullRequest(pull)));
     const failure = async () => (await checks()).find(({ state }) => state === "failed");
     expect(await checks()).toEqual([]);
     await org.check("api", pull.head, "failed", { name: "a", description: "It broke" });
@@ -199,10 +208,10 @@ export function contract(start, { skip, timing } = {}) {
   });
 
   test(
-    "a quiet pull request costs 3 requests at most, and no comment or review hides behind its activity",
+    "a quiet pull request costs 2 requests at most, and no comment or review hides behind its activity",
     async (org, forge) => {
       const { repo, number, head } = await opened(org, forge);
-      const read = () => forge.getPullRequest(repo, number);
+      const read = () => forge.readPullRequest({ repo, number }, { quick: true });
       const settled = () => eventually(async () => (await org.passTime(), (await read()).activity));
       await org.check("api", head, "passed");
       const quiet = await settled();
@@ -210,7 +219,7 @@ export function contract(start, { skip, timing } = {}) {
       const pull = await read();
       await forge.listChecks(pull);
       expect(pull.activity).toBe(quiet);
-      expect(org.proxy.requests.length).toBeLessThanOrEqual(3);
+      expect(org.proxy.requests.length).toBeLessThanOrEqual(2);
       await org.comment("api", number, "Hello");
       const commented = (await read()).activity;
       expect(commented).not.toBe(quiet);
@@ -223,10 +232,10 @@ export function contract(start, { skip, timing } = {}) {
     const pull = await opened(org, forge);
     await org.push("api", "main", { other: "x" });
     await org.settle("api", pull.number);
-    expect((await forge.getPullRequest(pull.repo, pull.number)).mergeability).toBe("clean");
+    expect((await forge.readPullRequest(pull)).mergeability).toBe("clean");
     await org.push("api", "main", { stamp: "theirs\n" });
     await org.settle("api", pull.number, { mergeable: false });
-    expect((await forge.getPullRequest(pull.repo, pull.number)).mergeability).toBe("conflicts");
+    expect((await forge.readPullRequest(pull)).mergeability).toBe("conflicts");
     expect(await forge.merge(pull, { commit: pull.head, ...COMMIT })).toMatchObject({ merged: false, why: "blocked" });
   });
 
@@ -290,6 +299,4 @@ export function contract(start, { skip, timing } = {}) {
     await org.settle("api", pull.number);
     expect(await forge.merge(pull, { commit: pull.head, ...COMMIT })).toMatchObject({ merged: false, why: "behind" });
   });
-
-  return test;
 }

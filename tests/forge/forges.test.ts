@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { configSchema } from "../../lib/config/config.ts";
 import { validated } from "../../lib/core/schema.ts";
 import { Forges } from "../../lib/forge/forges.ts";
-import { apiRoot } from "../../lib/forge/github.ts";
+import { apiOf } from "../../lib/forge/github/api.ts";
 
 const signal = new AbortController().signal;
 const gitea = (url) => ({ api: "gitea", url, tokenEnv: "LAB_TOKEN" });
@@ -14,7 +14,7 @@ const config = {
     six: gitea("http://[::1]:3000"),
   },
 };
-const forges = (env = {}) => new Forges(validated(configSchema, config, "config.json"), env);
+const forges = (env = {}) => new Forges(validated(configSchema, config, "config.json"), { env });
 
 test.each([
   ["https://github.com/acme/api", "github acme/api"],
@@ -60,15 +60,20 @@ test("a site has a clean address, and the first token that is set", () => {
 
 test("config.json takes over a built-in forge by its name, or by its host", () => {
   const own = { api: "github", url: "https://github.com", tokenEnv: "OWN" };
-  expect(new Forges({ forges: { work: own } }, {}).locate("git@github.com:a/b").site.name).toBe("work");
-  expect(new Forges({ forges: { github: own } }, {}).all().map(({ tokenEnvs }) => tokenEnvs)).toEqual([["OWN"], [
-    "GITLAB_TOKEN",
-  ]]);
+  expect(new Forges({ forges: { work: own } }, { env: {} }).locate("git@github.com:a/b").site.name).toBe("work");
+  expect(new Forges({ forges: { github: own } }, { env: {} }).all().map(({ tokenEnvs }) => tokenEnvs)).toEqual([
+    ["OWN"],
+    [
+      "GITLAB_TOKEN",
+    ],
+  ]);
 });
 
 test("a built-in forge does not use a token that config.json gives to another host", async () => {
   const own = { api: "gitlab", url: "https://git.example.com", tokenEnv: "GITLAB_TOKEN" };
-  const all = new Forges({ forges: { own } }, { GITLAB_TOKEN: "secret", GH_TOKEN: "secret", GITHUB_TOKEN: "other" });
+  const all = new Forges({ forges: { own } }, {
+    env: { GITLAB_TOKEN: "secret", GH_TOKEN: "secret", GITHUB_TOKEN: "other" },
+  });
   expect(all.all().map(({ token }) => token)).toEqual(["secret", "other", undefined]);
   await expect(all.named("gitlab").connect({ signal })).rejects.toThrow("needs a token of its own");
 });
@@ -88,6 +93,9 @@ test.each([
   [{ api: "bitbucket" }, "forges.lab.api"],
   [{ tokenEnv: "$LAB_TOKEN" }, "forges.lab.tokenEnv: Expected the name of a variable"],
   [{ tokenEnv: `ghp_${"x".repeat(36)}` }, /^(?!.*xxx).*not the token itself/s],
+  [{ tokenEnv: undefined }, "Expected one of tokenEnv, tokenCommand and app"],
+  [{ tokenCommand: "gh auth token" }, "Expected one of tokenEnv, tokenCommand and app"],
+  [{ tokenEnv: undefined, app: { id: 1, privateKeyFile: "key.pem" } }, "Only GitHub has an app"],
   [{ tokenenv: "X" }, 'Did you mean "tokenEnv"?'],
 ])("config.json refuses %j", (keys, message) => {
   const lab = { ...gitea("https://git.example.com"), ...keys };
@@ -95,6 +103,6 @@ test.each([
 });
 
 test("GitHub's API is on a subdomain of its own hosts, and on a path of Enterprise Server", () => {
-  expect(["https://github.com", "https://acme.ghe.com", "https://git.example.com"].map(apiRoot))
+  expect(["https://github.com", "https://acme.ghe.com", "https://git.example.com"].map((url) => apiOf(url).root))
     .toEqual(["https://api.github.com/", "https://api.acme.ghe.com/", "https://git.example.com/api/v3/"]);
 });

@@ -2,10 +2,13 @@ import { expect } from "bun:test";
 import { TIMING } from "../../lib/forge/http.ts";
 import { Gitea, NO_GITEA } from "../support/gitea.ts";
 import { eventually } from "../support/world.ts";
-import { BRANCH, COMMIT, connect, contract, once, opened } from "./contract.ts";
+import { BRANCH, casesOn, COMMIT, connect, contract, once, opened } from "./contract.ts";
+import { factsContract } from "./contract-facts.ts";
 
 // A real Gitea needs its usual time to look for conflicts.
-const test = contract(() => Gitea.start(), { skip: NO_GITEA, timing: { recheckMs: TIMING.recheckMs } });
+const test = casesOn(() => Gitea.start(), { skip: NO_GITEA, timing: { recheckMs: TIMING.recheckMs } });
+contract(test);
+factsContract(test);
 
 test("a user's repositories are listed, without forks", async (org, forge) => {
   await org.createRepo("api", { isPublic: true });

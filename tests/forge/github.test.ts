@@ -2,10 +2,14 @@ import { expect, test as plainTest } from "bun:test";
 import { FakeGitHub } from "../support/fake-forge/github.ts";
 import { checkExchange, exampleFor, NO_OPENAPI } from "../support/fake-forge/openapi.ts";
 import { FakeOrganisation } from "../support/fake-forge/organisation.ts";
-import { BRANCH, COMMIT, connect, contract, opened, REQUEST } from "./contract.ts";
+import { BRANCH, casesOn, COMMIT, contract, opened, REQUEST, summary } from "./contract.ts";
+import { factsContract } from "./contract-facts.ts";
+import { hostedContract } from "./contract-hosted.ts";
 
-const test = contract(() => FakeGitHub.start());
-const summary = (checks) => checks.map(({ name, state }) => `${name} ${state}`).sort();
+const test = casesOn(() => FakeGitHub.start());
+contract(test);
+factsContract(test);
+hostedContract(test);
 
 test(
   "an organisation's forks and mirrors are left out, and a user's private repositories are in",
@@ -29,30 +33,98 @@ test("an app's token learns its account from GraphQL, and an app's comment is a 
   expect(await forge.listComments(pull)).toMatchObject([{ author: { login: "renovate[bot]", isBot: true } }]);
 });
 
-test("check runs count beside statuses, and neutral and skipped ones pass", async (org, forge) => {
+test("check runs count beside statuses, and a neutral one passes", async (org, forge) => {
   const pull = await opened(org, forge);
   org.check("api", pull.head, "error", { name: "status" });
   for (const name of ["neutral", "skipped", "timed_out", "action_required", "pending"]) {
     org.check("api", pull.head, name, { name, log: "Output" });
   }
   expect(summary(await forge.listChecks(pull))).toEqual([
-    "action_required failed",
+    "action_required action_required",
     "neutral passed",
     "pending pending",
-    "skipped passed",
+    "skipped skipped",
     "status failed",
     "timed_out failed",
   ]);
 });
 
-test("a run that was cancelled for a newer one does not count, but a namesake's failure does", async (org, forge) => {
+test("only a workflow's newest run for an event counts, and namesakes in others are told apart", async (org, forge) => {
   const pull = await opened(org, forge);
-  const runs = [["a", "cancelled"], ["a", "passed"], ["b", "failed"], ["b", "passed"], ["c", "cancelled"]];
-  for (const [suite, [name, state]] of runs.entries()) {
-    org.check("api", pull.head, state, { name, suite, log: "Output" });
-  }
-  expect(summary(await forge.listChecks(pull))).toEqual(["a passed", "b failed", "b passed", "c failed"]);
+  const job = (state, run) => org.check("api", pull.head, state, { name: "test", log: "Output", ...run });
+  job("cancelled", { suite: 1 });
+  job("failed", { suite: 2 });
+  job("failed", { suite: 2, name: "only in the old run" });
+  job("passed", { suite: 3 });
+  job("failed", { event: "push" });
+  job("cancelled", { workflow: "Docs" });
+  expect((await forge.listChecks(pull)).map(({ workflow, name, state }) => `${workflow} ${name} ${state}`).sort())
+    .toEqual(["CI (pull_request) test passed", "CI (push) test failed", "Docs (pull_request) test cancelled"]);
 });
+
+test("a workflow run whose jobs do not tell all is a check of its own", async (org, forge) => {
+  const pull = await opened(org, forge);
+  const runs = {
+    Queued: "queued",
+    Unapproved: "action_required",
+    Broken: "startup_failure",
+    Staged: "pending",
+    Idle: "skipped",
+  };
+  for (const [workflow, state] of Object.entries(runs)) org.check("api", pull.head, state, { workflow, isRun: true });
+  org.check("api", pull.head, "failed", { workflow: "Staged", name: "build", log: "Output" });
+  const checks = await forge.listChecks(await forge.readPullRequest(pull));
+  expect(summary(checks)).toEqual([
+    "Broken (pull_request) failed",
+    "Queued (pull_request) pending",
+    "Staged (pull_request) pending",
+    "Unapproved (pull_request) pending",
+    "build failed",
+  ]);
+  expect(await forge.rerun(pull.repo, checks.filter(({ name }) => name === "build"))).toBe("later");
+});
+
+test("checks, reviews and comments past a query's first page are all read", async (org, forge) => {
+  const opening = await opened(org, forge);
+  for (let at = 0; at < 210; at++) {
+    org.check("api", opening.head, "passed", { name: `c${at}`, workflow: `W${at % 60}`, log: "Output" });
+    org.comment("api", 1, `Comment ${at}`);
+    org.review("api", 1, "changes_requested");
+  }
+  const pull = await forge.readPullRequest(opening);
+  const lists = [await forge.listChecks(pull), await forge.listReviews(pull), await forge.listComments(pull)];
+  expect(lists.map(({ length }) => length)).toEqual([210, 210, 210]);
+});
+
+test(
+  "a ruleset's checks and methods count, and a failed check that is not required blocks nothing",
+  async (org, forge) => {
+    const pull = await opened(org, forge);
+    org.protect("api", { ruleset: true, checks: ["ci/tests"], methods: ["merge", "rebase"], linear: true });
+    expect(await forge.getRules(pull)).toMatchObject({ requiredChecks: ["ci/tests"], methods: ["rebase"] });
+    org.check("api", pull.head, "passed");
+    org.check("api", pull.head, "failed", { name: "coverage" });
+    expect(await forge.merge(pull, { commit: pull.head, ...COMMIT })).toMatchObject({ merged: true });
+  },
+);
+
+test(
+  "an approval counts for the commit that it names, and for none if a push came in its second",
+  async (org, forge) => {
+    const pull = await opened(org, forge);
+    const commits = async () =>
+      (await forge.listReviews(await forge.readPullRequest(pull))).map(({ commit }) => commit);
+    await org.push("api", BRANCH, { more: "x" });
+    org.review("api", 1, "approved", { commit: pull.head });
+    org.review("api", 1, "approved");
+    await org.forcePush("api", BRANCH, { unseen: "x" });
+    const { events, pushes } = org.repo("api").pulls[0];
+    const second = Math.floor(pushes.at(-1).at / 1000) * 1000;
+    events.findLast(({ kind }) => kind === "review").at = second;
+    pushes.at(-1).at = second + 1;
+    expect(await commits()).toEqual([pull.head, undefined]);
+  },
+);
 
 test("a job's log comes from another host, and another app's from its summary", async (org, forge) => {
   const pull = await opened(org, forge);
@@ -73,7 +145,7 @@ test(
 
 test("mergeability is unknown until GitHub has looked", async (org, forge) => {
   const { repo, number } = await opened(org, forge);
-  const read = async () => (await forge.getPullRequest(repo, number)).mergeability;
+  const read = async () => (await forge.readPullRequest({ repo, number })).mergeability;
   expect([await read(), await read()]).toEqual(["unknown", "clean"]);
 });
 
@@ -87,41 +159,33 @@ test("a commit pushed just after the merge keeps its branch", async (org, forge)
   const pull = await opened(org, forge);
   org.proxy.after = async ({ method }) => void (method === "PUT" && await org.push("api", BRANCH, { late: "x" }));
   expect(await forge.merge(pull, { commit: pull.head, ...COMMIT }))
-    .toEqual({ merged: true, warning: expect.stringContaining("not merged") });
+    .toMatchObject({ merged: true, warning: expect.stringContaining("not merged") });
   expect(await org.branches("api")).toContain(BRANCH);
-});
-
-test("the 81st creation within a minute waits, and says so, while reading goes on", async (org) => {
-  const [stop, told] = [new AbortController(), Promise.withResolvers()];
-  const forge = await connect(org, { signal: stop.signal, onWait: told.resolve });
-  const pull = await opened(org, forge);
-  const label = () => forge.assign(pull, { labels: ["bug"], reviewers: [] });
-  await Promise.all(Array.from({ length: 79 }, label));
-  const waiting = label().catch((error) => error);
-  expect(await told.promise).toMatch(/allows 80 creations in 1m 0s\. Waiting (\d+s|1m 0s)\.$/);
-  await forge.getPullRequest(pull.repo, pull.number);
-  stop.abort("Stopped");
-  expect([await waiting, org.proxy.apiRequests.filter(({ method }) => method === "POST").length]).toEqual([
-    "Stopped",
-    80,
-  ]);
 });
 
 test("the client reads the examples in GitHub's own description", async (org, forge) => {
   org.proxy.before = exampleFor;
   const pull = await forge.openPullRequest("octocat/Hello-World", REQUEST);
-  expect(await forge.getPullRequest(pull.repo, pull.number)).toMatchObject({ number: 1347, mergeability: "clean" });
+  expect(pull).toMatchObject({ number: 1347, repo: "octocat/Hello-World", author: "octocat" });
+  expect(await forge.getRepository(pull)).toMatchObject({ repoId: pull.repoId, defaultBranch: "master" });
   expect(await forge.account()).toBe("octocat");
   expect(await forge.canWrite(pull.repo, "octocat")).toBe(true);
   // The one repository in the example has a `mirror_url`.
   expect(await forge.listRepositories("octocat")).toEqual([]);
   expect(await forge.findPullRequests(pull.repo, "new-topic")).toMatchObject([{ number: 1347 }]);
-  expect(summary(await forge.listChecks(pull))).toContain("mighty_readme passed");
-  expect(await forge.listReviews(pull)).toMatchObject([{ verdict: "approved" }]);
+  expect(await forge.listAwaitedReviewers(pull)).toEqual(["octocat", "octocat/justice-league"]);
+  expect(await forge.parentOf(pull.repo, pull.head)).toMatch(/^[\da-f]{40}$/);
   expect(await forge.listLineComments(pull, { id: "42" })).toMatchObject([{ path: "file1.txt", line: 2 }]);
-  expect(await forge.listComments(pull)).toMatchObject([{ body: "Me too" }]);
-  expect(await forge.assign(pull, { labels: ["bug"], reviewers: ["octocat"] })).toEqual([]);
+  expect(await forge.assign(pull, { labels: ["bug"], reviewers: [] })).toEqual([]);
+  expect(await forge.assign(pull, { labels: [], reviewers: ["octocat"] })).toEqual([]);
 }, { skip: NO_OPENAPI });
+
+test("a query that GitHub's schema does not allow is caught", async (org) => {
+  const headers = { authorization: `Bearer ${org.tokens.robot}`, "x-github-api-version": "2022-11-28" };
+  const body = JSON.stringify({ query: "query Wrong { viewer { nickname } }" });
+  await fetch(`${org.proxy.url}/api/graphql`, { method: "POST", headers, body });
+  expect(org.server.violations.splice(0)).toEqual([expect.stringContaining("nickname")]);
+});
 
 plainTest.skipIf(Boolean(NO_OPENAPI))(
   `what differs from GitHub's description is caught (${NO_OPENAPI ?? "in use"})`,

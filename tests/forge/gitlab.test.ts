@@ -1,9 +1,14 @@
 import { expect } from "bun:test";
 import { FakeGitLab } from "../support/fake-forge/gitlab.ts";
 import { FakeOrganisation } from "../support/fake-forge/organisation.ts";
-import { BRANCH, COMMIT, contract, opened } from "./contract.ts";
+import { BRANCH, casesOn, COMMIT, contract, opened } from "./contract.ts";
+import { factsContract } from "./contract-facts.ts";
+import { hostedContract } from "./contract-hosted.ts";
 
-const test = contract(() => FakeGitLab.start());
+const test = casesOn(() => FakeGitLab.start());
+contract(test);
+factsContract(test);
+hostedContract(test);
 const checksOf = async (forge, pull) => (await forge.listChecks(pull)).map(({ name, state }) => `${name} ${state}`);
 
 test("a group has its subgroups' projects, but no fork, mirror or project shared with it", async (org, forge) => {
@@ -19,7 +24,7 @@ test("a group has its subgroups' projects, but no fork, mirror or project shared
 
 test("a project in a subgroup is merged without a squash, though it squashes by default", async (org, forge) => {
   const pull = await opened(org, forge, "team/api");
-  expect(await forge.merge(pull, { commit: pull.head, method: "merge", ...COMMIT })).toEqual({ merged: true });
+  expect(await forge.merge(pull, { commit: pull.head, method: "merge", ...COMMIT })).toMatchObject({ merged: true });
   expect(await org.git("team/api", "rev-parse", "origin/main^2")).toBe(pull.head);
 });
 
@@ -27,7 +32,7 @@ test("another obstacle does not hide that GitLab is still looking for conflicts"
   const { repo, number } = await opened(org, forge);
   org.protect("api", { approvals: 1 });
   await org.push("api", "main", { stamp: "theirs\n" });
-  const read = async () => (await forge.getPullRequest(repo, number)).mergeability;
+  const read = async () => (await forge.readPullRequest({ repo, number })).mergeability;
   expect([await read(), await read()]).toEqual(["unknown", "conflicts"]);
 });
 
@@ -51,11 +56,11 @@ test("a pipeline for merged results counts only while it is of the newest commit
   const merged = org.repo("api").git("commit-tree", `${head}^{tree}`, "-p", "main", "-p", head, "-m", "Merge");
   org.check("api", merged, "failed", { ref: `refs/merge-requests/${number}/merge`, log: "It broke\n" });
   org.proxy.reset();
-  const pull = await forge.getPullRequest(repo, number);
+  const pull = await forge.readPullRequest({ repo, number }, { quick: true });
   const [check] = await forge.listChecks(pull);
   expect([org.proxy.requests.length, await forge.readLog(pull, check)]).toEqual([3, "It broke\n"]);
   await org.push("api", BRANCH, { more: "x" });
-  expect(await checksOf(forge, await forge.getPullRequest(repo, number))).toEqual([]);
+  expect(await checksOf(forge, await forge.readPullRequest({ repo, number }))).toEqual([]);
 });
 
 test("an approval withdraws its author's request for changes, and a bot is known for one", async (org, forge) => {
@@ -72,4 +77,14 @@ test("a reviewer whom GitLab drops, and a label with a comma, are warnings", asy
   expect(await forge.assign(pull, { labels: ["a,b"], reviewers: ["visitor"] }))
     .toEqual([expect.stringContaining('"a,b"'), expect.stringContaining("visitor")]);
   expect(org.pull("api", pull.number).labels).toEqual([]);
+});
+
+test("without an approval's own time, one that closely follows a push is for no commit", async (org, forge) => {
+  const pull = await opened(org, forge, "api", { hidesApprovalTimes: true });
+  const approve = async () => (org.review("api", pull.number, "approved"), (await forge.listReviews(pull))[0].commit);
+  expect(await approve()).toBe(pull.head);
+  const head = await org.push("api", BRANCH, { more: "x" });
+  expect(await approve()).toBeUndefined();
+  org.passTime();
+  expect(await approve()).toBe(head);
 });

@@ -9,7 +9,7 @@ import { useShortWaits } from "./contract.ts";
 const TOKEN = "secret-0123456789";
 const PULL = { repo: "acme/api", number: 1 };
 const JOB = { id: "job/1" };
-const account = (headers) => Response.json({ login: "robot", type: "User" }, { headers });
+const account = (headers) => Response.json({ id: 1, login: "robot", type: "User" }, { headers });
 const error = (status, message, headers) => Response.json({ message }, { status, headers });
 const redirect = (location) => new Response(null, { status: 302, headers: { location } });
 const never = () => new Promise(() => {});
@@ -30,7 +30,7 @@ function serve(answer) {
 }
 
 function connectTo(url, { api = "github", ...options } = {}) {
-  const site = new Forges({ forges: { lab: { api, url, tokenEnv: "T" } } }, { T: TOKEN }).named("lab");
+  const site = new Forges({ forges: { lab: { api, url, tokenEnv: "T" } } }, { env: { T: TOKEN } }).named("lab");
   return site.connect({ signal: new AbortController().signal, ...options });
 }
 
@@ -54,6 +54,7 @@ test("Retry-After holds back every request, and is announced once", async () => 
 
 test.each([
   ["a secondary limit that names no time", () => error(403, "You have exceeded a secondary rate limit"), /1m 0s|5\ds/],
+  ["a creation that came too quickly", () => error(422, "was submitted too quickly"), /1m 0s|5\ds/],
   ["a 403 with Retry-After", () => error(403, "No", { "retry-after": "630" }), /10m/],
   ["a 503 with Retry-After", () => error(503, "Maintenance", { "retry-after": "150" }), /2m/],
   ["the last request that a limit allows", () => {
@@ -132,8 +133,9 @@ test.each([
   ["never answers", never],
   ["stops in the middle of its answer", () => new Response(new ReadableStream({ start: (it) => it.enqueue("{") }))],
 ])("a write to a forge that %s ends at the deadline, and is not repeated", async (_, answer) => {
-  const { forge, requests } = await forgeThat(({ method, url }) =>
-    method === "POST" ? answer() : url.endsWith("/user") ? account() : Response.json([])
+  const { forge, requests } = await forgeThat(
+    ({ method, url }) => method === "POST" ? answer() : url.endsWith("/user") ? account() : Response.json([]),
+    { api: "gitea" },
   );
   const usual = TIMING.deadlineMs;
   TIMING.deadlineMs = 1500;

@@ -135,11 +135,33 @@ class GiteaOrganisation extends Owner {
     if (archived) await this.call("PATCH", repo, "", { archived });
   }
 
-  /** Protects `main`. `robotIsAdmin` gives helix's account the power to override that. */
-  async protect(repo, { approvals = 0, upToDate = false, robotIsAdmin } = {}) {
+  async renameRepo(repo, name) {
+    await this.call("PATCH", repo, "", { name });
+    this.forget(repo);
+  }
+
+  async deleteRepo(repo) {
+    await this.call("DELETE", repo, "");
+    this.forget(repo);
+  }
+
+  async archive(repo) {
+    await this.call("PATCH", repo, "", { archived: true });
+  }
+
+  async renameBranch(repo, branch, name) {
+    await this.call("PATCH", repo, `/branches/${branch}`, { name });
+  }
+
+  /** Protects `main`. `checks` are the required ones. `robotIsAdmin` gives helix's account the power to override that. */
+  async protect(repo, { approvals = 0, upToDate = false, checks, robotIsAdmin } = {}) {
     if (robotIsAdmin) await this.call("PUT", repo, "/collaborators/robot", { permission: "admin" });
     const rule = { rule_name: "main", required_approvals: approvals, block_on_outdated_branch: upToDate };
-    await this.call("POST", repo, "/branch_protections", rule);
+    await this.call("POST", repo, "/branch_protections", {
+      ...rule,
+      enable_status_check: Boolean(checks),
+      status_check_contexts: checks,
+    });
   }
 
   /** Lists everyone's pull requests, oldest first. */
@@ -208,10 +230,10 @@ class GiteaOrganisation extends Owner {
   }
 
   /** `verdict` is `approved`, `changes_requested` or `commented`, and `comments` are `{ path, line, body }`. */
-  async review(repo, number, verdict, { body = "Reviewed", comments = [], as } = {}) {
+  async review(repo, number, verdict, { body = "Reviewed", comments = [], as, commit } = {}) {
     return (await this.call("POST", repo, `/pulls/${number}/reviews`, {
       event: { approved: "APPROVED", changes_requested: "REQUEST_CHANGES", commented: "COMMENT" }[verdict],
-      commit_id: (await this.pull(repo, number)).head,
+      commit_id: commit ?? (await this.pull(repo, number)).head,
       body,
       comments: comments.map(({ path, line, body }) => ({ path, body, new_position: line })),
     }, as)).id;

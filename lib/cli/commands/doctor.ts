@@ -62,7 +62,7 @@ async function examine(invocation: Invocation, signal: AbortSignal): Promise<Che
     check("model", () => checkModel(runtime, spec, signal)),
     check("git", () => checkGit(runtime, signal)),
     check("sandbox", () => checkSandbox(runtime, spec)),
-    ...new Forges(runtime.config, runtime.host.env).all().filter(({ token, isBuiltIn }) => token || !isBuiltIn)
+    ...new Forges(runtime.config, runtime.host).all().filter((site) => site.hasCredentials || !site.isBuiltIn)
       .map((site) => check(`forge ${site.name}`, () => checkForge(site, signal))),
     ...problems.map(({ message, lost }) => check("context", () => lost ? failed(message) : warning(message))),
     ...servers.map((server) =>
@@ -150,6 +150,6 @@ async function checkForge(site: ForgeSite, signal: AbortSignal): Promise<Finding
     if (limited.signal.aborted) return warning(`${site.url} is limiting requests, so the token was not checked.`);
     const message = deadline.aborted ? `${site.url} did not answer in time.` : messageOf(error);
     // A built-in forge's variable may be set for another program, and only fleets need a token at all.
-    return site.isBuiltIn || !site.token ? warning(message) : failed(message);
+    return site.isBuiltIn || !site.hasCredentials ? warning(message) : failed(message);
   }
 }

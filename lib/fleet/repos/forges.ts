@@ -22,7 +22,8 @@ export class ForgeAccess {
   readonly #clients = new Map<ForgeSite, Promise<Forge>>();
 
   constructor(private readonly runtime: Runtime, private readonly signal: AbortSignal) {
-    this.#forges = knownForges.getOrInsertComputed(runtime, () => new Forges(runtime.config, runtime.host.env));
+    const hide = (secret: string): void => runtime.hideFromNowOn(secret);
+    this.#forges = knownForges.getOrInsertComputed(runtime, () => new Forges(runtime.config, runtime.host, hide));
   }
 
   get sites(): ForgeSite[] {

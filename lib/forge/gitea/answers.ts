@@ -1,9 +1,10 @@
 // The shapes of Gitea's answers, and what they mean.
 import * as z from "zod";
+import { DraftMark } from "../draft-mark.ts";
 import type * as forge from "../forge.ts";
 
 /** Gitea's default marks of a draft. */
-export const DRAFT_PREFIX = /^(WIP:|\[WIP\])\s*/i;
+export const DRAFT = new DraftMark("WIP:", /^(WIP:|\[WIP\])\s*/i);
 
 const CHECK_STATES: Record<string, forge.Check["state"]> = {
   pending: "pending",
@@ -84,7 +85,7 @@ export const lineComment = comment.extend({ path: z.string(), position: z.number
 export type RawPull = z.infer<typeof pullRequest>;
 
 function isDraft({ draft, title }: RawPull): boolean {
-  return draft ?? DRAFT_PREFIX.test(title);
+  return draft ?? DRAFT.isIn(title);
 }
 
 export function mergeabilityOf(raw: RawPull): forge.PullRequest["mergeability"] {
@@ -109,7 +110,7 @@ export function toPullRequest(raw: RawPull): forge.PullRequest {
     labels: raw.labels?.map(({ name }) => name) ?? [],
     state: raw.merged ? "merged" : raw.state,
     draft: isDraft(raw),
-    title: raw.title.replace(DRAFT_PREFIX, ""),
+    title: DRAFT.strip(raw.title),
     body: raw.body,
     branch: raw.head.label,
     baseBranch: raw.base.label,

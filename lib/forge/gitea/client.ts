@@ -1,6 +1,6 @@
 // The client for Gitea and Forgejo.
 import * as z from "zod";
-import { activityOf, blocked, isSameName, MAX_RECHECKS, memoize, sortRepositories, withMark } from "../client.ts";
+import { activityOf, blocked, isSameName, MAX_RECHECKS, memoize, notAllowed, sortRepositories } from "../client.ts";
 import { hasStatus, ignoring, PullRequestGone } from "../error.ts";
 import type * as forge from "../forge.ts";
 import { GitHubStyleClient, issuePath, pullPath } from "../github-style.ts";
@@ -74,12 +74,9 @@ export class Gitea extends GitHubStyleClient {
       const found = await this.http.getWithTime(pullPath({ ...ref, repo }), answers.pullRequest).catch(ignoring(404));
       return !ref.repoId || ref.repoId === String(found?.value.base.repo_id) ? found : undefined;
     };
-    const first = await readAt(ref.repo);
-    if (first) return first;
-    const moved = await this.getRepository(ref);
-    const second = moved && await readAt(moved.repo);
-    if (!second) throw new PullRequestGone(ref);
-    return second;
+    const found = await readAt(ref.repo) ?? await readAt(await this.presentPath(ref));
+    if (!found) throw new PullRequestGone(ref);
+    return found;
   }
 
   async pusherOf(pull: forge.PullRequest): Promise<forge.Author | undefined> {
@@ -102,15 +99,16 @@ export class Gitea extends GitHubStyleClient {
 
   protected async postPullRequest(repo: forge.RepoPath, request: forge.NewPullRequest): Promise<forge.PullRequest> {
     const { branch: head, baseBranch: base, body } = request;
-    const fields = { head, base, title: titleOf(request), body };
+    const fields = { head, base, title: answers.DRAFT.titleOf(request), body };
     const raw = await this.http.write("POST", route`repos/${repo}/pulls`, fields, answers.pullRequest);
     return answers.toPullRequest(raw);
   }
 
   async edit(pull: forge.PullRequest, changes: forge.Changes): Promise<void> {
-    const { title = pull.title, draft = pull.draft, body } = changes;
-    const changesTitle = changes.title !== undefined || changes.draft !== undefined;
-    await this.http.set("PATCH", pullPath(pull), { title: changesTitle ? titleOf({ title, draft }) : undefined, body });
+    await this.http.set("PATCH", pullPath(pull), {
+      title: answers.DRAFT.titleAfter(pull, changes),
+      body: changes.body,
+    });
   }
 
   protected async removeLabel(pull: forge.PullRequest, name: string): Promise<void> {
@@ -153,7 +151,7 @@ export class Gitea extends GitHubStyleClient {
       }
       return { merged: true, commit: (await this.readPullRequest(pull)).mergeCommit };
     }
-    return blocked(`The repository does not allow ${method ? `the method ${method}` : "any merge method"}`);
+    return notAllowed(method);
   }
 
   /** Gitea refuses a merge while it looks for conflicts, which it may start to do just after it has said there are none. */
@@ -251,8 +249,4 @@ export class Gitea extends GitHubStyleClient {
     // Gitea lists them in a different order each time.
     return all.sort((a, b) => a.id - b.id);
   }
-}
-
-function titleOf(pull: Pick<forge.PullRequest, "title" | "draft">): string {
-  return withMark(pull, "WIP:", answers.DRAFT_PREFIX);
 }

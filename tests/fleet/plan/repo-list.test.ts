@@ -34,7 +34,9 @@ test.each([
   expect(() => parseRepoList(text)).toThrow(message);
 });
 
-const forges = new Forges({ forges: { lab: { api: "gitea", url: "http://lab.test:3000/git", tokenEnv: "T" } } }, {});
+const forges = new Forges({ forges: { lab: { api: "gitea", url: "http://lab.test:3000/git", tokenEnv: "T" } } }, {
+  env: {},
+});
 
 test.each([
   ["https://github.com/acme/api/tree/main/src", "https://github.com/acme/api"],

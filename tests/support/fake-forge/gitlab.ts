@@ -1,31 +1,44 @@
 // A fake of GitLab's REST API, written from its documentation. Its OpenAPI description is in no package, so each
 // route lists the documented parameters that it knows, and any other is a violation.
+import {
+  ACCOUNTS,
+  describeJob,
+  describeProject,
+  describePull,
+  headPipeline,
+  mayMerge,
+  mergeStatus,
+  notesOf,
+  pipelineOn,
+  time,
+  user,
+} from "./gitlab/answers.ts";
 import { USERS } from "./owner.ts";
 import { FakeForge, refuse } from "./server.ts";
 
-const ACCOUNTS = [...USERS, "project_1_bot"];
 const ACCESS_LEVELS = { admin: 40, write: 30, read: 20 };
-const JOB_STATES = { passed: "success", pending: "running" };
-const SYSTEM_NOTES = { approved: "approved this merge request", changes_requested: "requested changes" };
-const DRAFT = /^(Draft:|\[Draft\]|\(Draft\))/i;
 
 const notFound = (what) => refuse(404, `404 ${what} Not Found`);
-const time = (ms) => ms ? new Date(ms).toISOString() : null;
-const user = (username) => ({ id: ACCOUNTS.indexOf(username) + 1, username });
+
+/** Refuses what may neither be merged nor join a train. */
+function requireMergeable({ repo, pull, login, body }, status) {
+  if (!mayMerge(repo, login)) refuse(401, "401 Unauthorized");
+  if (mergeStatus(repo, pull, repo.judge(pull)) !== "mergeable") refuse(status, "Failed to merge");
+  if (body.sha && body.sha !== pull.head) refuse(409, `SHA does not match HEAD of source branch: ${pull.head}`);
+}
 
 export class FakeGitLab extends FakeForge {
   api = "gitlab";
   root = "/api/v4/";
-  /** A note moves `updated_at` only if that is a minute old. */
   pullRefs = "refs/merge-requests";
+  /** A note moves `updated_at` only if that is a minute old. */
   updateIntervalMs = 60_000;
 
   pullUrl(repo, pull) {
     return `${this.proxy.url}/${repo.path}/-/merge_requests/${pull.number}`;
   }
 
-  authenticate(headers) {
-    const token = headers.get("private-token") ?? headers.get("authorization")?.replace(/^Bearer /, "");
+  authenticate(_headers, token) {
     return this.loginOf(token) ?? refuse(401, "401 Unauthorized");
   }
 
@@ -59,7 +72,7 @@ export class FakeGitLab extends FakeForge {
     "GET ~/merge_requests state source_branch": (call) => {
       const { repo, query: { state = "all", source_branch } } = call;
       const all = repo.pulls.filter(({ branch }) => !source_branch || branch === source_branch)
-        .map((pull) => this.#describe(repo, pull));
+        .map((pull) => describePull(repo, pull));
       return this.page(call, all.filter((it) => state === "all" || it.state === state).reverse());
     },
     "POST ~/merge_requests source_branch target_branch title description": ({ repo, login, body }) => {
@@ -70,48 +83,90 @@ export class FakeGitLab extends FakeForge {
       if (other) refuse(409, [`Another open merge request already exists for this source branch: !${other.number}`]);
       this.#noteQuickActions(description);
       const squash = repo.methods.includes("squash");
-      return this.#describe(repo, repo.open({ author: login, branch, baseBranch, title, body: description, squash }));
+      return describePull(repo, repo.open({ author: login, branch, baseBranch, title, body: description, squash }));
     },
-    "GET !": ({ repo, pull }) => {
-      const answer = { ...this.#describe(repo, pull), head_pipeline: headPipeline(repo, pull) };
+    "GET !": ({ repo, pull, login }) => {
+      const details = { head_pipeline: headPipeline(repo, pull), user: { can_merge: mayMerge(repo, login) } };
+      const answer = { ...describePull(repo, pull), ...details };
       repo.judge(pull);
       return answer;
     },
-    "PUT ! description state_event add_labels reviewer_ids squash": ({ repo, pull, body }) => {
+    "PUT ! title description state_event add_labels remove_labels reviewer_ids squash remove_source_branch": (
+      { repo, pull, body },
+    ) => {
       this.#noteQuickActions(body.description);
       // Those who cannot be reviewers are dropped without a word.
       const reviewers = body.reviewer_ids?.map((id) => ACCOUNTS[id - 1]).filter((login) => repo.roleOf(login));
       repo.update(pull, {
+        title: body.title ?? pull.title,
         body: body.description ?? pull.body,
         state: body.state_event === "close" && pull.state === "open" ? "closed" : pull.state,
-        labels: [...new Set([...pull.labels, ...body.add_labels?.split(",") ?? []])],
+        labels: [...new Set([...pull.labels, ...body.add_labels?.split(",") ?? []])]
+          .filter((label) => !body.remove_labels?.split(",").includes(label)),
         reviewers: reviewers ?? pull.reviewers,
         squash: body.squash ?? pull.squash,
       });
-      return this.#describe(repo, pull);
+      return describePull(repo, pull);
     },
     "PUT !/merge sha squash merge_commit_message squash_commit_message should_remove_source_branch": (call) => {
-      const { repo, pull, login, body } = call;
-      if (repo.protection.adminsOnly && repo.roleOf(login) !== "admin") refuse(401, "401 Unauthorized");
-      if (mergeStatus(repo, pull, repo.judge(pull)) !== "mergeable") refuse(405, "405 Method Not Allowed");
-      if (body.sha && body.sha !== pull.head) refuse(409, `SHA does not match HEAD of source branch: ${pull.head}`);
+      const { repo, pull, body } = call;
+      // Like GitLab's, this goes around a train.
+      requireMergeable(call, 405);
       // The request can turn squashing on, but not off.
       if ((body.squash || pull.squash) && repo.methods.includes("squash")) {
         repo.merge(pull, "squash", body.squash_commit_message ?? pull.title);
       } else repo.merge(pull, "merge", body.merge_commit_message ?? `${pull.title}\n\n${pull.body}`);
       if (body.should_remove_source_branch) repo.deleteBranch(pull.branch);
-      return this.#describe(repo, pull);
+      return describePull(repo, pull);
+    },
+
+    "POST ~/merge_trains/merge_requests/:number sha squash": (call) => {
+      const { repo, pull, login } = call;
+      if (!repo.protection.queue || pull.queued) refuse(400, "Failed to merge");
+      requireMergeable(call, 400);
+      repo.enqueue(pull, login);
+      return [{ status: "idle" }];
+    },
+    "GET ~/merge_trains/merge_requests/:number": ({ repo, pull }) => {
+      if (!repo.protection.queue) refuse(403, "403 Forbidden");
+      return pull.queued ? { status: "fresh" } : notFound("Merge Train Merge Request");
+    },
+    "POST !/cancel_merge_when_pipeline_succeeds": ({ repo, pull, login }) => {
+      if (!pull.queued) refuse(406, "406 Not Acceptable");
+      repo.dequeue(pull, { author: login });
+      return { status: "success" };
     },
 
     "GET !/approvals": ({ repo, pull }) => ({
-      approved_by: repo.approvers(pull).map((login) => ({ user: user(login) })),
+      approved_by: repo.approvers(pull).map((login) => {
+        const { at } = pull.events.findLast(({ author, verdict }) => author === login && verdict === "approved");
+        return { user: user(login), approved_at: repo.hidesApprovalTimes ? undefined : time(at) };
+      }),
     }),
+    "GET !/versions": (call) =>
+      this.page(
+        call,
+        call.pull.pushes.map(({ commit, at }, id) => ({ id, head_commit_sha: commit, created_at: time(at) })).reverse(),
+      ),
+    "GET !/reviewers": (call) =>
+      this.page(
+        call,
+        call.pull.reviewers.map((login) => ({
+          user: user(login),
+          state: call.pull.answered.includes(login) ? "reviewed" : "unreviewed",
+        })),
+      ),
     "GET !/notes order_by sort": (call) => {
       const notes = call.pull.events.flatMap(notesOf);
       return this.page(call, call.query.sort === "asc" ? notes : notes.reverse());
     },
     "POST !/notes body": ({ repo, pull, login, body: { body } }) => {
       if (!body?.trim()) refuse(400, { note: ["can't be blank"] });
+      const [, reviewer] = /^\/request_review @(\S+)$/.exec(body) ?? [];
+      if (reviewer) {
+        repo.ask(pull, [reviewer]);
+        return Response.json({ summary: [`Requested a review from @${reviewer}.`] }, { status: 202 });
+      }
       this.#noteQuickActions(body);
       return notesOf(
         repo.addEvent(pull, { kind: "comment", author: login, body: body.replaceAll("\r", "").trimEnd() }),
@@ -119,10 +174,17 @@ export class FakeGitLab extends FakeForge {
     },
 
     "GET ~/repository/commits/:commit": ({ repo, commit }) => ({
-      parent_ids: (repo.git("log", "-1", "--format=%P", commit) ?? notFound("Commit")).split(" "),
+      parent_ids: repo.parentsOf(commit) ?? notFound("Commit"),
+      last_pipeline: pipelineOn(repo, commit),
     }),
     "GET ~/repository/commits/:commit/statuses pipeline_id": (call) =>
       this.page(call, call.repo.checksOn(call.commit).filter(({ isChild }) => !isChild).map(describeJob)),
+    "POST ~/jobs/:id/retry": ({ repo, id }) => {
+      const job = repo.checks.find((check) => check.id === Number(id) && check.log) ?? notFound("Job");
+      if (!repo.allowsReruns) refuse(403, "403 Forbidden");
+      repo.rerun(job);
+      return describeJob(repo.checks.at(-1));
+    },
     "GET ~/jobs/:id/trace": ({ repo, id }) =>
       new Response(repo.checks.find((check) => check.id === Number(id))?.log ?? notFound("Job")),
   });
@@ -139,7 +201,7 @@ export class FakeGitLab extends FakeForge {
             }
           }
           if (!call.project) return handle(call);
-          const repo = this.repositories.get(call.project);
+          const repo = this.repoById(call.project) ?? this.repoAt(call.project);
           if (!repo?.roleOf(call.login)) notFound("Project");
           if (method !== "GET" && (repo.archived || !repo.canWrite(call.login))) refuse(403, "403 Forbidden");
           return handle({
@@ -157,79 +219,4 @@ export class FakeGitLab extends FakeForge {
     const action = /^\/[a-z_]+/m.exec(text?.replace(/^(`{3,}).*\n[^]*?^\1`*$/gm, "") ?? "");
     if (action) this.violations.push(`GitLab was sent the quick action ${action[0]}`);
   }
-
-  #describe(repo, pull) {
-    const judgement = repo.judgement(pull);
-    return {
-      iid: pull.number,
-      web_url: this.pullUrl(repo, pull),
-      author: user(pull.author),
-      state: pull.state === "open" ? "opened" : pull.state,
-      draft: DRAFT.test(pull.title),
-      title: pull.title,
-      description: pull.body,
-      source_branch: pull.branch,
-      target_branch: pull.baseBranch,
-      source_project_id: repo.id,
-      target_project_id: repo.id,
-      sha: pull.head,
-      has_conflicts: Boolean(judgement && !judgement.tree),
-      merge_status: !judgement ? "checking" : judgement.tree ? "can_be_merged" : "cannot_be_merged",
-      detailed_merge_status: mergeStatus(repo, pull, judgement),
-      merged_at: time(pull.mergedAt),
-      updated_at: time(pull.updatedAt),
-      user_notes_count: pull.events.flatMap(notesOf).filter(({ system }) => !system).length,
-      labels: pull.labels,
-      reviewers: pull.reviewers.map(user),
-    };
-  }
-}
-
-/** Names only the first obstacle. */
-function mergeStatus(repo, pull, judgement) {
-  if (pull.state !== "open") return "not_open";
-  if (DRAFT.test(pull.title)) return "draft_status";
-  if (repo.lacksApprovals(pull)) return "not_approved";
-  if (!judgement) return "checking";
-  if (!judgement.tree) return "conflict";
-  return repo.protection.upToDate && judgement.isBehind ? "need_rebase" : "mergeable";
-}
-
-function describeProject({ path, topics, archived = false, branches, isFork, isMirror, methods, protection }) {
-  return {
-    path_with_namespace: path,
-    topics,
-    archived,
-    empty_repo: !branches.size,
-    mirror: isMirror,
-    forked_from_project: isFork ? { id: 1 } : undefined,
-    merge_method: protection.upToDate ? "rebase_merge" : methods.join() === "rebase" ? "ff" : "merge",
-    squash_option: !methods.includes("squash") ? "never" : methods.length === 1 ? "always" : "default_on",
-  };
-}
-
-function describeJob({ id, name, state, description, mayFail = false }) {
-  return { id, name, status: JOB_STATES[state] ?? state, description: description || null, allow_failure: mayFail };
-}
-
-/** Returns the latest pipeline, which is an earlier commit's until one starts for the newest. */
-function headPipeline(repo, pull) {
-  const isAnothers = ({ commit }) => commit !== pull.head && repo.pulls.some(({ head }) => head === commit);
-  const { commit, ref = pull.branch } = repo.checks.findLast((check) => !isAnothers(check)) ?? {};
-  if (!commit) return null;
-  const states = repo.checksOn(commit).filter(({ mayFail }) => !mayFail).map((check) => describeJob(check).status);
-  const status = ["running", "failed", "canceled", "manual"].find((state) => states.includes(state)) ?? "success";
-  return { id: repo.checks.find((check) => check.commit === commit).id, sha: commit, ref, status };
-}
-
-/** GitLab keeps a review as its comments, followed by a system note for its verdict. */
-function notesOf({ kind, id, summaryId, author, at, body, path, line, verdict }) {
-  const note = { id, author: user(author), body, created_at: time(at), system: false };
-  if (kind === "push") return [{ ...note, system: true, body: "added 1 commit" }];
-  if (kind === "line") {
-    return [{ ...note, resolved: false, position: { new_path: path, new_line: line, old_line: null } }];
-  }
-  if (kind === "comment") return [note];
-  const summary = body ? [{ ...note, id: summaryId }] : [];
-  return [...summary, { ...note, system: true, body: SYSTEM_NOTES[verdict] ?? "left review comments" }];
 }

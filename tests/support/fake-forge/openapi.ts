@@ -5,8 +5,8 @@ import { readFileSync } from "node:fs";
 const FILE = process.env.HELIX_TEST_GITHUB_OPENAPI;
 export const NO_OPENAPI = FILE ? undefined : "HELIX_TEST_GITHUB_OPENAPI is not set";
 
-/** Any route may refuse a token or hide a repository, though the description lists that for only some. */
-const COMMON_REFUSALS = [401, 403, 404];
+/** Any route may refuse a token, or hide or redirect a repository, though the description lists that for only some. */
+const COMMON_REFUSALS = [301, 307, 401, 403, 404];
 const validators = new Map();
 let description;
 let templates;
@@ -24,10 +24,10 @@ function readTemplates() {
   }));
 }
 
-/** Finds the operation for a request to `/api/v3/…`. */
+/** Finds the operation for a request to `/api/v3/…`. A repository's id, to which GitHub redirects, stands for its path. */
 function findOperation({ method, path }) {
   templates ??= readTemplates();
-  const route = path.replace("/api/v3", "").split("?")[0];
+  const route = path.replace("/api/v3", "").replace(/^\/repositories\/\d+/, "/repos/a/b").split("?")[0];
   const template = templates.find(({ pattern }) => pattern.test(route))?.template;
   return description.paths[template]?.[method.toLowerCase()];
 }

@@ -7,14 +7,45 @@ export class FakeOrganisation extends Owner {
     return this.server.repositories.get(this.path(name));
   }
 
-  /** Also takes `isFork`, `isMirror`, and `isReadOnly`, with which helix's account can only read. */
+  /** Also takes `isFork`, `isMirror`, `deletesBranches`, `allowsReruns`, and `isReadOnly`, with which helix's account can only read. */
   async createRepo(name, { files = { "README.md": name }, archived = false, ...options } = {}) {
     this.server.repositories.set(this.path(name), new FakeRepository(this.server, this.path(name), options));
     if (files) await this.push(name, "main", files, "First");
     this.repo(name).archived = archived;
   }
 
-  /** Also takes `adminsOnly`, with which no one else may merge. */
+  renameRepo(name, newName) {
+    const repo = this.repo(name);
+    this.server.repositories.delete(repo.path);
+    this.server.moved.set(repo.path, repo);
+    repo.path = this.path(newName);
+    this.server.repositories.set(repo.path, repo);
+    this.forget(name);
+  }
+
+  deleteRepo(name) {
+    this.server.repositories.delete(this.path(name));
+    this.forget(name);
+  }
+
+  archive(name) {
+    this.repo(name).archived = true;
+  }
+
+  /** GitLab cannot do this. */
+  renameBranch(name, branch, newName) {
+    const repo = this.repo(name);
+    repo.git("branch", "--move", branch, newName);
+    repo.renamedBranches[branch] = newName;
+    if (repo.defaultBranch === branch) repo.defaultBranch = newName;
+    for (const pull of repo.pulls) if (pull.baseBranch === branch) repo.update(pull, { baseBranch: newName });
+    repo.noticePush();
+  }
+
+  /**
+   * Also takes `adminsOnly`, with which no one else may merge, and `queue`, for a merge queue or train. On GitHub,
+   * `linear` refuses merge commits, and `ruleset` makes all this a ruleset, which may also limit the `methods`.
+   */
   protect(name, protection) {
     this.repo(name).protection = protection;
   }
@@ -33,6 +64,25 @@ export class FakeOrganisation extends Owner {
     const [repo, pull] = this.#find(name, number);
     repo.judge(pull);
     return this.pull(name, number);
+  }
+
+  /** The queue tries a pull request that is in it, and merges it or throws it out. Returns the commit that it tried. */
+  runQueue(name, number, state, check) {
+    const [repo, pull] = this.#find(name, number);
+    if (!pull.queued) throw new Error(`${name}#${number} is in no queue`);
+    if (state === "passed") return repo.merge(pull, "squash", pull.title);
+    const { tree, base, head } = repo.judge(pull);
+    const commit = repo.git("commit-tree", tree, "-p", base, "-p", head, "-m", `Trial ${this.server.nextId()}`);
+    this.check(name, commit, state, { ref: `refs/merge-requests/${number}/train`, ...check });
+    const reason = this.server.api === "github" ? "failed_checks" : "the pipeline did not succeed";
+    repo.dequeue(pull, { author: pull.author, reason, commit });
+    return commit;
+  }
+
+  /** alice takes a pull request out of the queue. */
+  dequeue(name, number) {
+    const [repo, pull] = this.#find(name, number);
+    repo.dequeue(pull, { author: "alice" });
   }
 
   passTime() {
@@ -55,15 +105,34 @@ export class FakeOrganisation extends Owner {
 
   /** One with a `log` is a job of the forge's own CI. `state` may also be one of the forge's own words. */
   check(name, commit, state, fields) {
-    const check = { id: this.server.nextId(), commit, state, name: "ci/tests", description: "", ...fields };
+    const check = {
+      id: this.server.nextId(),
+      at: this.server.now(),
+      commit,
+      state,
+      name: "ci/tests",
+      description: "",
+      ...fields,
+    };
     this.repo(name).checks.push(check);
   }
 
-  review(name, number, verdict, { body = "Reviewed", comments = [], as: author = "alice" } = {}) {
+  review(name, number, verdict, { body = "Reviewed", comments = [], as: author = "alice", commit } = {}) {
     const [repo, pull] = this.#find(name, number);
+    // A person's review does not share its second with a push.
+    this.server.aheadMs += 1000;
     const lines = comments.map((comment) => repo.addEvent(pull, { kind: "line", author, ...comment }));
     const summaryId = this.server.nextId();
-    const { id } = repo.addEvent(pull, { kind: "review", author, verdict, body, commit: pull.head, summaryId });
+    const { id } = repo.addEvent(pull, {
+      kind: "review",
+      author,
+      verdict,
+      body,
+      commit: commit ?? pull.head,
+      summaryId,
+    });
+    pull.answered.push(author);
+    this.server.aheadMs += 1000;
     for (const line of lines) line.review = id;
     return id;
   }

@@ -48,6 +48,21 @@ export class Owner {
     return await this.#git(repo, "rev-parse", "HEAD");
   }
 
+  /** alice replaces a branch's last commit with one that also has these files. */
+  async forcePush(repo, branch, files) {
+    await this.git(repo, "checkout", "--force", "--detach", `origin/${branch}`);
+    this.world.write(files, this.#folder(repo));
+    await this.#git(repo, "add", "--all");
+    await this.#git(repo, "commit", "--amend", "-m", "Amended by hand");
+    await this.#git(repo, "push", "--force", "origin", `HEAD:refs/heads/${branch}`);
+    return await this.#git(repo, "rev-parse", "HEAD");
+  }
+
+  /** Removes alice's checkout, for a repository whose name another may take. */
+  forget(repo) {
+    rmSync(this.world.path(this.#folder(repo)), { recursive: true, force: true });
+  }
+
   async deleteBranch(repo, branch) {
     await this.#git(repo, "push", "origin", `:refs/heads/${branch}`);
   }

@@ -6,7 +6,7 @@ const HOP_HEADERS = ["connection", "keep-alive", "transfer-encoding"];
 const endToEnd = (headers) => Object.fromEntries(Object.entries(headers).filter(([key]) => !HOP_HEADERS.includes(key)));
 
 export class ForgeProxy {
-  /** Every request, git's included: `{ method, path, headers, body, at, status }`. Empty it to count afresh. */
+  /** Every request, git's included: `{ method, path, headers, body, isWrite, at, status }`. Empty it to count afresh. */
   requests = [];
   /**
    * `before` runs before the forge gets a request, and `after` once the forge has answered. Either may be async, and
@@ -45,6 +45,8 @@ export class ForgeProxy {
     const bytes = Buffer.concat(await incoming.toArray());
     const isJson = headers["content-type"]?.includes("json") && bytes.length > 0;
     const request = { method, path, headers, body: isJson ? JSON.parse(bytes) : undefined, at: performance.now() };
+    // A fetch and a GraphQL query are sent by POST too.
+    request.isWrite = method !== "GET" && !path.endsWith("upload-pack") && !request.body?.query?.startsWith("query");
     this.requests.push(request);
     let instead = await this.before(request);
     if (!instead) {

@@ -9,9 +9,13 @@ export class FakeRepository {
   /** Every run of every check, oldest first. */
   checks = [];
   protection = {};
+  defaultBranch = "main";
+  /** Each old name's new one. */
+  renamedBranches = {};
 
   constructor(forge, path, { topics = [], labels = [], methods = ["squash", "merge", "rebase"], ...flags }) {
     Object.assign(this, { forge, path, topics, labels, methods, id: forge.nextId(), ...flags });
+    this.firstName ??= path.split("/").at(-1);
     this.dir = join(forge.dir, String(this.id));
     this.git("init", "--bare", "--template=", "--initial-branch=main");
   }
@@ -19,6 +23,13 @@ export class FakeRepository {
   /** Takes what `toJSON` gave. The git repository must be in the forge's folder already. */
   static restore(forge, saved) {
     const repo = new FakeRepository(forge, saved.path, saved);
+    for (const pull of repo.pulls) {
+      // A fixture from before pushes were kept has only the last one's time.
+      const { at = pull.updatedAt } = pull.events.findLast(({ kind }) => kind === "push") ?? pull.events[0] ?? {};
+      pull.pushes ??= [{ commit: pull.head, at: at - 2000, by: pull.author }];
+      pull.teams ??= [];
+      pull.answered ??= [];
+    }
     repo.noticePush();
     return repo;
   }
@@ -37,7 +48,17 @@ export class FakeRepository {
     return status === 0 ? stdout.toString().trim() : undefined;
   }
 
-  roleOf(login) {
+  get owner() {
+    return this.path.split("/")[0];
+  }
+
+  /** Returns undefined for a commit that it does not have. */
+  parentsOf(commit) {
+    return this.git("log", "-1", "--format=%P", commit)?.split(" ").filter(Boolean);
+  }
+
+  roleOf(name) {
+    const login = name === "robot[bot]" ? "robot" : name;
     if (login === "alice" || login === "robot" && this.protection.robotIsAdmin) return "admin";
     if (login === "robot" && !this.isReadOnly) return "write";
     return this.isPublic || login === "robot" ? "read" : undefined;
@@ -48,14 +69,21 @@ export class FakeRepository {
   }
 
   /** Reads the branches again. An open pull request follows its branch, and closes when that is deleted. */
-  noticePush() {
+  noticePush(by) {
     const lines = this.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads");
     this.branches = new Map(lines.split("\n").filter(Boolean).map((line) => line.split(" ")));
     for (const pull of this.pulls.filter(({ state }) => state === "open")) {
       const head = this.branches.get(pull.branch);
       if (!head) this.update(pull, { state: "closed" });
-      else if (head !== pull.head) this.addEvent(this.update(pull, { head }), { kind: "push", author: pull.author });
+      else if (head !== pull.head) this.#follow(pull, head, by ?? pull.author);
     }
+  }
+
+  #follow(pull, commit, by) {
+    const isForce = this.git("merge-base", "--is-ancestor", pull.head, commit) === undefined;
+    if (pull.queued) this.dequeue(pull, { author: by, reason: "source branch was updated" });
+    const { at } = this.addEvent(this.update(pull, { head: commit }), { kind: "push", author: by, commit, isForce });
+    pull.pushes.push({ commit, at, by, isForce, isMerge: this.parentsOf(commit).length > 1 });
   }
 
   deleteBranch(branch) {
@@ -68,9 +96,12 @@ export class FakeRepository {
   }
 
   open(fields) {
-    const pull = { number: this.pulls.length + 1, state: "open", labels: [], reviewers: [], events: [], ...fields };
+    const head = this.branches.get(fields.branch);
+    const pushes = [{ commit: head, at: this.forge.now(), by: fields.author }];
+    const lists = { labels: [], reviewers: [], answered: [], teams: [], events: [], pushes };
+    const pull = { number: this.pulls.length + 1, state: "open", ...lists, ...fields };
     this.pulls.push(pull);
-    return this.update(pull, { head: this.branches.get(pull.branch), firstBase: this.branches.get(pull.baseBranch) });
+    return this.update(pull, { head, firstBase: this.branches.get(pull.baseBranch) });
   }
 
   update(pull, fields) {
@@ -79,12 +110,26 @@ export class FakeRepository {
     return Object.assign(pull, fields, { updatedAt: this.forge.now() });
   }
 
-  /** An event's `kind` is `comment`, `line`, `review` or `push`. */
+  /** An event's `kind` is `comment`, `line`, `review`, `push`, `enqueue` or `dequeue`. */
   addEvent(pull, fields) {
     const event = { id: this.forge.nextId(), at: this.forge.now(), ...fields };
     pull.events.push(event);
     if (event.at - pull.updatedAt >= this.forge.updateIntervalMs) pull.updatedAt = event.at;
     return event;
+  }
+
+  addLabels(pull, labels) {
+    return this.update(pull, { labels: [...new Set([...pull.labels, ...labels])] });
+  }
+
+  /** Asks for reviews, also of those who have answered. */
+  ask(pull, logins) {
+    const reviewers = [...new Set([...pull.reviewers, ...logins])];
+    return this.update(pull, { reviewers, answered: pull.answered.filter((login) => !logins.includes(login)) });
+  }
+
+  awaited(pull) {
+    return pull.reviewers.filter((login) => !pull.answered.includes(login));
   }
 
   /** Lists the writers whose latest review approves. */
@@ -98,10 +143,28 @@ export class FakeRepository {
     return this.approvers(pull).filter((login) => this.canWrite(login)).length < (this.protection.approvals ?? 0);
   }
 
+  lacksChecks(pull) {
+    const good = this.checksOn(pull.head).filter(({ state }) => ["passed", "skipped", "neutral"].includes(state));
+    return Boolean(this.protection.checks?.some((required) => !good.some(({ name }) => name === required)));
+  }
+
+  rerun(check) {
+    this.checks.push({ ...check, id: this.forge.nextId(), state: "pending" });
+  }
+
+  enqueue(pull, author) {
+    this.addEvent(this.update(pull, { queued: true }), { kind: "enqueue", author });
+  }
+
+  /** One that the queue throws out has a `reason`, and may have the `commit` that the queue tried. */
+  dequeue(pull, fields) {
+    this.addEvent(this.update(pull, { queued: false }), { kind: "dequeue", ...fields });
+  }
+
   /** Lists the latest run of each check on a commit. */
   checksOn(commit) {
     const runs = this.checks.filter((check) => check.commit === commit);
-    return [...new Map(runs.map((check) => [`${check.suite} ${check.name}`, check])).values()];
+    return [...new Map(runs.map((check) => [`${check.workflow} ${check.suite} ${check.name}`, check])).values()];
   }
 
   /** Returns what is known of merging the pull request. If it is judged late, that is nothing from a push to `judge`. */
@@ -129,8 +192,9 @@ export class FakeRepository {
     const { head, base, tree } = this.judge(pull);
     const commit = this.git("commit-tree", tree, "-p", base, ...method === "merge" ? ["-p", head] : [], "-m", message);
     this.git("update-ref", `refs/heads/${pull.baseBranch}`, commit);
-    this.update(pull, { state: "merged", mergedAt: this.forge.now() });
-    this.noticePush();
+    this.update(pull, { state: "merged", mergedAt: this.forge.now(), mergeCommit: commit, queued: false });
+    if (this.deletesBranches) this.deleteBranch(pull.branch);
+    else this.noticePush();
     return commit;
   }
 }

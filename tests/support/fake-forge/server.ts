@@ -20,6 +20,8 @@ export class FakeForge {
   tokens = Object.fromEntries(USERS.map((name) => [name, crypto.randomUUID()]));
   organisations = [];
   repositories = new Map();
+  /** The repository that each old path leads to. */
+  moved = new Map();
   /** What was sent or answered against the forge's documentation. A test expects none. */
   violations = [];
   /** How far this forge's clock is ahead. */
@@ -80,6 +82,19 @@ export class FakeForge {
     return Object.keys(this.tokens).find((login) => this.tokens[login] === token);
   }
 
+  repoAt(path) {
+    return this.repositories.get(path) ?? this.moved.get(path);
+  }
+
+  repoById(id) {
+    return this.repositories.values().find((repo) => repo.id === Number(id));
+  }
+
+  /** Tells whether a request, with its `login` and `token`, may see a repository. */
+  shows({ login }, repo) {
+    return Boolean(repo?.roleOf(login));
+  }
+
   /** Lists the repositories that this user can see, and whose paths start so. */
   visibleTo(login, start) {
     return [...this.repositories.values()].filter((repo) => repo.path.startsWith(start) && repo.roleOf(login));
@@ -111,14 +126,16 @@ export class FakeForge {
   }
 
   #route(request, call) {
-    const login = this.authenticate(request.headers);
+    const token = request.headers.get("authorization")?.replace(/^Bearer /, "");
+    const login = this.authenticate(request.headers, token, call.url);
     for (const [route, handle] of Object.entries(this.routes)) {
       const [method, path] = route.split(" ");
       const match = method === request.method && this.#patternFor(path).exec(request.url);
       if (!match) continue;
       const params = Object.entries(match.pathname.groups).map(([name, value]) => [name, decodeURIComponent(value)]);
-      const answer = handle({ ...call, ...Object.fromEntries(params), login });
-      return answer instanceof Response ? answer : Response.json(answer, { status: method === "POST" ? 201 : 200 });
+      const answer = handle({ ...call, ...Object.fromEntries(params), login, token });
+      if (answer instanceof Response || answer instanceof Promise) return answer;
+      return Response.json(answer, { status: method === "POST" ? 201 : 200 });
     }
     this.violations.push(`There is no route for ${request.method} ${call.url.pathname}`);
     refuse(404, "Not Found");
@@ -130,13 +147,14 @@ export class FakeForge {
 
   /** Speaks git's smart HTTP protocol. */
   async #serveGit({ method, headers, body }, { path, service }) {
-    const repo = this.repositories.get(path);
-    const login = this.loginOf(atob(headers.get("authorization")?.replace(/^Basic /i, "") ?? "").split(":")[1]);
+    const repo = this.repoAt(path);
+    const [, token] = atob(headers.get("authorization")?.replace(/^Basic /i, "") ?? "").split(":");
+    const login = this.loginOf(token);
     const isPush = service === "receive-pack";
     if (!login && (isPush || !repo?.isPublic)) {
       return new Response("", { status: 401, headers: { "www-authenticate": 'Basic realm="forge"' } });
     }
-    if (!repo?.roleOf(login)) return new Response("Repository not found.", { status: 404 });
+    if (!this.shows({ login, token }, repo)) return new Response("Repository not found.", { status: 404 });
     if (isPush && (repo.archived || !repo.canWrite(login))) {
       return new Response("Write access denied.", { status: 403 });
     }
@@ -148,7 +166,7 @@ export class FakeForge {
       stderr: "ignore",
     });
     const [output] = await Promise.all([child.stdout.bytes(), child.exited]);
-    if (isPush && !isListing) repo.noticePush();
+    if (isPush && !isListing) repo.noticePush(login);
     const banner = `# service=git-${service}\n`;
     const start = isListing ? `${(banner.length + 4).toString(16).padStart(4, "0")}${banner}0000` : "";
     const type = `application/x-git-${service}-${isListing ? "advertisement" : "result"}`;
