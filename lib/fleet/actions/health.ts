@@ -16,9 +16,10 @@ export const checkMerge: ActionDefinition<"checkMerge"> = {
   lane: "remote",
   part: "pull",
   needs: NOTHING,
-  async run(context, job, { pull, health: before }) {
+  async run(context, job, { pull: stored, health: before }) {
     const { forges, plan, pace } = context;
-    const forge = await forges.connect(forges.named(pull.forge));
+    const forge = await forges.connect(forges.named(stored.forge));
+    const pull = stored.mergeCommit ? stored : await withMergeCommit(new JobPull(context, job, stored));
     const read = await readChecks(forge, pull);
     const failed = newFailures(read);
     const { rerun = {} } = before ?? {};
@@ -39,10 +40,18 @@ export const checkMerge: ActionDefinition<"checkMerge"> = {
   },
 };
 
+/** A forge may name the commit only some time after the merge. */
+async function withMergeCommit(stored: JobPull): Promise<PullState> {
+  const { pull: { mergeCommit } } = await stored.fetch();
+  stored.store({ mergeCommit });
+  return stored.state;
+}
+
 async function readChecks(
   forge: Forge,
-  { repo, mergeCommit = "" }: PullState,
+  { repo, mergeCommit }: PullState,
 ): Promise<Pick<MergeFacts, "checks" | "parentChecks">> {
+  if (!mergeCommit) return { checks: [], parentChecks: [] };
   const quick = await forge.listCommitChecks(repo, mergeCommit, { quick: true });
   if (!quick.some(({ state }) => state === "failed")) return { checks: quick, parentChecks: [] };
   const parent = await forge.parentOf(repo, mergeCommit);

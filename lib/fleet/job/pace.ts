@@ -92,7 +92,7 @@ function haltBy(job: Job): Halt[] {
 export function isWatched(job: Job, { lastMergeAt }: Pace): boolean {
   const state = healthOf(job)?.state;
   if (state) return state === "pending" || state === "checked" || state === "healthy";
-  return Boolean(pullOf(job)?.mergeCommit) && mergedAtOf(job) >= lastMergeAt - RECENT_MS;
+  return pullOf(job)?.state === "merged" && mergedAtOf(job) >= lastMergeAt - RECENT_MS;
 }
 
 export function hasPassed(job: Job, pace: Pace): boolean {
