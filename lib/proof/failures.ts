@@ -30,7 +30,7 @@ export function pickFailures(output: string, limit: number): string {
   const lines = output.trimEnd().split("\n").map((line) =>
     stripVTControlCharacters(clip(line.trimEnd(), MAX_LINE_CHARS))
   );
-  const passed = lines.map((line) => line.search(PASS) >= 0);
+  const passed = lines.map(isPass);
   const matching = (pattern: RegExp): number[] =>
     lines.flatMap((line, at) => !passed[at] && line.search(pattern) >= 0 ? [at] : []);
   const failures = matching(FAILURE);
@@ -66,6 +66,11 @@ export function pickFailures(output: string, limit: number): string {
     pick(backwards.filter((at) => !passed[at]), 1);
   }
   return picked.size ? show(lines, picked) : clip(output, limit);
+}
+
+/** Tells whether a line of a check's output reports a test that passed. */
+export function isPass(line: string): boolean {
+  return line.search(PASS) >= 0;
 }
 
 function show(lines: string[], picked: Set<number>): string {

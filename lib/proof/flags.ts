@@ -1,11 +1,7 @@
-// What reading a change can say about its tests and checks.
+import type { ACCEPTABLE } from "../core/proof.ts";
 
-/** The kinds that stop a change, unless they are accepted. */
-export const WEAKENINGS = ["tests_removed", "tests_skipped", "checks_changed"] as const;
-
-export type Weakening = typeof WEAKENINGS[number];
-
+/** What reading a change says about its tests and checks. */
 export interface Flag {
-  kind: Weakening | "tests_changed";
+  kind: typeof ACCEPTABLE[number];
   paths: string[];
 }

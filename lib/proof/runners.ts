@@ -103,7 +103,9 @@ export const RUNNERS: Runner[] = [
     files: /_test\.go$/,
     literals: anyOf(SLASH_COMMENT, QUOTED, /`[^`]*`?/),
     within: anyOf(/^func TestMain\(.*\{/),
-    switches: anyOf(/\bos\.Exit\(0\)|"-?test\.(?:run|skip)\b|^func TestMain\b(?![^]*(?:\.Run\(\)|[(, ]m[,)]))/),
+    switches: anyOf(
+      /\bos\.Exit\(0\)|"-?test\.(?:run|skip)\b|^func TestMain\b(?!(?:(?!^func )[^])*?(?:\.Run\(\)|[(, ]m[,)]))/,
+    ),
   },
   {
     files: /(^|\/)pom\.xml$/,
@@ -111,7 +113,7 @@ export const RUNNERS: Runner[] = [
     literals: anyOf(XML_COMMENT),
     switches: anyOf(
       /<(?:skipTests|skipExec|testFailureIgnore|maven\.test\.(?:skip|skip\.exec|failure\.ignore))>\s*true/,
-      /<packaging>pom<(?<!<modules>[^]*)(?![^]*<modules>)/,
+      /(?<![^])(?![^]*<modules>)(?=[^]*<packaging>pom<)/,
       /<testSourceDirectory>(?![^<]*src\/test\b)[^<]*|<(?:test|testExclude|surefire\.excludes)>[^<]+/,
     ),
   },

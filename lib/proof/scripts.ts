@@ -21,6 +21,8 @@ export interface Checks {
 
 /** Bounds the work that scripts which call many others can cause. */
 const MAX_STEPS = 500;
+/** A longer script is compared, but what it calls is not. */
+const MAX_FOLLOWED_CHARS = 100_000;
 
 const SHELL = /^((ba|da|z)?sh|source|\.)$/;
 const INTERPRETER = /^(node|bun|deno|tsx|ts-node|python[\d.]*|ruby|perl|php)$/;
@@ -55,6 +57,7 @@ class Walk {
   constructor(private readonly changed: Map<string, ChangedFile>, private readonly checks: Checks) {}
 
   async command(script: string, start: string): Promise<void> {
+    if (script.length > MAX_FOLLOWED_CHARS) return;
     const { calls, folders } = partsOf(script);
     // Which `cd` holds for which call is not known, so each call is tried in every folder.
     const dirs = [start];
