@@ -1,3 +1,5 @@
+import { shellQuoted } from "../util/text.ts";
+
 /** What one command has that others do not. */
 export interface CommandOptions {
   /** Replaces the working directory. */
@@ -58,6 +60,6 @@ export function describeEnding({ code, timedOut }: Pick<CommandResult, "code" | 
  * that one such as `LD_PRELOAD` or `PATH` cannot act on the launcher, which starts outside the sandbox.
  */
 export function withVariables(command: string, variables: Record<string, string> = {}): string {
-  const assignments = Object.entries(variables).map(([name, value]) => `${name}='${value.replaceAll("'", "'\\''")}'`);
+  const assignments = Object.entries(variables).map(([name, value]) => `${name}=${shellQuoted(value)}`);
   return assignments.length ? `export ${assignments.join(" ")}; ${command}` : command;
 }

@@ -8,7 +8,7 @@ import { Cached } from "../cached.ts";
 
 export const SYSTEM_FOLDERS = [
   ...["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/sys"],
-  ...["/nix/store", "/gnu/store", "/var/lib/dpkg", "/var/lib/ca-certificates"],
+  ...["/nix/store", "/gnu/store", "/var/lib/dpkg", "/var/lib/ca-certificates", "/var/lib/gems", "/var/lib/texmf"],
 ];
 /** Container images keep their projects here. */
 export const SOURCE_FOLDERS = ["/usr/src", "/usr/local/src"];
