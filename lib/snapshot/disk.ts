@@ -44,6 +44,13 @@ export function lstat(path: string): fs.Stats | undefined {
   return attempt(() => fs.lstatSync(raw(path), { throwIfNoEntry: false }));
 }
 
+/** Lets a folder's owner list it and write to it. Returns true if they could not before. */
+export function openToOwner(path: string, stats: fs.Stats | undefined): boolean {
+  if (!stats?.isDirectory() || (stats.mode & 0o700) === 0o700) return false;
+  attempt(() => fs.chmodSync(raw(path), stats.mode | 0o700));
+  return true;
+}
+
 /** One pass over the disk. It remembers which folders are real, so it must not outlast a change to them. */
 export class Disk {
   readonly #isFolder = new Map([["/", true]]);

@@ -2,10 +2,10 @@
 import * as fs from "node:fs";
 import { dirname } from "node:path";
 import { bytesOf, type Content } from "../core/change.ts";
-import { ancestors } from "../system/paths.ts";
+import { ancestors, isInside } from "../system/paths.ts";
 import { attempt } from "../util/errors.ts";
 import { Contents, type Wanted } from "./contents.ts";
-import { Disk, draftFor, lstat, pathsIn, raw } from "./disk.ts";
+import { Disk, draftFor, lstat, openToOwner, pathsIn, raw } from "./disk.ts";
 import { hasContent, isSame, type Version } from "./file-store.ts";
 import { fileSteps, type Turn } from "./history.ts";
 import type { Keeper } from "./keeper.ts";
@@ -63,10 +63,14 @@ export async function undoFiles(
 ): Promise<{ restored: number; removed: number }> {
   const counts = { restored: 0, removed: 0 };
   const look = (path: string): fs.Stats | undefined => new Disk(tools.disk.signal).look(path);
-  // The run may have left a folder that its owner cannot write to.
-  for (const { path } of wanted) {
-    const stats = look(path);
-    if (stats?.isDirectory() && ~stats.mode & 0o700) attempt(() => fs.chmodSync(raw(path), stats.mode | 0o700));
+  // The run may have left a folder that its owner cannot write to. One that git tracks has no mode to go back to.
+  const modes = new Map<string, number>();
+  for (const { path, snapshot } of wanted) {
+    for (const folder of [dirname(path), path].filter((folder) => isInside(folder, snapshot.manifest.root))) {
+      const before = snapshot.manifest.files[folder];
+      const wasClosed = openToOwner(folder, look(folder));
+      if (before?.kind === "folder" && (folder === path || wasClosed)) modes.set(folder, before.mode);
+    }
   }
   for (const { path, version, after } of wanted.toReversed()) {
     const stats = version ? undefined : look(path);
@@ -93,9 +97,10 @@ export async function undoFiles(
     });
   }
   // A folder gets its mode last, since that may close it to writing.
-  for (const { path, version } of wanted.toReversed()) {
-    if (version?.kind !== "folder" || !look(path)?.isDirectory()) continue;
-    await attemptFor(path, () => fs.chmodSync(raw(path), version.mode));
+  for (const [path, mode] of [...modes].reverse()) {
+    const stats = look(path);
+    if (!stats?.isDirectory() || (stats.mode & 0o7777) === mode) continue;
+    await attemptFor(path, () => fs.chmodSync(raw(path), mode));
   }
   return counts;
 }
@@ -134,7 +139,7 @@ async function writeContent(path: string, mode: number, content: Content): Promi
 /** Git knows only whether a file can be run. The rest is taken from the file that is there, or else left to the umask. */
 function modeFor({ mode, modeFromGit }: Version, old: fs.Stats | undefined): number | undefined {
   if (!modeFromGit) return mode;
-  if (!old?.isFile()) return undefined;
+  if (!old?.isFile() || ~old.mode & 0o600) return undefined;
   const plain = old.mode & 0o666;
   return mode & 0o100 ? plain | (plain & 0o444) >> 2 : plain;
 }

@@ -120,6 +120,16 @@ describe.concurrent("undoing a run's changes to files", () => {
     },
   );
 
+  scenario("folders that a run closes to writing are opened again, and the user's own stay closed", async (w) => {
+    w.repo("app", { "tracked/a": "old" });
+    await sh(w, "mkdir mine closed; echo old | tee mine/a closed/a; chmod 555 closed");
+    const before = treeOf(w);
+    await runDoing(w, "echo new | tee */a; chmod 400 tracked/a; chmod 500 mine; chmod u-w tracked");
+    await undo(w);
+    expect(treeOf(w)).toEqual(before);
+    await sh(w, "chmod u+w closed");
+  });
+
   scenario("a link that a run leaves is not followed, by the snapshot or by undo", async (w) => {
     w.repo("app", { "d/file": "old", "file": "old" });
     w.write({ "outside/file": "PRIVATE" });

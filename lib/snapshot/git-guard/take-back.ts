@@ -5,7 +5,7 @@ import type { Git } from "../../git/git.ts";
 import { isInside, realPath, resolveTyped } from "../../system/paths.ts";
 import { linkedGitDir } from "../../system/place.ts";
 import { attempt } from "../../util/errors.ts";
-import { copyEntry, Disk, draftFor, lstat, raw } from "../disk.ts";
+import { copyEntry, Disk, draftFor, lstat, openToOwner, raw } from "../disk.ts";
 import { gitDirsIn } from "../private-git.ts";
 import { type Baseline, configFilesOf, guardedFilesOf, readSaved, type Saved, settingsIn } from "./baseline.ts";
 import { keysToTakeBack, type Settings } from "./settings.ts";
@@ -36,8 +36,7 @@ export async function takeBack(baseline: Baseline, options: TakeBackOptions): Pr
   const isAllowed = (path: string): boolean => options.allowed.some((folder) => isInside(path, folder));
   // A folder that cannot be listed would hide its hooks, and one that cannot be written would keep them.
   for (const folder of [baseline.path, ...baseline.gitDirs.flatMap((dir) => [dir, join(dir, "hooks")])]) {
-    const stats = disk.look(folder);
-    if (stats?.isDirectory() && ~stats.mode & 0o700) attempt(() => chmodSync(raw(folder), stats.mode | 0o700));
+    openToOwner(folder, disk.look(folder));
   }
   const gitDirs = gitDirsIn(baseline.path);
   const configs = new Set([...configFilesOf(gitDirs), ...included]);
