@@ -10,9 +10,10 @@ import type { Service } from "../service/service.ts";
 import type { ApiAuth } from "./auth.ts";
 import { dashboardFiles } from "./dashboard-files.ts";
 import { LiveSession, upgradeToLive } from "./live.ts";
-import { diffGroupRoutes } from "./routes/diff-groups.ts";
+import { fleetReviewRoutes } from "./routes/fleet-review.ts";
 import { fleetRoutes } from "./routes/fleets.ts";
 import { projectRoutes } from "./routes/projects.ts";
+import { runChangeRoutes } from "./routes/run-changes.ts";
 import { runRoutes } from "./routes/runs.ts";
 import { healthRoute, serverRoutes } from "./routes/server.ts";
 import { version } from "../../package.json" with { type: "json" };
@@ -79,8 +80,9 @@ export function createApp(auth: ApiAuth, service: Service): OpenAPIHono {
   );
 
   runRoutes(app, service);
+  runChangeRoutes(app, service);
   fleetRoutes(app, service);
-  diffGroupRoutes(app, service);
+  fleetReviewRoutes(app, service);
   projectRoutes(app, service);
   serverRoutes(app, service);
   app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });

@@ -3,6 +3,7 @@
 import { dirname, join } from "node:path";
 import type { Host } from "../core/host.ts";
 import { type LiveMessage, type LiveRequest, liveRequestSchema } from "../core/protocol/live.ts";
+import { marksFolder } from "../fleet/log.ts";
 import type { Service } from "../service/service.ts";
 import { logPathOf } from "../store/folders.ts";
 import { isLocked } from "../store/lock.ts";
@@ -114,7 +115,9 @@ function versionOf(host: Host, topic: string): string {
   if (!kind) return "";
   if (id) {
     const log = attempt(() => logPathOf(host, kind as "run" | "fleet", id));
-    return log ? `${statOf(log)?.size} ${isLocked(dirname(log))}` : "";
+    if (!log) return "";
+    const marks = kind === "fleet" && statOf(marksFolder(host, id))?.mtimeMs;
+    return `${statOf(log)?.size} ${isLocked(dirname(log))} ${marks}`;
   }
   // A folder is made a moment before its log, so the list is reported a second time once it has settled.
   const modified = statOf(join(host.home, topic))?.mtimeMs ?? 0;

@@ -5,7 +5,10 @@ import { nonBlank, strict } from "../core/schema.ts";
 export const idParam = z.object({ id: z.string() });
 const flag = z.enum(["true", "false"]).optional();
 export const waitQuery = z.object({ wait: flag.describe("Answer when the work has ended, and say how it went") });
-export const refreshQuery = z.object({ refresh: flag.describe("Read its pull requests from the forge first") });
+export const reportQuery = z.object({
+  refresh: flag.describe("Read its pull requests from the forge first"),
+  offers: flag.describe("Also say what this server would do with its jobs"),
+});
 export const eventHeaders = z.object({
   "last-event-id": z.string().regex(/^\d*$/, "Expected an event's seq").optional(),
 });

@@ -13,7 +13,6 @@ export const runStarted = z.object({ run: z.string() });
 
 export const fleetList = z.object({ fleets: z.array(fleetSummarySchema) });
 export const fleetStarted = z.object({ fleet: z.string() });
-export const jobDiff = z.object({ diff: z.string().nullable() });
 
 export const projectList = z.object({ projects: z.array(projectListingSchema) });
 

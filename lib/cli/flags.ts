@@ -75,7 +75,10 @@ const PR_FLAGS: Flags = {
 
 export const PULL_FLAGS: Flags = { ...PR_FLAGS, ...keyFlags([FLEET_KEYS.publish]) };
 
+export const REVIEWED_FLAG: Flags = { reviewed: { help: "Only those whose newest commit is marked as reviewed" } };
+
 export const MERGE_FLAGS: Flags = {
+  ...REVIEWED_FLAG,
   "method": { value: "METHOD", choices: MERGE_METHODS, help: "How to merge (squash, or else one that is allowed)" },
   "no-checks": { help: "Also merge those that have no checks" },
   "no-review": { help: "Also merge those that nobody has approved" },

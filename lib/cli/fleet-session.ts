@@ -45,9 +45,9 @@ export class FleetSession {
     return await done.finally(() => progress.hide());
   }
 
-  conclude({ status, error, report }: CommandOutcome, { withScript = false } = {}): number {
+  conclude({ status, error, report, failed }: CommandOutcome, { withScript = false } = {}): number {
     if (error) this.invocation.terminal.err.line(`helix: ${cell(error.message, 500)}`);
-    printReport(this.invocation, report, { withScript });
+    printReport(this.invocation, report, { withScript, failed });
     return exitCodeOf({ status, error });
   }
 }

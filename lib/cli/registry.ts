@@ -11,6 +11,7 @@ import {
   QUEUE_FLAG,
   REPO_FLAGS,
   REPORT_FLAGS,
+  REVIEWED_FLAG,
   SERVE_FLAGS,
   SERVICE_FLAGS,
   SETTING_FLAGS,
@@ -200,7 +201,7 @@ export const COMMANDS: Record<string, Command> = {
     summary: "Push changed jobs, and open their pull requests if asked",
     operands: ["FLEET"],
     example: "helix fleet deliver logger --pr",
-    flags: { ...JOB_FLAG, ...PULL_FLAGS, ...REPORT_FLAGS },
+    flags: { ...JOB_FLAG, ...REVIEWED_FLAG, ...PULL_FLAGS, ...REPORT_FLAGS },
     load: async () => (await import("./commands/fleet-review.ts")).deliver,
   },
   "fleet sync": {
@@ -253,10 +254,25 @@ export const COMMANDS: Record<string, Command> = {
     flags: {
       ...JOB_FLAG,
       group: { help: "Show once each change that several jobs made" },
+      unreviewed: { help: "Only the changes that are left to review" },
       stat: { help: "Only the files and line counts" },
       ...JSON_FLAG,
     },
     load: async () => (await import("./commands/fleet-diff.ts")).diff,
+  },
+  "fleet review": {
+    summary: "Mark changes as reviewed, until their commits change",
+    operands: ["FLEET"],
+    example: "helix fleet review logger --job billing",
+    flags: {
+      ...JOB_FLAG,
+      group: { value: "ID", help: "The jobs of this group, as fleet diff --group names it" },
+      all: { help: "Every changed job" },
+      commit: { value: "SHA", help: "Refuse unless the job is still at this commit" },
+      undo: { help: "Take the marks away" },
+      ...JSON_FLAG,
+    },
+    load: async () => (await import("./commands/fleet-diff.ts")).review,
   },
   "fleet list": {
     summary: "List stored fleets, newest first",

@@ -126,8 +126,18 @@ export function isTemporary(error: ErrorInfo): boolean {
   return causeOf(error) !== "work";
 }
 
+/** Returns an error's row in words for people. The `label` is its code, unless that reads as a reviewer's verdict. */
+export function explain(error: ErrorInfo): { label: string; meaning: string; next: string } {
+  const [, meaning, next] = rowOf(error);
+  return {
+    label: error.code === "rejected" ? "provider error" : error.code,
+    meaning: meaning.replaceAll("`", ""),
+    next,
+  };
+}
+
 /** Says what went wrong in general, and what to do next. */
 export function adviceFor(error: ErrorInfo): string {
-  const [, meaning, next] = rowOf(error);
-  return `${meaning.replaceAll("`", "")}. ${next}`;
+  const { meaning, next } = explain(error);
+  return `${meaning}. ${next}`;
 }

@@ -1,15 +1,19 @@
 // Stores a fleet's events, and reads stored fleets.
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Host } from "../core/host.ts";
 import { EventLog, type LogFormat, type LogOwner, readLog, readWithStatus } from "../store/event-log.ts";
-import { logPathOf, notFound } from "../store/folders.ts";
-import { listFolder } from "../system/files.ts";
+import { folderOf, logPathOf, notFound } from "../store/folders.ts";
+import { listFolder, writeFile } from "../system/files.ts";
+import { attempt } from "../util/errors.ts";
+import { applyToJob } from "./job/apply.ts";
 import { applyToFleet, type FleetState, initialFleet, isJobEvent, jobNamed } from "./job/fleet.ts";
 import type { Job } from "./job/job.ts";
 import type { FleetEvent, FleetEvents } from "./protocol/events.ts";
 import type { FleetPlan } from "./protocol/plan.ts";
 import type { Waiting } from "./protocol/report.ts";
+
+type Mark = FleetEvents["job.reviewed"];
 
 const FLEET_LOG: LogFormat<FleetEvent, FleetState> = {
   kind: "fleet",
@@ -45,7 +49,22 @@ export class FleetLog extends EventLog<FleetEvents, FleetEvent, FleetState> {
   }
 
   static open(owner: LogOwner, fleet: string): FleetLog {
-    return new FleetLog(owner, FLEET_LOG, fleet);
+    const log = new FleetLog(owner, FLEET_LOG, fleet);
+    using undo = new DisposableStack();
+    undo.defer(() => log.close());
+    for (const { path, marks } of waitingMarks(owner.host, fleet)) {
+      for (const mark of marks) log.record("job.reviewed", mark);
+      rmSync(path);
+    }
+    undo.move();
+    return log;
+  }
+
+  /** While a command holds the log, the marks wait beside it. Readers count them, and the next holder stores them. */
+  static addMarks(owner: LogOwner, fleet: string, marks: Mark[]): void {
+    const name = `${Bun.randomUUIDv7()}.json`;
+    writeFile(join(marksFolder(owner.host, fleet), name), JSON.stringify(marks));
+    attempt(() => FleetLog.open(owner, fleet).close());
   }
 
   record<Type extends keyof FleetEvents>(type: Type, data: FleetEvents[Type]): void {
@@ -72,9 +91,27 @@ export interface StoredFleet {
 }
 
 export function readFleet(host: Host, fleet: string): StoredFleet {
+  // These are read first, so that none is missed while it moves into the log.
+  const marks = waitingMarks(host, fleet).flatMap(({ marks }) => marks);
   const [state, unfinished] = readWithStatus(host, "fleet", fleet, () => readLog(host, FLEET_LOG, fleet));
   if (!state) throw notFound("fleet", fleet);
+  for (const data of marks) {
+    state.jobs.set(data.name, applyToJob(jobNamed(state, data.name), { type: "job.reviewed", data }));
+  }
   return { state, unfinished };
+}
+
+export function marksFolder(host: Host, fleet: string): string {
+  return join(folderOf(host, "fleet", fleet), "marks");
+}
+
+/** Returns the marks that are not in the log yet, the oldest first. */
+function waitingMarks(host: Host, fleet: string): { path: string; marks: Mark[] }[] {
+  const folder = marksFolder(host, fleet);
+  return listFolder(folder).filter(({ name }) => name.endsWith(".json")).map(({ name }) => {
+    const path = join(folder, name);
+    return { path, marks: attempt(() => JSON.parse(readFileSync(path, "utf8"))) ?? [] };
+  });
 }
 
 export function hasFleet(host: Host, fleet: string): boolean {

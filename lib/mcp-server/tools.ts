@@ -89,8 +89,12 @@ export const TOOLS: ServedTool[] = [
     input: strict({ fleet: fleetId, job: nonBlank.describe("A job's name in the report") }),
     readOnly: true,
     call: async ({ fleet, job }, { service }) => {
-      const diff = await service.fleets.diff(fleet, job);
-      return { data: { diff }, text: diff ?? `The job ${job} has no commit.` };
+      const data = await service.fleets.diff(fleet, job);
+      const notes = [
+        !data.commit && `The job ${job} has no commit.`,
+        data.omitted.length && `Too long to show: ${data.omitted.map(({ path }) => path).join(", ")}`,
+      ];
+      return { data, text: [...notes, data.diff].filter(Boolean).join("\n") };
     },
   }),
 ];

@@ -9,18 +9,18 @@ import { eventExpander } from "../fleet/report/updates.ts";
 import { type CommandOutcome, openFleet, type OpenOptions } from "../fleet/commands/open.ts";
 import { readFleet } from "../fleet/log.ts";
 import type { Cleaned } from "../fleet/protocol/cleaned.ts";
+import type { JobDiff } from "../fleet/protocol/diff-group.ts";
+import { headOf } from "../fleet/job/review.ts";
 import type { FleetEvent, JobUpdate } from "../fleet/protocol/events.ts";
 import type { FleetSummary, Report } from "../fleet/protocol/report.ts";
 import { listFleets, reportOf } from "../fleet/report/report.ts";
+import { showPatch } from "../git/patch.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { logPathOf } from "../store/folders.ts";
 import { unknownName } from "../util/suggest.ts";
-import { clip } from "../util/text.ts";
 import { subscribe, type Subscription } from "./subscriptions.ts";
 
 const MAX_FLEETS = 16;
-const MAX_DIFF_CHARS = 2_000_000;
-const DIFF_CUT = "\n[Cut here. helix fleet diff has the whole.]\n";
 
 /** A command that has passed its checks, and is at work. */
 export interface StartedCommand {
@@ -69,13 +69,14 @@ export class FleetService {
     return refreshFleet(this.runtime, id, { signal: this.stopping, ...options });
   }
 
-  /** Returns a job's patch, cut if it is very long, or null if the job has no commit. */
-  async diff(id: string, name: string): Promise<string | null> {
+  /** Returns a job's patch, without its largest files if it is very long. */
+  async diff(id: string, name: string): Promise<JobDiff> {
     const { state } = readFleet(this.runtime.host, id);
     const job = state.jobs.get(name);
     if (!job) throw new UsageError(unknownName("job", name, [...state.jobs.keys()]), "not_found");
     const diff = await diffOf(this.runtime, state, job, this.stopping);
-    return diff === undefined ? null : clip(diff, MAX_DIFF_CHARS, DIFF_CUT);
+    const shown = showPatch(diff ?? "");
+    return { ...shown, diff: diff === undefined ? null : shown.diff, commit: headOf(job) ?? null };
   }
 
   /** The log is read from its start, since a `job.updated` is worked out from all that came before. */

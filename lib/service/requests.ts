@@ -22,11 +22,20 @@ export const runRequest = strict({
 });
 
 export const runChanges = strict(
-  requestSettings.pick({ maxSteps: true, maxCost: true, maxTokens: true, timeout: true, verify: true }).shape,
+  requestSettings.pick({
+    maxSteps: true,
+    maxCost: true,
+    maxTokens: true,
+    timeout: true,
+    test: true,
+    verify: true,
+    accept: true,
+    judge: true,
+  }).shape,
 );
 
 export const runFilter = z.object({
-  q: z.string().optional().describe("Text in the id or the task, in any case"),
+  q: z.string().optional().describe("Words in the id, the task or the folder, in any case and order"),
   status: runStatusSchema.optional(),
   workdir: z.string().optional().describe("The real path of the directory that the run began in"),
   limit: z.coerce.number().int().min(1).max(1000).default(100),
@@ -40,6 +49,7 @@ const jobs = jobNames.min(1, "Name at least one job").optional();
 const limit = z.int().positive().optional().describe("Take up this many jobs, and leave the rest queued");
 const publish = fleetKeys.publish.describe("It runs unconfined, so a server always refuses it");
 const all = z.boolean().optional().describe("Every changed job, in place of jobs");
+const reviewed = z.boolean().optional().describe("Only those whose head is marked as reviewed");
 
 export const fleetRequest = strict({ ...fleetKeys, publish, repos: repos.unwrap(), id: newId.optional(), limit });
 export const fleetChanges = strict({ ...fleetKeys, publish, jobs: jobNames.optional(), limit });
@@ -54,7 +64,7 @@ export const applyRequest = strict({
 });
 export const revertRequest = strict({ jobs, all: all.describe("Every merged job. The others are rejected") });
 export const addRequest = strict({ repos: repos.describe("Default: the fleet's own, looked at again"), limit });
-export const deliverRequest = strict({ jobs, pr: fleetKeys.pr, publish });
+export const deliverRequest = strict({ jobs, reviewed, pr: fleetKeys.pr, publish });
 export const reviseRequest = strict({ jobs, all, message: nonBlank });
 export const rejectRequest = strict({
   jobs,
@@ -64,6 +74,7 @@ export const rejectRequest = strict({
 
 const mergeKeys = {
   jobs,
+  reviewed,
   method: z.enum(MERGE_METHODS).optional().describe("Default: squash, or else one that the repository allows"),
   noChecks: z.boolean().optional().describe("Also merge those that have no checks"),
   noReview: z.boolean().optional().describe("Also merge those that nobody has approved"),

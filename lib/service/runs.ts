@@ -134,6 +134,11 @@ export class RunService {
     return viewRun(host, id);
   }
 
+  /** Does work that takes a run's lock, so that a message which comes meanwhile waits and is not refused. */
+  betweenRequests<T>(id: string, work: () => Promise<T>): Promise<T> {
+    return this.#requests.run(id, work);
+  }
+
   /** Returns a run that this process has open. */
   openRun(id: string): Run | undefined {
     return this.#open.get(id)?.run;

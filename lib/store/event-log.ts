@@ -2,6 +2,7 @@
 // a fold of that log.
 import * as fs from "node:fs";
 import { mkdirSync } from "node:fs";
+import { dirname } from "node:path";
 import { Stop, UsageError } from "../core/errors.ts";
 import { FORMAT } from "../core/format.ts";
 import type { Host } from "../core/host.ts";
@@ -76,6 +77,8 @@ export class EventLog<Data, Event extends AnyEvent, State> {
       // A crash may have left half a line.
       if (fs.fstatSync(this.#fd).size > end) fs.ftruncateSync(this.#fd, end);
       if (first) entries.push(this.#write(this.next(first.type, first.data)));
+      // Whoever watches the list by its folder's time must also learn of one that is taken up again.
+      else attempt(() => fs.utimesSync(dirname(this.folder), new Date(), new Date()));
       this.last = entries.at(-1)!;
       this.state = foldLog(format, this.#path, entries)!;
       undo.move();

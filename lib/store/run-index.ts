@@ -55,13 +55,13 @@ class IndexedRun {
     return versionOf(this.path) === this.version;
   }
 
-  /** Whether the run's id or task holds `text`, in any case and spacing. */
+  /** Whether each word of `text` is in the run's id, task or folder, in any case. */
   mentions(text: string): boolean {
     const { host, head } = this;
     const task = this.#task ?? fold(head.task.endsWith("…") && attempt(() => readTask(host, head.run)) || head.task);
     if (task.length <= MAX_KEPT_CHARS) this.#task = task;
-    const wanted = fold(text);
-    return task.includes(wanted) || head.run.toLowerCase().includes(wanted);
+    const places = [task, head.run.toLowerCase(), head.workdir.toLowerCase()];
+    return fold(text).split(" ").every((word) => places.some((place) => place.includes(word)));
   }
 
   summary(): RunSummary {

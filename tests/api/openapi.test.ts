@@ -66,6 +66,7 @@ scenario("every type of fleet event occurs, and fits the document", async (w) =>
   org.comment("a", 1, "/helix More.");
   moveBranch();
   await api.fleet("sync");
+  await api.post("/v1/fleets/f/review", { jobs: [{ name: "b", commit: null }] });
   await api.fleet("reject", { jobs: ["b"] });
   await api.fleet("resume", { jobs: ["b"] });
   await w.helix(["fleet", "deliver", "f", "--job", "b", "--publish", "false"], { exit: 1 });

@@ -4,15 +4,19 @@ import type * as z from "zod";
 import { plannedChangesSchema } from "../../fleet/protocol/changes.ts";
 import { cleanedSchema } from "../../fleet/protocol/cleaned.ts";
 import { reportSchema } from "../../fleet/protocol/report.ts";
+import { readFleet } from "../../fleet/log.ts";
+import { reportOf } from "../../fleet/report/report.ts";
 import { commandResultSchema } from "../../service/command-result.ts";
+import { fleetOffers } from "../../service/fleet-offers.ts";
 import type { AcceptedRequest } from "../../service/fleet-requests.ts";
+import { fleetOffersSchema } from "../../service/offers.ts";
 import type { PermissionLevel } from "../../service/permissions.ts";
 import * as requests from "../../service/requests.ts";
 import type { Service } from "../../service/service.ts";
 import { eventStream } from "../event-stream.ts";
 import { fleetEvents } from "../events.ts";
-import { body, diffQuery, eventHeaders, idParam as params, refreshQuery, waitQuery } from "../requests.ts";
-import { errors, fleetList, fleetStarted, jobDiff, json } from "../responses.ts";
+import { body, eventHeaders, idParam as params, reportQuery, waitQuery } from "../requests.ts";
+import { errors, fleetList, fleetStarted, json } from "../responses.ts";
 
 const started = {
   200: json("How it went, with wait=true", commandResultSchema),
@@ -21,7 +25,8 @@ const started = {
 };
 const reported = { 200: json("The report", reportSchema), ...errors };
 
-export function fleetRoutes(app: OpenAPIHono, { fleets, fleetRequests, scope }: Service): void {
+export function fleetRoutes(app: OpenAPIHono, service: Service): void {
+  const { fleets, fleetRequests, scope, runtime } = service;
   app.openapi({
     method: "post",
     path: "/v1/fleets",
@@ -47,12 +52,15 @@ export function fleetRoutes(app: OpenAPIHono, { fleets, fleetRequests, scope }: 
     path: "/v1/fleets/{id}",
     operationId: "getFleet",
     summary: "Get a fleet's report",
-    request: { params, query: refreshQuery },
-    responses: reported,
+    request: { params, query: reportQuery },
+    responses: { 200: json("The report", reportSchema.extend({ offers: fleetOffersSchema.optional() })), ...errors },
   }, async (c) => {
     const { id } = c.req.valid("param");
-    const isFresh = c.req.valid("query").refresh === "true";
-    return c.json(isFresh ? await fleetRequests.refresh(id, c.req.raw.signal) : fleets.report(id), 200);
+    const { refresh, offers } = c.req.valid("query");
+    const fresh = refresh === "true" && await fleetRequests.refresh(id, c.req.raw.signal);
+    if (offers !== "true") return c.json(fresh || fleets.report(id), 200);
+    const stored = readFleet(runtime.host, id);
+    return c.json({ ...reportOf(stored), offers: await fleetOffers(service, stored) }, 200);
   });
 
   app.openapi({
@@ -63,15 +71,6 @@ export function fleetRoutes(app: OpenAPIHono, { fleets, fleetRequests, scope }: 
     request: { params },
     responses: { 200: json("What was deleted, and what was kept", cleanedSchema), ...errors },
   }, async (c) => c.json(await fleets.clean(c.req.valid("param").id), 200));
-
-  app.openapi({
-    method: "get",
-    path: "/v1/fleets/{id}/diff",
-    operationId: "getJobDiff",
-    summary: "Get a job's patch",
-    request: { params, query: diffQuery },
-    responses: { 200: json("Null for a job with no commit", jobDiff), ...errors },
-  }, async (c) => c.json({ diff: await fleets.diff(c.req.valid("param").id, c.req.valid("query").job) }, 200));
 
   app.openapi({
     method: "get",

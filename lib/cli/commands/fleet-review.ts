@@ -16,7 +16,8 @@ const DEFAULT_EVERY_MS = 5 * 60_000;
 
 export function deliver(invocation: Invocation): Promise<number> {
   const options = { pr: pullOptionsFrom(invocation), publish: invocation.text("publish")?.trim() };
-  return new FleetSession(invocation).run(invocation.operands[0]!, deliverCommand(invocation.list("job"), options));
+  const command = deliverCommand(invocation.list("job"), options, invocation.has("reviewed"));
+  return new FleetSession(invocation).run(invocation.operands[0]!, command);
 }
 
 export function revise(invocation: Invocation): Promise<number> {
@@ -50,7 +51,13 @@ export function merge(invocation: Invocation): Promise<number> {
 }
 
 export async function sync(invocation: Invocation): Promise<number> {
-  const needs = { "every": "watch", "method": "merge", "no-checks": "merge", "no-review": "merge" };
+  const needs = {
+    "every": "watch",
+    "method": "merge",
+    "no-checks": "merge",
+    "no-review": "merge",
+    "reviewed": "merge",
+  };
   for (const [flag, other] of Object.entries(needs)) {
     if (invocation.has(flag) && !invocation.has(other)) throw new UsageError(`--${flag} needs --${other}.`);
   }
@@ -79,5 +86,6 @@ function mergeOptionsFrom(invocation: Invocation): MergeOptions {
     limit: invocation.count("limit"),
     noChecks: invocation.has("no-checks"),
     noReview: invocation.has("no-review"),
+    reviewed: invocation.has("reviewed"),
   };
 }

@@ -2,6 +2,7 @@ import { openHost } from "../../config/load.ts";
 import type { Cleaned } from "../../fleet/protocol/cleaned.ts";
 import { readFleet } from "../../fleet/log.ts";
 import { describeCounts, listFleets, reportOf } from "../../fleet/report/report.ts";
+import { statusWordOf } from "../../fleet/report/stages.ts";
 import { messageOf } from "../../util/errors.ts";
 import { plural } from "../../util/text.ts";
 import type { Invocation } from "../arguments.ts";
@@ -25,9 +26,9 @@ export async function status(invocation: Invocation): Promise<number> {
 export function list(invocation: Invocation): number {
   const fleets = listFleets(openHost(invocation.launch));
   const { out, err } = invocation.terminal;
-  const rows = fleets.map(({ fleet, status, counts, usage, task }) => [
+  const rows = fleets.map(({ fleet, counts, usage, task, ...ending }) => [
     fleet,
-    out.paint(colourOf(status), status),
+    out.paint(colourOf(statusWordOf(ending)), statusWordOf(ending)),
     describeCounts(counts),
     formatUsage(usage),
     cell(task, 50),

@@ -1,4 +1,5 @@
 // Shows a fleet at work: a line for each thing that happens to a job and, on a terminal, a live table of those that run.
+import { explain } from "../../core/error-codes.ts";
 import type { ErrorInfo } from "../../core/protocol/outcome.ts";
 import { formatCost } from "../../core/usage.ts";
 import type { FleetWatcher } from "../../fleet/log.ts";
@@ -165,6 +166,6 @@ function describePull({ error, state, queue, refusal, memory, url }: PullState):
   return memory.needs ? ["stopped", memory.needs] : [queue === "queued" ? queue : state, url];
 }
 
-function describeError({ code, message }: ErrorInfo): string {
-  return `${code}: ${message.split("\n")[0]!.replace(/:$/, "")}`;
+function describeError(error: ErrorInfo): string {
+  return `${explain(error).label}: ${error.message.split("\n")[0]!.replace(/:$/, "")}`;
 }

@@ -1,12 +1,13 @@
 // Prints a fleet's report for people: what failed and why, how its pull requests stand, and what to do next.
 import { accessSync, constants } from "node:fs";
 import { dirname } from "node:path";
+import { adviceFor, explain } from "../../core/error-codes.ts";
 import { UsageError } from "../../core/errors.ts";
 import { type FailureGroup, failureGroups } from "../../fleet/report/failures.ts";
 import { toMarkdown } from "../../fleet/report/markdown.ts";
 import type { JobReport, Report } from "../../fleet/protocol/report.ts";
 import { pullsByReviewer } from "../../fleet/report/reviewers.ts";
-import { STAGE_NAMES } from "../../fleet/report/stages.ts";
+import { STAGE_NAMES, statusWordOf } from "../../fleet/report/stages.ts";
 import {
   answersOf,
   countJobs,
@@ -24,7 +25,6 @@ import { cell, colourOf, formatUsage } from "./format.ts";
 import { columns, sanitize, type Stream } from "./streams.ts";
 
 const NAMES_SHOWN = 12;
-const LINES_AT_EACH_END = 5;
 const CAUSES_SHOWN = 25;
 const SCRIPT_LINES_SHOWN = 20;
 const REST_IN_REPORT = "… (--report FILE.md has the rest)";
@@ -46,15 +46,17 @@ export function checkReportPath(invocation: Invocation): void {
 interface Extras {
   withJobs?: boolean;
   withScript?: boolean;
+  /** The jobs whose failures are news. The others' are only counted. By default, all are described. */
+  failed?: string[];
 }
 
 /** Prints the report on stdout, as JSON or for people, and in the Markdown file if one is asked for. */
-export function printReport(invocation: Invocation, report: Report, { withJobs, withScript }: Extras): void {
+export function printReport(invocation: Invocation, report: Report, { withJobs, ...extras }: Extras): void {
   const { out, err } = invocation.terminal;
   if (invocation.has("json")) out.json(report);
   const stream = invocation.has("json") ? err : out;
   if (withJobs && stream === out) out.line(jobTable(report, out));
-  if (!withJobs || stream === out) stream.line(summary(report, stream, withScript));
+  if (!withJobs || stream === out) stream.line(summary(report, stream, extras));
   writeReportFile(invocation, report);
 }
 
@@ -73,16 +75,19 @@ function jobTable({ jobs }: Report, stream: Stream): string {
     ...hasPulls ? [job.pr ? STAGE_NAMES[job.pr.stage] : ""] : [],
     job.pr
       ? cell(job.pr.url, 300)
-      : stream.paint("dim", cell(job.error?.code ?? job.publishOutput ?? job.text ?? "", 60)),
+      : stream.paint("dim", cell((job.error && explain(job.error).label) ?? job.publishOutput ?? job.text ?? "", 60)),
   ])).join("\n");
 }
 
-function summary(report: Report, stream: Stream, withScript = false): string {
-  const { fleet, status, jobs, usage } = report;
+function summary(report: Report, stream: Stream, { withScript, failed }: Extras): string {
+  const { fleet, jobs, usage } = report;
+  const status = statusWordOf(report);
   const answers = answersOf(report).map((row, at) =>
     row.map((value) => at ? cell(value, 50) : stream.paint("bold", cell(value, 50)))
   );
-  const groups = failureGroups(jobs);
+  const news = failed && new Set(failed);
+  const earlier = jobs.filter(({ name, error }) => error && news?.has(name) === false).length;
+  const groups = failureGroups(jobs.filter(({ name }) => news?.has(name) ?? true));
   const faults = groups.slice(0, CAUSES_SHOWN).flatMap((group) => describeFailures(group, stream));
   if (groups.length > CAUSES_SHOWN) {
     faults.push("", `${groups.length - CAUSES_SHOWN} more causes: see --report FILE.md.`);
@@ -98,10 +103,12 @@ function summary(report: Report, stream: Stream, withScript = false): string {
     ...faults,
     ...needs.length ? ["", ...needs, stream.paint("dim", HOW_TO_GO_ON)] : [],
     "",
+    ...earlier ? [`${plural(earlier, "job")} failed earlier. To see why: helix fleet status ${fleet}`] : [],
     ...describeLeftOut(report),
     ...withScript ? describeScript(report) : [],
     ...report.learningError ? [`No script was learnt. ${cell(report.learningError.message, 600)}`] : [],
     `Fleet ${fleet} ${stream.paint(colourOf(status), status)}: ${counts}. ${formatUsage(usage)}.`,
+    ...describeReview(report),
     ...flags ? [`Flags: ${flags}. --report FILE.md names the jobs and the files.`] : [],
     ...pulls ? [`Pull requests: ${pulls}.`] : [],
     ...describeReviewers(report),
@@ -114,16 +121,17 @@ function describeFailures({ code, message, jobs }: FailureGroup, stream: Stream)
   const { name, clone, run } = jobs[0]!;
   const names = jobs.slice(0, NAMES_SHOWN).map((job) => cell(job.name, 40)).join(", ");
   const lines = [
-    ...excerpt(`${jobs.length > 1 ? `${name}: ` : ""}${message}`),
+    ...`${jobs.length > 1 ? `${name}: ` : ""}${message}`.split("\n").filter((line) => line.trim()),
     ...clone ? [`Its clone: ${clone}`] : [],
     ...run && clone ? [`Its transcript: helix runs show ${run}`] : [],
   ];
   return [
     "",
-    `${stream.paint("red", cell(code))}, ${plural(jobs.length, "job")}: ${names}${
+    `${stream.paint("red", cell(explain({ code, message }).label))}, ${plural(jobs.length, "job")}: ${names}${
       jobs.length > NAMES_SHOWN ? ", …" : ""
     }`,
-    ...lines.map((line) => stream.paint("dim", `  ${cell(line, 300)}`)),
+    ...lines.map((line) => stream.paint("dim", `  ${cell(line, 500)}`)),
+    `  ${adviceFor({ code, message })}`,
   ];
 }
 
@@ -145,6 +153,14 @@ function describeLeftOut({ jobs }: Report): string[] {
   return [`Left out of the commits: ${plural(count, "file")}, such as ${example}. The report's leftOut names them.`];
 }
 
+/** It says nothing until the fleet's owner has begun to mark changes. */
+function describeReview({ fleet, jobs }: Report): string[] {
+  const { reviewed = [], unreviewed = [], lapsed = [] } = Object.groupBy(jobs, ({ review }) => review ?? "none");
+  const left = unreviewed.length + lapsed.length;
+  const next = left ? ` To go on: helix fleet diff ${fleet} --group --unreviewed` : "";
+  return reviewed.length || lapsed.length ? [`Reviewed: ${reviewed.length}, with ${left} left.${next}`] : [];
+}
+
 function describeScript({ script, jobs }: Report): string[] {
   const count = jobs.filter(({ by, proof }) => by === "script" && proof && !proof.judge).length;
   const unseen = count ? [`No model has looked at the ${plural(count, "job")} that the script changed.`] : [];
@@ -154,13 +170,6 @@ function describeScript({ script, jobs }: Report): string[] {
   const isCut = jobs.some(({ by }) => by === "script") && lines.length > SCRIPT_LINES_SHOWN;
   const shown = isCut ? [...lines.slice(0, SCRIPT_LINES_SHOWN), REST_IN_REPORT] : lines;
   return ["The learnt script:", ...shown.map((line) => `  ${line}`), "", ...unseen];
-}
-
-/** Some tools give the cause first, and others last. */
-function excerpt(message: string): string[] {
-  const lines = message.split("\n").filter((line) => line.trim());
-  const hidden = lines.length - 2 * LINES_AT_EACH_END;
-  return hidden > 1 ? lines.toSpliced(LINES_AT_EACH_END, hidden, REST_IN_REPORT) : lines;
 }
 
 function isFinished({ status }: JobReport): boolean {

@@ -19,7 +19,7 @@ export function formatUsage(usage: Usage): string {
 export function colourOf(status: string): Colour {
   if (["completed", "changed", "revised", "merged", "loaded", "enabled", "ok"].includes(status)) return "green";
   if (status === "failed") return "red";
-  if (["limit", "cancelled", "interrupted", "stopped", "warning"].includes(status)) return "yellow";
+  if (["limit", "cancelled", "interrupted", "unfinished", "stopped", "warning"].includes(status)) return "yellow";
   return status === "running" || status === "on-demand" ? "cyan" : "dim";
 }
 

@@ -1,3 +1,4 @@
+import { adviceFor } from "../../core/error-codes.ts";
 import { diffLines } from "diff";
 import { builtInTool } from "../../../tools/mod.ts";
 import { replyText } from "../../core/message.ts";
@@ -41,6 +42,7 @@ export class Progress {
     const { stream } = this;
     this.footer.hide();
     if (error) stream.line(stream.paint(colourOf(status), `helix: ${sanitize(error.message)}`));
+    if (error && status !== "cancelled") stream.line(adviceFor(error));
     const figures = `${plural(steps, "step")}, ${formatUsage(usage)}, ${formatDuration(elapsedMs)}`;
     const next = status === "completed" || this.inChat ? `run ${run}` : `go on with: helix resume ${run}`;
     stream.line(`${stream.paint(colourOf(status), status)}: ${figures} ${stream.paint("dim", `(${next})`)}`);

@@ -42,6 +42,8 @@ export interface OpenOptions {
 /** How a command ended. Its status gives the exit code, and need not be the fleet's. */
 export interface CommandOutcome extends Ending {
   report: Report;
+  /** The jobs that have failed in this command. */
+  failed: string[];
 }
 
 /** Takes hold of a fleet and checks a command. Returns a function that runs it to its end, and lets go of the fleet. */
@@ -106,7 +108,11 @@ export async function openFleet(
     const own = command.isWhole && ending || worstOf([...context.failures.values()], stopped);
     await notify(context, own);
     if (ending) log.record("fleet.finished", ending);
-    return { ...own, report: reportOf({ state: log.state, unfinished: "interrupted" }) };
+    return {
+      ...own,
+      failed: [...context.failures.keys()],
+      report: reportOf({ state: log.state, unfinished: "interrupted" }),
+    };
   };
 }
 

@@ -7,18 +7,23 @@ import type { FleetServices } from "../context.ts";
 import { messageFor } from "../job/commit-message.ts";
 import { isHeld } from "../job/decide.ts";
 import { changeOf, type Job, pullOf, roundOf, statusOf } from "../job/job.ts";
+import { isReviewed } from "../job/review.ts";
 import type { DeliveryOptions, PullState } from "../protocol/job.ts";
 import { findPull } from "../pulls/own.ts";
 import { chooseJobs, requireForges, requirePullTokens } from "./checks.ts";
 import { DELIVERY_ACTIONS, type FleetCommand, retryDelivery } from "./command.ts";
 
 /** Pushes changed jobs. The wish is stored with those jobs alone, so no later resume delivers more because of it. */
-export function deliverCommand(named: string[] | undefined, options: DeliveryOptions): FleetCommand {
+export function deliverCommand(
+  named: string[] | undefined,
+  options: DeliveryOptions,
+  onlyReviewed = false,
+): FleetCommand {
   return {
     name: "deliver",
     goal: { actions: ["finish", ...DELIVERY_ACTIONS, "markPublishUnknown"], requestedByName: Boolean(named?.length) },
     usesForge: Boolean(options.pr),
-    choose: ({ after }) => chooseJobs(after, named, changeOf),
+    choose: ({ after }) => chooseJobs(after, named, changeOf).filter((job) => !onlyReviewed || isReviewed(job)),
     wishesFor(job) {
       const isAsked = Bun.deepEquals(job.want, { is: "delivered", options });
       if (isHeld(job)) return [];
@@ -28,6 +33,7 @@ export function deliverCommand(named: string[] | undefined, options: DeliveryOpt
       ];
     },
     async check(services, jobs) {
+      if (onlyReviewed && !jobs.length) services.watcher.warn?.("No job is marked as reviewed, so none is delivered.");
       const other = jobs.find((job) => !changeOf(job));
       if (other) {
         throw new UsageError(`${other.name} is ${statusOf(other)}, so it has no commit to deliver.`, "conflict");
@@ -57,7 +63,7 @@ export function reviseCommand(named: string[] | undefined, message: string): Fle
         services,
         chosen,
         named,
-        (job, pull) => whyNotRevise(services, fleet, job, pull),
+        (job, pull) => whyNotRevise(fleet, job, pull) ?? whyBranchIsInUse(services, job),
       );
       if (jobs.length) await services.workers.check(jobs, true);
       return jobs;
@@ -82,20 +88,18 @@ export function rejectCommand(named: string[] | undefined, reason?: string): Fle
   };
 }
 
-async function whyNotRevise(
-  { sources }: FleetServices,
-  fleet: string,
-  job: Job,
-  pull: PullState["state"] | undefined,
-): Promise<string | undefined> {
-  const { work, delivery } = job;
+export function whyNotRevise(fleet: string, job: Job, pull: PullState["state"] | undefined): string | undefined {
+  const { work } = job;
   const status = statusOf(job);
   const resume = `helix fleet resume ${fleet} --job ${job.name}`;
   if (status === "skipped") return "It was skipped.";
   if (status !== "changed" && status !== "unchanged") return `It is ${status}. To go on with it: ${resume}`;
   if (pull && pull !== "open") return `Its pull request is ${pull}.`;
   if (work.is === "open" || roundOf(job)?.result) return `Its last round is unfinished. To finish it: ${resume}`;
-  const git = sources.ifPresent(job.plan);
+}
+
+async function whyBranchIsInUse({ sources }: FleetServices, { plan, delivery }: Job): Promise<string | undefined> {
+  const git = sources.ifPresent(plan);
   return git && delivery.is === "local" ? await whyBranchIsHeld(git, delivery.branch.name, delivery.commit) : undefined;
 }
 

@@ -49,7 +49,7 @@ export async function watchFleet(host: Host, id: string, watch: Watch, outer: Ab
     } catch (error) {
       if (!signal.aborted) throw error;
       const { status, code, message } = asStop(signal.reason);
-      return { status, error: { code, message }, report: reportOf(readFleet(host, id)) };
+      return { status, error: { code, message }, failed: [], report: reportOf(readFleet(host, id)) };
     }
   }).finally(unlock);
 }

@@ -104,6 +104,8 @@ function changeOfJob(job: Job, { type, data }: JobEvent): Partial<Job> | undefin
       return { want: data.options ? { is: "delivered", options: data.options } : UNSTARTED.want };
     case "job.rejected":
       return afterRejection(job, data.reason);
+    case "job.reviewed":
+      return { summary: { ...summary, reviewed: data.commit ?? undefined } };
     case "job.discarded":
       return { want: { is: "discarded" } };
     case "job.published": {

@@ -119,6 +119,8 @@ export interface Summary {
   /** How its pull request stood, if that was opened on another machine. */
   adopted?: { state: PullState["state"]; needs?: string; wasHalted: boolean };
   evidence?: Evidence;
+  /** The head that the fleet's owner has marked as reviewed. */
+  reviewed?: string;
   /** What its latest rounds were asked for, which a judge must know to tell that from straying. */
   asked?: string[];
 }

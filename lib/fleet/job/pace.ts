@@ -60,7 +60,10 @@ function paceOfWaves(waves: NonNullable<MergeKeys["waves"]>, all: Job[], landed:
     before += size;
   }
   const unproven = landed.slice(0, before).filter((job) => !hasPassed(job, pace)).map(({ name }) => name);
-  const wave = { number, sizes, merged: landed.length, waitingFor: unproven };
+  const soakEndsAt = unproven.length && pace.lastMergeAt
+    ? new Date(pace.lastMergeAt + pace.soakMs).toISOString()
+    : null;
+  const wave = { number, sizes, merged: landed.length, waitingFor: unproven, soakEndsAt };
   const message = unproven.length
     ? `Wave ${number} waits for the checks, the soak and the health of ${unproven.slice(0, 3).join(", ")}.`
     : `Wave ${number} is full, so it waits for the next.`;

@@ -7,6 +7,8 @@ import type { FleetPlan, JobPlan, OwnOptions, Setup, Steps } from "../protocol/p
 /** A job's entry in the plan, with all that it takes from the fleet's keys. */
 export interface PlannedJob extends Omit<JobPlan, keyof Steps> {
   steps: Steps;
+  /** Those of the steps that it does not take from the fleet. */
+  ownSteps: Steps;
   branch: string;
   delivery: Pick<FleetPlan, "push" | "pr" | "publish">;
   maxRounds: number;
@@ -21,8 +23,9 @@ export function plannedJobs(plan: FleetPlan): PlannedJob[] {
     // Jobs that share a repository cannot share a branch.
     const { suffixed = jobsIn.get(repositoryOf(job))?.length !== 1 } = job;
     const branch = suffixed ? `${name}-${job.slug}` : name;
-    const steps = { ...pickKeys(plan, STEP_KEYS), ...pickKeys(job, STEP_KEYS) };
-    return { ...job, steps, branch, delivery: { push, pr, publish }, maxRounds, files };
+    const ownSteps = pickKeys(job, STEP_KEYS);
+    const steps = { ...pickKeys(plan, STEP_KEYS), ...ownSteps };
+    return { ...job, steps, ownSteps, branch, delivery: { push, pr, publish }, maxRounds, files };
   });
 }
 

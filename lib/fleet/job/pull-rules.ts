@@ -4,15 +4,22 @@ import type { Wait } from "../protocol/report.ts";
 import { evidenceOf, unacceptedFlags } from "./evidence.ts";
 import type { Job, Request } from "./job.ts";
 import { causeOfRound, doubtAbout, hasNewFailure, needOf, whyNoModel } from "./pull-needs.ts";
+import { isReviewed } from "./review.ts";
 
 export interface Waivers {
   /** Admits a pull request that has no checks at all. */
   noChecks?: boolean;
   noReview?: boolean;
+  /** Admits only a head that the fleet's owner has marked as reviewed. It waives nothing. */
+  reviewed?: boolean;
 }
 
 /** Returns the first thing that keeps a pull request from being merged. */
-export function obstacleTo(job: Job, pull: PullState, { noChecks, noReview }: Waivers = {}): Wait | undefined {
+export function obstacleTo(
+  job: Job,
+  pull: PullState,
+  { noChecks, noReview, reviewed }: Waivers = {},
+): Wait | undefined {
   const need = needOf(job, pull);
   const unreviewed = whyUnapproved(pull) && (noReview ? whyUnproved(job, pull) : whyUnapproved(pull));
   const obstacles: [isThere: unknown, reason: Wait["reason"], message?: string][] = [
@@ -28,6 +35,7 @@ export function obstacleTo(job: Job, pull: PullState, { noChecks, noReview }: Wa
     [pull.draft, "waiting_for_review", "It is a draft."],
     [pull.review === "changes_requested", "waiting_for_review", "A reviewer has requested changes."],
     [unreviewed, "waiting_for_review", unreviewed],
+    [reviewed && !isReviewed(job), "waiting_for_review", "Its newest commit is not marked as reviewed."],
   ];
   const [, reason, message = ""] = obstacles.find(([isThere]) => isThere) ?? [];
   return reason && { reason, message };

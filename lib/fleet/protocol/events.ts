@@ -47,6 +47,7 @@ export const JOB_EVENTS = {
   "job.published": job.extend({ published: publishSchema, publishOutput: z.string().optional() }),
   "job.rejected": job.extend({ reason: z.string().optional() }),
   "job.discarded": job.describe("A rejected job's branch and pull request have been dealt with"),
+  "job.reviewed": job.extend({ commit: z.string().nullable().describe("The head that was read. Null unmarks it") }),
   "job.restarted": job,
   "job.adopted": job.extend({ branch: z.string(), baseBranch: z.string(), pr: pullStateSchema }),
   "delivery.requested": job.extend({ options: deliveryOptionsSchema.nullable().describe("Null withdraws it") }),

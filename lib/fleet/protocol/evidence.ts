@@ -7,6 +7,14 @@ export const flagSchema = z.object({
   paths: z.array(z.string()),
 }).meta({ id: "Flag" });
 
+export const FLAG_MEANINGS: Record<Flag["kind"], string> = {
+  tests_removed: "Tests were removed",
+  tests_skipped: "Tests were marked as skipped",
+  checks_changed: "What runs the checks was changed",
+  tests_changed: "Tests that were there were edited",
+  flaky: "The tests failed once on the base, and then passed",
+};
+
 export const proofSchema = z.object({
   commit: z.string(),
   test: z.string().nullable().describe("The command that passed, as it ran"),

@@ -4,7 +4,7 @@ import { errorInfoSchema, runStatusSchema, usageSchema } from "../../core/protoc
 import { settingsSchema } from "../../core/request.ts";
 import type { RunSettings } from "../../core/settings.ts";
 import { flagSchema, proofSchema } from "./evidence.ts";
-import { fleetKeysSchema, mergeKeysSchema } from "./plan.ts";
+import { fleetKeysSchema, mergeKeysSchema, type Steps } from "./plan.ts";
 
 const text = z.string().nullable();
 
@@ -60,6 +60,8 @@ const waitSchema = z.object({
   message: z.string(),
 }).meta({ id: "Wait" });
 
+const reviewStateSchema = z.enum(["unreviewed", "reviewed", "lapsed"]);
+
 export const jobReportSchema = z.object({
   name: z.string(),
   repo: z.string(),
@@ -68,6 +70,8 @@ export const jobReportSchema = z.object({
   base: text,
   branch: z.string(),
   commit: text,
+  head: text.describe("The commit that would be delivered or merged. A person may have pushed it"),
+  review: reviewStateSchema.nullable().describe("Whether its head is marked. Null if there is nothing to review"),
   pushed: z.boolean(),
   publishOutput: text,
   text,
@@ -76,6 +80,8 @@ export const jobReportSchema = z.object({
   usage: usageSchema,
   clone: text.describe("Where a job that did not finish keeps its work"),
   task: text.describe("The task that this job had, or will have. Null if it has only a script"),
+  own: (z.object({ ...settingsSchema.shape, ...fleetKeysSchema.shape }) as z.ZodType<Steps & Omit<RunSettings, "test">>)
+    .describe("The keys and settings that it does not take from the fleet"),
   by: madeBySchema.nullable(),
   rounds: z.int().describe("How many times it has made a commit"),
   revising: z.boolean().describe("A later round has begun, and has not ended"),
@@ -112,6 +118,7 @@ const waveSchema = z.object({
   sizes: z.array(z.int()),
   merged: z.int().describe("In all waves, with those in a merge queue"),
   waitingFor: z.array(z.string()).describe("The jobs of earlier waves whose merges have yet to prove healthy"),
+  soakEndsAt: text.describe("When the soak of those merges ends"),
 }).meta({ id: "Wave" });
 
 const estimateSchema = z.object({ jobs: z.int(), costUsd: z.number().nullable() }).meta({ id: "Estimate" });
@@ -130,6 +137,7 @@ export const reportSchema = fleetHead.extend({
 export const fleetSummarySchema = fleetHead.extend({ counts: z.partialRecord(jobStatusSchema, z.int()) });
 
 export type JobStatus = z.infer<typeof jobStatusSchema>;
+export type ReviewState = z.infer<typeof reviewStateSchema>;
 export type MadeBy = z.infer<typeof madeBySchema>;
 export type PullStage = z.infer<typeof pullStageSchema>;
 export type PullReport = z.infer<typeof pullReportSchema>;

@@ -3,18 +3,10 @@ import { namePaths } from "../../core/change.ts";
 import { clip, oneLine } from "../../util/text.ts";
 import { evidenceOf } from "../job/evidence.ts";
 import type { Job } from "../job/job.ts";
-import type { Flag } from "../protocol/evidence.ts";
+import { FLAG_MEANINGS } from "../protocol/evidence.ts";
 import { fenced } from "./text.ts";
 
 const MAX_COMMAND_CHARS = 4000;
-
-const FLAG_MEANINGS: Record<Flag["kind"], string> = {
-  tests_removed: "Tests were removed",
-  tests_skipped: "Tests were marked as skipped",
-  checks_changed: "What runs the checks was changed",
-  tests_changed: "Tests that were there were edited",
-  flaky: "The tests failed once on the base, and then passed",
-};
 
 /** Returns the part of a pull request's body that says what ran on its commit. */
 export function proofSection(job: Job): string {

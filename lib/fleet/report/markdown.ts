@@ -1,12 +1,13 @@
 // Writes a fleet's report for people. Whatever a model, a repository or a forge wrote stays text.
 import { namePaths } from "../../core/change.ts";
+import { adviceFor, explain } from "../../core/error-codes.ts";
 import { formatCost, totalTokens } from "../../core/usage.ts";
 import { oneLine } from "../../util/text.ts";
 import { failureGroups } from "./failures.ts";
 import type { Report } from "../protocol/report.ts";
 import { fenced } from "../pulls/text.ts";
 import { pullsByReviewer } from "./reviewers.ts";
-import { STAGE_NAMES } from "./stages.ts";
+import { STAGE_NAMES, statusWordOf } from "./stages.ts";
 import {
   answersOf,
   countJobs,
@@ -18,7 +19,7 @@ import {
 } from "./report.ts";
 
 export function toMarkdown(report: Report): string {
-  const { fleet, status, task, usage, jobs } = report;
+  const { fleet, task, usage, jobs } = report;
   const rows = jobs.map((job) => [
     job.name,
     job.status,
@@ -32,7 +33,7 @@ export function toMarkdown(report: Report): string {
   const leftOut = jobs.filter((job) => job.leftOutCount)
     .map((job) => [job.name, String(job.leftOutCount), job.leftOut.join(", ")]);
   const blocks = [
-    `# Fleet ${escape(fleet)}: ${status}`,
+    `# Fleet ${escape(fleet)}: ${statusWordOf(report)}`,
     `Task: ${escape(task)}`,
     `${describeCounts(countJobs(jobs))}. ${totalTokens(usage)} tokens, ${formatCost(usage.costUsd)}.`,
     ...describeRollout(report).map(escape),
@@ -43,8 +44,9 @@ export function toMarkdown(report: Report): string {
     ...leftOut.length ? ["## Left out of the commits", table([["Job", "Files", "Among them"], ...leftOut])] : [],
     ...report.script ? ["## The learnt script", fenced(report.script)] : [],
     ...report.learningError ? ["## Why no script was learnt", fenced(report.learningError.message)] : [],
-    ...failureGroups(jobs).flatMap(({ code, jobs }) => [
-      `## ${escape(code)} (${jobs.length})`,
+    ...failureGroups(jobs).flatMap(({ jobs, ...error }) => [
+      `## ${escape(explain(error).label)} (${jobs.length})`,
+      escape(adviceFor(error)),
       table([["Job", "Reason"], ...jobs.map((job) => [job.name, job.error!.message])]),
     ]),
   ];

@@ -12,6 +12,7 @@ import { fleetUsage, usageOf } from "../job/fleet.ts";
 import { changeOf, isInFirstRound, isPushed, type Job, pullOf, roundOf, statusOf, taskOf } from "../job/job.ts";
 import { type Pace, paceOf } from "../job/pace.ts";
 import { needOf } from "../job/pull-needs.ts";
+import { headOf, reviewOf } from "../job/review.ts";
 import { fleetIds, readFleet, type StoredFleet } from "../log.ts";
 import type { PullState } from "../protocol/job.ts";
 import { FLEET_KEYS, pickKeys } from "../protocol/keys.ts";
@@ -62,6 +63,8 @@ export function jobReportOf(job: Job, pace: Pace): JobReport {
   const branch = delivery.branch ?? round?.start?.branch;
   const error = delivery.error ?? pull?.error ?? (work.is === "stopped" ? work.stop.error : undefined);
   const wait = waitOf(job, pace);
+  // An address may hold a password.
+  const { baseUrl: _, ...settings } = plan.own?.settings ?? {};
   return {
     name,
     repo: withoutCredentials(plan.repo),
@@ -70,6 +73,8 @@ export function jobReportOf(job: Job, pace: Pace): JobReport {
     base: branch?.base ?? null,
     branch: branch?.name ?? plan.branch,
     commit: changeOf(job)?.commit ?? null,
+    head: headOf(job) ?? null,
+    review: reviewOf(job) ?? null,
     pushed: isPushed(delivery),
     publishOutput: summary.publishOutput ?? null,
     text: summary.text ?? null,
@@ -78,6 +83,7 @@ export function jobReportOf(job: Job, pace: Pace): JobReport {
     usage: usageOf(job),
     clone: round?.clone ?? null,
     task: taskOf(job) ?? null,
+    own: { ...settings, ...plan.ownSteps },
     by: summary.by ?? null,
     rounds: summary.commits,
     revising: work.is === "open" && !isInFirstRound(job),

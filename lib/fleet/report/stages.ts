@@ -1,5 +1,5 @@
-// Names the stages of a pull request. It imports only types, so that the dashboard can use it too.
-import type { PullStage } from "../protocol/report.ts";
+// Names the stages of a pull request, and a fleet's status. It imports only types, so that the dashboard can use it too.
+import type { PullStage, Report } from "../protocol/report.ts";
 
 export const STAGE_NAMES: Record<PullStage, string> = {
   merged: "merged",
@@ -12,3 +12,8 @@ export const STAGE_NAMES: Record<PullStage, string> = {
   needs_person: "in need of a person",
   closed: "closed",
 };
+
+/** A fleet that has only queued jobs left has not succeeded, and so has the status `failed`, though nothing has failed. */
+export function statusWordOf({ status, error }: Pick<Report, "status" | "error">): string {
+  return error?.code === "unfinished" ? "unfinished" : status;
+}
