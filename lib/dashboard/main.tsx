@@ -14,6 +14,7 @@ import { href, replace, useRestoredPlace, useRoute } from "./router.ts";
 import { RunList } from "./runs/run-list.tsx";
 import { RunPage } from "./runs/run-page.tsx";
 import { SignIn } from "./sign-in.tsx";
+import { keepFocus } from "./ui/focus.ts";
 import { Problem } from "./ui/page.tsx";
 import { ShortcutHelp, useShortcuts } from "./ui/shortcuts.tsx";
 
@@ -83,4 +84,5 @@ async function useCodeInAddress(): Promise<void> {
 addEventListener("hashchange", useCodeInAddress);
 await useCodeInAddress();
 startLiveUpdates();
+keepFocus();
 render(<App />, document.body);

@@ -22,12 +22,13 @@ const cache = new Map<string, unknown>();
 session.subscribe(() => cache.clear());
 
 /**
- * Gets a path of the API, and gets it again whenever one of its topics changes. If the path changes, the old data
- * stays until the new has come. Without a path it gets nothing.
+ * Gets a path of the API, and gets it again whenever one of its topics or its `version` changes. If the path changes,
+ * the old data stays until the new has come. Without a path it gets nothing.
  */
 export function useResource<Data>(
   path: string | undefined,
   topicsOf: (data?: Data) => string[] = () => [],
+  version?: string,
 ): Resource<Data> {
   const [resource, setResource] = useState<Resource<Data>>({ data: cache.get(path ?? "") as Data | undefined });
   const reload = useRef(() => {});
@@ -42,6 +43,11 @@ export function useResource<Data>(
     reload.current();
     return () => left.abort();
   }, [path]);
+  const known = useRef(version);
+  useLayoutEffect(() => {
+    if (known.current !== version) reload.current();
+    known.current = version;
+  }, [version]);
 
   const topics = topicsOf(resource.data);
   useLayoutEffect(() => watch(topics, () => reload.current()), [topics.join(" ")]);

@@ -1,7 +1,8 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useMemo, useRef } from "preact/hooks";
+import type { ShownPatch } from "../../core/protocol/diff.ts";
 import { plural } from "../../util/text.ts";
-import { Disclosure, Output, ShowMore } from "../ui/page.tsx";
+import { Disclosure, Notice, Output, ShowMore } from "../ui/page.tsx";
 import { useShortcuts } from "../ui/shortcuts.tsx";
 import { changedLinesOf, type FileDiff, isChanged, keyOf, type Line, readPatch, wordsOf } from "./patch.ts";
 
@@ -14,8 +15,15 @@ const MAX_FILES_LISTED_OPEN = 12;
 /** Characters that cannot be seen, or that reorder the text around them, and so could hide what a line does. */
 const INVISIBLE = /((?!\t)[\p{Cc}\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff])/u;
 
+interface DiffProps {
+  shown: ShownPatch;
+  usual?: string;
+  /** The command that prints the whole patch. */
+  command: string;
+}
+
 /** Draws a patch. If given the `usual` one, it marks the changed lines that are not in that, and lists those it lacks. */
-export function DiffView({ patch, usual }: { patch: string; usual?: string }): VNode {
+export function DiffView({ shown: { diff: patch, totals, omitted }, usual, command }: DiffProps): VNode {
   const root = useRef<HTMLDivElement>(null);
   const headers = (): HTMLElement[] => [...root.current!.querySelectorAll<HTMLElement>(".file > summary")];
   const showFile = (index: number): void => {
@@ -38,7 +46,8 @@ export function DiffView({ patch, usual }: { patch: string; usual?: string }): V
     return (
       <div class="diff" ref={root}>
         {files.length > 0 && lacking.length > 0 && <LackingLines lines={lacking} />}
-        {files.length > 1 && <FileList files={files} onPick={showFile} />}
+        {totals.files > 1 && <FileList files={files} totals={totals} onPick={showFile} />}
+        {omitted.length > 0 && <OmittedFiles files={omitted} command={command} />}
         {parts.map((part, at) =>
           typeof part === "string"
             ? <Output key={at}>{part}</Output>
@@ -46,7 +55,7 @@ export function DiffView({ patch, usual }: { patch: string; usual?: string }): V
         )}
       </div>
     );
-  }, [patch, usual]);
+  }, [patch, usual, totals]);
 }
 
 export function LineCounts({ added, removed }: { added: number; removed: number }): VNode {
@@ -74,11 +83,29 @@ function LackingLines({ lines }: { lines: Line[] }): VNode {
   );
 }
 
-function FileList({ files, onPick }: { files: FileDiff[]; onPick(index: number): void }): VNode {
-  const total = (key: "added" | "removed"): number => files.reduce((sum, file) => sum + file[key], 0);
+function OmittedFiles({ files, command }: { files: ShownPatch["omitted"]; command: string }): VNode {
+  return (
+    <Notice tone="warning">
+      <p>
+        <strong>Too long to show: {plural(files.length, "file")}.</strong> <code>{command}</code> has the whole.
+      </p>
+      <ShowMore items={files} step={MAX_FILES_LISTED_OPEN}>
+        {(file, at) => (
+          <p key={at}>
+            <span class="path">{revealed(file.path)}</span> <LineCounts {...file} />
+          </p>
+        )}
+      </ShowMore>
+    </Notice>
+  );
+}
+
+function FileList(
+  { files, totals, onPick }: { files: FileDiff[]; totals: ShownPatch["totals"]; onPick(index: number): void },
+): VNode {
   const summary = (
     <>
-      {plural(files.length, "file")} <LineCounts added={total("added")} removed={total("removed")} />
+      {plural(totals.files, "file")} <LineCounts {...totals} />
     </>
   );
   return (
@@ -142,7 +169,7 @@ function LineView({ line, unusual }: { line: Line; unusual: boolean }): VNode {
   );
 }
 
-function revealed(text: string): ComponentChildren {
+export function revealed(text: string): ComponentChildren {
   return text.split(INVISIBLE).map((piece, at) => {
     if (at % 2 === 0) return piece;
     const code = piece.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");

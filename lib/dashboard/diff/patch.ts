@@ -26,7 +26,7 @@ export interface FileDiff {
   lines: Line[];
 }
 
-/** Returns each file of a patch. A part that is no patch, such as one that the server cut short, stays a string. */
+/** Returns each file of a patch. A part that is no patch, such as why there is none, stays a string. */
 export function readPatch(patch: string): (FileDiff | string)[] {
   return patch.split(/(?<=\n)(?=diff --git )/).filter(Boolean).map((section) => {
     const [file] = attempt(() => parsePatch(section)) ?? [];

@@ -1,14 +1,11 @@
-// What can be done to jobs: which jobs each action takes, what it needs of the server, and what it asks.
-import { setupOf } from "../../fleet/job/planned.ts";
+// What each action on jobs says and asks. Which jobs it takes, and whether it may, is the server's to say.
 import type { JobReport, Report } from "../../fleet/protocol/report.ts";
-import type { PermissionLevel } from "../../service/permissions.ts";
+import type { FleetVerb } from "../../service/offers.ts";
 import type { ServerInfo } from "../../service/server-info.ts";
 import { plural } from "../../util/text.ts";
-import type { Field } from "../ui/form.tsx";
-import { limitFields, SETUP_FIELD, storedCommandField, VERIFY_FIELD } from "../ui/stop-and-resume.tsx";
-
-const PUSH_ERRORS = ["push_failed", "branch_exists"];
-const PULL_ERRORS = ["forge_failed", "forge_auth", "no_forge", "no_base_branch"];
+import type { Field, Values } from "../ui/field.ts";
+import { permitted } from "../ui/limit-fields.ts";
+import { resumeFields, rolloutFields } from "./resume-fields.ts";
 
 export interface Subject {
   report: Report;
@@ -18,15 +15,16 @@ export interface Subject {
 
 export interface Action {
   label: string;
-  route: string;
+  verb: FleetVerb;
+  /** Its route, where that is not its verb. */
+  route?: string;
   /** What it counts in its question. */
   noun: string;
+  /** What it sends besides its fields and its jobs. */
+  body?: Values;
   /** Set if it names no jobs, and leaves the choice to the fleet. */
   wholeFleet?: boolean;
-  destructive?: boolean;
-  appliesTo(job: JobReport, report: Report): boolean;
-  /** The permission that the server must have. */
-  needs(subject: Subject): PermissionLevel | undefined;
+  look?: "primary" | "destructive";
   /** What will happen, with how much of it reaches a remote. */
   explain(subject: Subject): string;
   fields?(subject: Subject): Field[];
@@ -36,166 +34,153 @@ export interface Action {
 
 const isOpen = (job: JobReport): boolean => job.pr?.state === "open";
 const isPushed = (job: JobReport): boolean => job.pushed;
-const hasStopped = ({ status, error }: JobReport): boolean =>
-  Boolean(error) || ["failed", "limit", "cancelled"].includes(status);
-
 const stageOf = ({ pr, status }: JobReport): string => pr?.stage ?? status;
 
-/** Tells whether a job's error is that of a `deliver`, which a resume does not repeat unless the fleet asks for it. */
-function hasFailedDelivery(
-  { status, error, pushed, pr }: JobReport,
-  { push, pr: opensPulls }: Report["settings"],
-): boolean {
-  if (status !== "changed" || !error || pr) return false;
-  return pushed ? !opensPulls && PULL_ERRORS.includes(error.code) : !push && PUSH_ERRORS.includes(error.code);
+const MERGE_FIELDS: Field[] = [
+  {
+    name: "method",
+    label: "Method",
+    options: { "": "Squash, or what the repository allows", squash: "Squash", merge: "Merge", rebase: "Rebase" },
+  },
+  { name: "noChecks", label: "Also those that have no checks", kind: "checkbox" },
+  { name: "noReview", label: "Also those that nobody has approved", kind: "checkbox" },
+  { name: "limit", label: "Merge at most", kind: "count", placeholder: "All" },
+];
+
+function explainGoingOn({ report: { settings }, jobs }: Subject): string {
+  const pushed = jobs.filter((job) => settings.push || job.pushed || job.commit && job.waitingFor).length;
+  const remote = `Up to ${plural(pushed, "job")} will be pushed${settings.pr ? ", with pull requests" : ""}.`;
+  return pushed ? remote : "Nothing is pushed.";
 }
 
-/** The commands that can be mended once they have failed. */
-const STEP_FIELDS = {
-  when: { name: "when", label: "When command", kind: "command" },
-  setup: SETUP_FIELD,
-  script: { name: "script", label: "Script", kind: "command" },
-} satisfies Record<string, Field>;
-
-const goingOn: Pick<Action, "route" | "noun" | "needs" | "explain" | "fields"> = {
-  route: "resume",
+const deliver: Action = {
+  label: "Deliver",
+  verb: "deliver",
   noun: "job",
-  needs: ({ report: { settings }, jobs }) => deliveryLevel(settings) ?? (jobs.some(isPushed) ? "push" : undefined),
   explain({ report: { settings }, jobs }) {
-    const pushed = settings.push || settings.pr ? jobs.length : jobs.filter(isPushed).length;
-    const remote = `Up to ${plural(pushed, "job")} will be pushed${settings.pr ? ", with pull requests" : ""}.`;
-    return `Each goes on from where it stopped. ${pushed ? remote : "Nothing is pushed."}`;
+    const commits = jobs.filter((job) => !job.pushed).length;
+    const pushes = commits ? `This pushes ${plural(commits, "commit")} to origin.` : "Nothing is left to push.";
+    const room = settings.maxOpen ? `, ${settings.maxOpen} at a time` : "";
+    return settings.pr ? `${pushes} It opens ${plural(jobs.length, "pull request")}${room}.` : pushes;
   },
-  fields({ report: { settings, usage, error }, jobs, server }) {
-    const codes = [error, ...jobs.map((job) => job.error)].map((error) => error?.code);
-    return [
-      ...limitFields(server, settings, usage, codes),
-      ...(["when", "setup", "script"] as const).filter((step) => settings[step] && codes.includes(`${step}_failed`))
-        .map((step) =>
-          storedCommandField(STEP_FIELDS[step], step === "setup" ? setupOf(settings)?.run : settings[step])
-        ),
-      storedCommandField(VERIFY_FIELD, settings.verify),
-    ];
+  fields: ({ report, jobs, server }) =>
+    report.settings.pr ? [] : [{
+      ...permitted(server, "pr", { name: "pr", label: `Also open ${plural(jobs.length, "pull request")}` }),
+      initial: server?.permissions.pr && (jobs.every(isPushed) || report.jobs.some((job) => job.pr)),
+    }],
+  resultOf: ({ pr, pushed }) => pr ? "with a pull request" : pushed ? "pushed" : "not pushed",
+};
+
+const merge: Action = {
+  label: "Merge",
+  verb: "merge",
+  noun: "pull request",
+  explain({ jobs }) {
+    const ready = jobs.filter(({ waitingFor }) => waitingFor?.reason === "ready").length;
+    return `This reads each from the forge, and merges only those that are ready. Ready when last read: ${ready} of ${jobs.length}.`;
   },
+  fields: () => MERGE_FIELDS,
+  resultOf: stageOf,
+};
+
+const revert: Action = {
+  label: "Revert",
+  verb: "revert",
+  noun: "merge",
+  look: "destructive",
+  explain: ({ report: { fleet }, jobs }) =>
+    `The fleet ${fleet}-revert opens ${plural(jobs.length, "pull request")} with the inverse. Nothing is merged yet.`,
 };
 
 export const ACTIONS = {
   resume: {
-    ...goingOn,
     label: "Resume",
+    verb: "resume",
+    noun: "job",
     wholeFleet: true,
-    appliesTo: (job) => hasStopped(job) || job.revising || job.status === "queued" || job.status === "running",
-    fields: (subject) => [...goingOn.fields!(subject), ...rolloutFields(subject.report)],
+    look: "primary",
+    explain: (subject) => `Each goes on from where it stopped. ${explainGoingOn(subject)}`,
+    fields: ({ report, jobs, server }) => [...resumeFields(report, jobs, server, true), ...rolloutFields(report)],
   },
   retry: {
-    ...goingOn,
     label: "Retry",
-    appliesTo: (job, { settings }) => job.status === "rejected" || hasStopped(job) && !hasFailedDelivery(job, settings),
+    verb: "retry",
+    route: "resume",
+    noun: "job",
+    explain(subject) {
+      const afresh = subject.jobs.some(({ status }) => status === "rejected") ? " A rejected one starts afresh." : "";
+      return `Each goes on from where it stopped.${afresh} A new command is for these jobs alone. ${
+        explainGoingOn(subject)
+      }`;
+    },
+    fields: ({ report, jobs, server }) => resumeFields(report, jobs, server, false),
   },
   revise: {
     label: "Revise",
-    route: "revise",
+    verb: "revise",
     noun: "job",
-    appliesTo: (job) => ["changed", "unchanged"].includes(job.status) && !job.revising && (!job.pr || isOpen(job)),
-    needs: ({ jobs }) => jobs.some(isPushed) ? "push" : undefined,
     explain({ jobs }) {
       const pushed = jobs.filter(isPushed).length;
       const remote = pushed ? `This pushes a new commit for ${plural(pushed, "job")}.` : "Nothing is pushed.";
-      return `Each job's agent gets your message, and its work is verified again. ${remote}`;
+      return `Each job's agent gets your message, and its work is checked again. ${remote}`;
     },
     fields: () => [{ name: "message", label: "Message", kind: "multiline", required: "Say what is to change." }],
     resultOf: (job, before) => job.revising ? "unfinished" : job.commit === before.commit ? "not changed" : "revised",
   },
   reject: {
     label: "Reject",
-    route: "reject",
+    verb: "reject",
     noun: "job",
-    destructive: true,
-    appliesTo: (job) => job.status === "changed" && job.pr?.state !== "merged",
-    needs: ({ jobs }) => jobs.some((job) => job.pr) ? "pr" : undefined,
+    look: "destructive",
     explain({ jobs }) {
-      const open = jobs.filter(isOpen).length;
-      const remote = open ? ` This closes ${plural(open, "pull request")}.` : "";
-      return `A rejected job loses its branch, and is never delivered. Retry starts it afresh.${remote}`;
+      const count = (fits: (job: JobReport) => unknown): number => jobs.filter(fits).length;
+      const [local, open, bare] = [count((job) => job.commit), count(isOpen), count((job) => job.pushed && !job.pr)];
+      return [
+        "A rejected job is never delivered, and Retry starts it afresh.",
+        local && `This deletes the local branch of ${plural(local, "job")}.`,
+        open &&
+        `This closes ${
+          plural(open, "pull request")
+        }, and deletes each branch on origin that nobody else has pushed to.`,
+        bare && `The branch stays on origin for the ${plural(bare, "job")} with no pull request.`,
+      ].filter(Boolean).join(" ");
     },
+    fields: ({ jobs }) =>
+      jobs.some(isOpen) ? [{ name: "reason", label: "Reason", hint: "It is said on each pull request." }] : [],
   },
-  deliver: {
-    label: "Deliver",
-    route: "deliver",
-    noun: "job",
-    appliesTo: (job) => job.status === "changed" && !job.pr,
-    needs: ({ report }) => report.settings.pr ? "pr" : "push",
-    explain({ report, jobs }) {
-      const commits = jobs.filter((job) => !job.pushed).length;
-      const pushes = commits ? `This pushes ${plural(commits, "commit")} to origin.` : "Nothing is left to push.";
-      return report.settings.pr ? `${pushes} It opens ${plural(jobs.length, "pull request")}.` : pushes;
-    },
-    fields: ({ report, jobs, server }) =>
-      report.settings.pr ? [] : [{
-        ...permitted(server, "pr", { name: "pr", label: `Also open ${plural(jobs.length, "pull request")}` }),
-        initial: server?.permissions.pr && (jobs.every(isPushed) || report.jobs.some((job) => job.pr)),
-      }],
-    resultOf: ({ pr, pushed }) => pr ? "with a pull request" : pushed ? "pushed" : "not pushed",
-  },
+  deliver,
+  deliverReviewed: { ...deliver, label: "Deliver reviewed", body: { reviewed: true } },
   sync: {
     label: "Sync",
-    route: "sync",
-    noun: "pull request",
-    appliesTo: isOpen,
-    needs: () => "pr",
+    verb: "sync",
+    noun: "job",
     explain: () =>
-      "This reads each from the forge. One with a conflict, a failed check or a request for changes gets another " +
-      "round, which is pushed.",
+      "This reads each pull request from the forge. One with a conflict, a failed check or a request for changes gets " +
+      "another round, which is pushed. A job that waits is started, if it now can be.",
     fields: ({ server }) => [permitted(server, "merge", { name: "merge", label: "Also merge those that are ready" })],
     resultOf: stageOf,
   },
-  merge: {
-    label: "Merge",
+  merge,
+  mergeReviewed: { ...merge, label: "Merge reviewed", body: { reviewed: true } },
+  continue: {
+    ...merge,
+    label: "Continue",
+    verb: "continue",
     route: "merge",
-    noun: "pull request",
-    appliesTo: isOpen,
-    needs: () => "merge",
-    explain({ jobs }) {
-      const ready = jobs.filter(({ pr }) => pr!.stage === "ready").length;
-      return `This reads each from the forge, and merges only those that are ready. Ready when last read: ${ready} of ${jobs.length}.`;
-    },
-    fields: () => [
-      {
-        name: "method",
-        label: "Method",
-        options: { "": "Squash, or what the repository allows", squash: "Squash", merge: "Merge", rebase: "Rebase" },
-      },
-      { name: "noChecks", label: "Also those that have no checks", kind: "checkbox" },
-      { name: "noReview", label: "Also those that nobody has approved", kind: "checkbox" },
-    ],
-    resultOf: stageOf,
+    body: { continue: true },
+    wholeFleet: true,
+    explain: () =>
+      "This ends the halt, and says so on the unhealthy pull request. Then it merges those that are ready.",
+  },
+  revert,
+  revertAll: {
+    ...revert,
+    label: "Revert all",
+    body: { all: true },
+    wholeFleet: true,
+    explain: (subject) =>
+      `${revert.explain(subject)} Every job that is not merged is rejected, and its pull request closed.`,
   },
 } satisfies Record<string, Action>;
 
 export type ActionName = keyof typeof ACTIONS;
-
-/** Returns the permission that a fleet's own delivery needs. */
-export function deliveryLevel({ pr, push }: Report["settings"]): PermissionLevel | undefined {
-  return pr ? "pr" : push ? "push" : undefined;
-}
-
-/** Returns the flag that would give the server a permission which it lacks. */
-export function missingFlag(server: ServerInfo | undefined, level: PermissionLevel | undefined): string | undefined {
-  return level && server && !server.permissions[level] ? `--allow-${level}` : undefined;
-}
-
-/** Returns a checkbox that can be ticked only if the server has a permission. */
-function permitted(server: ServerInfo | undefined, level: PermissionLevel, field: Field): Field {
-  const flag = missingFlag(server, level);
-  const hint = flag && `This needs a server that was started with ${flag}.`;
-  return { ...field, kind: "checkbox", disabled: Boolean(flag), hint };
-}
-
-/** Returns the fields that say how many of a fleet's queued jobs may go. */
-function rolloutFields({ waiting, jobs }: Report): Field[] {
-  if (waiting?.reason === "canary") {
-    return [{ name: "canary", label: "Let the rest go, even if the canary fails", kind: "checkbox", checkedValue: 0 }];
-  }
-  if (!jobs.some(({ status }) => status === "queued")) return [];
-  return [{ name: "limit", label: "Jobs to take up", kind: "count", placeholder: "All" }];
-}

@@ -1,115 +1,120 @@
 // A fleet's diffs, with those that are alike shown once.
 import type { VNode } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { DiffGroup } from "../../fleet/protocol/diff-group.ts";
-import type { JobReport, Report } from "../../fleet/protocol/report.ts";
+import type { JobReport } from "../../fleet/protocol/report.ts";
 import { plural } from "../../util/text.ts";
-import { type Resource, useResource } from "../data/resource.ts";
-import { DiffView, LineCounts } from "../diff/diff-view.tsx";
-import { href, hrefWith, replace, searchOf, useRoute } from "../router.ts";
+import { useResource } from "../data/resource.ts";
+import { hrefWith, replace, useRoute } from "../router.ts";
 import { Pending } from "../ui/page.tsx";
 import { useShortcuts } from "../ui/shortcuts.tsx";
 import { ActionButtons } from "./action-buttons.tsx";
+import { Evidence } from "./evidence.tsx";
+import { GroupList, reviewOfGroup } from "./group-list.tsx";
+import { JobDiffView, ScriptNote, useDiff } from "./job-diff.tsx";
 import { JobLinks } from "./jobs.tsx";
+import type { FleetView } from "./report.ts";
+import { ReviewBar, ReviewButton } from "./review.tsx";
+import { Variations } from "./variations.tsx";
 
-export function Changes({ report }: { report: Report }): VNode {
-  const { fleet } = report;
-  const { data, error } = useResource<{ groups: DiffGroup[] }>(`fleets/${fleet}/groups`, () => [`fleets/${fleet}`]);
+export function Changes({ report }: { report: FleetView }): VNode {
+  // The groups are read again only when a commit has changed, and so not for a mark.
+  const commits = report.jobs.map(({ head, flags }) => head && head + flags.length).join("");
+  const { data, error } = useResource<{ groups: DiffGroup[] }>(`fleets/${report.fleet}/groups`, undefined, commits);
   if (!data) return <Pending error={error} label="Comparing the diffs…" />;
   if (!data.groups.length) return <p class="card empty">No job has a commit.</p>;
-  return <Groups report={report} groups={data.groups} />;
+  return (
+    <>
+      <ReviewBar report={report} />
+      <Groups report={report} groups={data.groups} />
+    </>
+  );
 }
 
-function Groups({ report, groups }: { report: Report; groups: DiffGroup[] }): VNode {
+function Groups({ report, groups }: { report: FleetView; groups: DiffGroup[] }): VNode {
   const { query } = useRoute();
-  // When a group goes, as a rejected one does, the review goes on with the one that takes its place.
-  const position = useRef(0);
+  // The report and the groups come in separate answers, so either may be a moment ahead.
+  const changed = useMemo(() => new Map(report.jobs.filter((job) => job.head).map((job) => [job.name, job])), [report]);
+  const jobsOf = (group?: DiffGroup): JobReport[] => group?.jobs.flatMap((name) => changed.get(name) ?? []) ?? [];
+  const reviews = groups.map((group) => reviewOfGroup(jobsOf(group)));
+  const unread = [...reviews.keys()].filter((at) => reviews[at] && reviews[at] !== "reviewed");
+
+  // A review starts where the last one stopped. When a group goes, it goes on with the one that takes its place.
+  const position = useRef(unread[0] ?? 0);
   const found = groups.findIndex(({ id }) => id === query.group);
   const at = position.current = found >= 0 ? found : Math.min(position.current, groups.length - 1);
-  const group = groups[at]!;
-  const show = (index: number): void => groups[index] && replace(hrefWith({ group: groups[index].id }));
+  const show = (index = at): void => groups[index] && replace(hrefWith({ group: groups[index].id }));
   useShortcuts({ j: () => show(at + 1), k: () => show(at - 1) });
+  // The address names the group, so that it stays on show when a running fleet changes their order.
+  useLayoutEffect(() => void (found < 0 && show()), [found, groups]);
 
-  const list = useRef<HTMLElement>(null);
-  useLayoutEffect(() => {
-    // The address names the group, so that it stays on show when a running fleet changes their order.
-    if (found < 0) show(at);
-    const link = list.current!.children[at] as HTMLElement;
-    list.current!.scrollTop = link.offsetTop - list.current!.clientHeight / 2;
-    const above = list.current!.parentElement!.getBoundingClientRect().top;
-    if (above < 0) list.current!.parentElement!.scrollIntoView();
-  }, [group.id]);
-
-  const largest = groups[0]!.jobs.length;
+  const [group, jobs] = [groups[at], jobsOf(groups[at])];
+  const commonest = jobsOf(groups.reduce((most, other) => other.jobs.length > most.jobs.length ? other : most));
   return (
     <div class="changes">
-      <nav class="card groups" aria-label="Groups" ref={list}>
-        {groups.map(({ id, jobs, files, added, removed }) => (
-          <a key={id} href={hrefWith({ group: id })} aria-current={id === group.id && "page"}>
-            <strong class="grow">{jobs.length > 1 ? `${jobs.length.toLocaleString("en")} jobs` : jobs[0]}</strong>
-            {files.length > 0 && jobs.length === 1 && largest > 1 && <span class="tag warning">unique</span>}
-            {files.length > 0 && <LineCounts added={added} removed={removed} />}
-            <span class="detail clamp">{files.join(", ") || "No diff to show"}</span>
-          </a>
-        ))}
-      </nav>
-      <GroupView key={group.id} report={report} groups={groups} group={group} />
+      <GroupList groups={groups} reviews={reviews} current={at} />
+      {group && jobs.length
+        ? (
+          <GroupView
+            key={group.id}
+            report={report}
+            group={group}
+            jobs={jobs}
+            place={`Change ${at + 1} of ${groups.length}`}
+            usual={commonest.length > jobs.length ? commonest[0] : undefined}
+            onNext={() => show(unread.find((other) => other > at) ?? unread[0])}
+          />
+        )
+        : <Pending />}
     </div>
   );
 }
 
-function GroupView({ report, groups, group }: { report: Report; groups: DiffGroup[]; group: DiffGroup }): VNode {
-  // The report and the groups come in separate answers, so either may be a moment ahead.
-  const changed = new Map(report.jobs.filter((job) => job.commit).map((job) => [job.name, job]));
-  const [jobs = [], commonest = []] = [group, groups[0]!].map(({ jobs }) =>
-    jobs.flatMap((name) => changed.get(name) ?? [])
-  );
+interface GroupViewProps {
+  report: FleetView;
+  group: DiffGroup;
+  jobs: JobReport[];
+  place: string;
+  /** A job that made the commonest change, if this is not that. */
+  usual?: JobReport;
+  onNext(): void;
+}
+
+function GroupView({ report, group, jobs, place, usual, onNext }: GroupViewProps): VNode {
+  const { fleet } = report;
   const [first] = jobs;
-  if (!first) return <Pending />;
-  const usual = commonest.length > jobs.length ? commonest[0] : undefined;
-  const scripted = jobs.filter(({ by }) => by === "script").length;
+  const diff = useDiff(fleet, first);
+  const usualDiff = useDiff(fleet, usual).data?.diff ?? undefined;
+  const commits = new Map(group.jobs.map((name, at) => [name, group.commits[at]]));
+  const scripted = jobs.filter(({ by, proof }) => by === "script" && !proof?.judge).length;
   return (
     <section class="group" aria-label="Change">
       <div class="section-header">
         <div class="grow">
           <h2>
-            {jobs.length > 1 ? `${jobs.length.toLocaleString("en")} jobs` : `Only ${first.name}`} made this change
+            {jobs.length > 1 ? `${jobs.length.toLocaleString("en")} jobs` : `Only ${first?.name}`} made this change
           </h2>
           <p class="quiet">
-            Change {groups.indexOf(group) + 1} of {groups.length}
-            {jobs.length > 1 && `, as made in ${first.name}`}.
+            {place}
+            {jobs.length > 1 && `, as made in ${first?.name}`}.
             {usual && " Lines that the commonest change lacks have a bar."}
           </p>
         </div>
         <div class="buttons">
-          <ActionButtons jobs={jobs} />
+          <ActionButtons report={report} jobs={jobs} />
+          <ReviewButton
+            fleet={fleet}
+            jobs={jobs}
+            commitOf={({ name }) => diff.data && commits.get(name)}
+            onNext={onNext}
+          />
         </div>
       </div>
-      <JobLinks fleet={report.fleet} jobs={jobs} />
-      {scripted > 0 && <ScriptNote report={report} subject={plural(scripted, "job")} />}
-      <JobDiff fleet={report.fleet} job={first} usual={usual} />
+      <JobLinks fleet={fleet} jobs={jobs} />
+      {scripted > 0 && <ScriptNote fleet={fleet} subject={plural(scripted, "job")} />}
+      <Evidence jobs={jobs} />
+      <Variations fleet={fleet} varies={group.varies} />
+      <JobDiffView diff={diff} usual={usual && usualDiff} />
     </section>
   );
-}
-
-export function ScriptNote({ report, subject }: { report: Report; subject: string }): VNode {
-  return (
-    <p class="quiet">
-      A script did {subject}, and no model looked at the result.{" "}
-      <a href={href(["fleets", report.fleet], { tab: "settings" })}>Read the script</a>
-    </p>
-  );
-}
-
-/** Draws a job's diff, compared with that of a job which made the `usual` change. */
-export function JobDiff({ fleet, job, usual }: { fleet: string; job: JobReport; usual?: JobReport }): VNode {
-  const { data, error } = useDiff(fleet, job);
-  const usualPatch = useDiff(fleet, usual).data?.diff;
-  if (!data) return <Pending error={error} />;
-  return <DiffView patch={data.diff ?? ""} usual={usual && (usualPatch ?? undefined)} />;
-}
-
-function useDiff(fleet: string, job?: JobReport): Resource<{ diff: string | null }> {
-  // The commit is in the path only so that a new one is fetched.
-  return useResource(job && `fleets/${fleet}/diff${searchOf({ job: job.name, commit: job.commit! })}`);
 }

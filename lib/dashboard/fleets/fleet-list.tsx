@@ -1,17 +1,17 @@
 import type { VNode } from "preact";
 import type { FleetSummary } from "../../fleet/protocol/report.ts";
-import { parseRepoList, whyNoRepoList } from "../../fleet/plan/repo-list.ts";
+import { statusWordOf } from "../../fleet/report/stages.ts";
 import { post } from "../data/client.ts";
 import { useResource, useServer } from "../data/resource.ts";
 import { go, href, useRoute } from "../router.ts";
 import { DialogButton, FormDialog } from "../ui/dialog.tsx";
 import { Filter, matchesSearch } from "../ui/filter.tsx";
-import type { Values } from "../ui/form.tsx";
+import type { Values } from "../ui/field.ts";
 import { Spend, Time } from "../ui/format.tsx";
 import { PageHeader, Pending } from "../ui/page.tsx";
 import { Bar, countBy, describeCounts, inOrder, Status } from "../ui/status.tsx";
-import { budgetField, SETUP_FIELD, VERIFY_FIELD } from "../ui/stop-and-resume.tsx";
 import { type Column, Table } from "../ui/table.tsx";
+import { fleetRequestOf, newFleetFields } from "./new-fleet-fields.ts";
 
 const COLUMNS: Column<FleetSummary>[] = [
   {
@@ -24,7 +24,7 @@ const COLUMNS: Column<FleetSummary>[] = [
       </>
     ),
   },
-  { title: "Status", cell: ({ status }) => <Status status={status} /> },
+  { title: "Status", cell: (fleet) => <Status status={statusWordOf(fleet)} /> },
   {
     title: "Jobs",
     kind: "text",
@@ -46,7 +46,7 @@ export function FleetList(): VNode {
     (data) => ["fleets", ...data?.fleets.map(({ fleet }) => `fleets/${fleet}`) ?? []],
   );
   const found = data?.fleets.filter(({ fleet, task }) => matchesSearch(q, fleet, task)) ?? [];
-  const choices = inOrder(countBy(found, (fleet) => fleet.status));
+  const choices = inOrder(countBy(found, statusWordOf));
   return (
     <>
       <PageHeader title="Fleets">
@@ -58,7 +58,7 @@ export function FleetList(): VNode {
           <Table
             label="Fleets"
             columns={COLUMNS}
-            rows={found.filter((fleet) => !status || fleet.status === status)}
+            rows={found.filter((fleet) => !status || statusWordOf(fleet) === status)}
             keyOf={({ fleet }) => fleet}
             empty={q || status
               ? "No fleet matches."
@@ -72,29 +72,15 @@ export function FleetList(): VNode {
 
 function NewFleetDialog({ onClose }: { onClose(): void }): VNode {
   const server = useServer();
-  const start = async ({ repos, ...values }: Values): Promise<void> => {
-    const { fleet } = await post<{ fleet: string }>("fleets", { ...values, repos: parseRepoList(String(repos)) });
+  const start = async (values: Values): Promise<void> => {
+    const { fleet } = await post<{ fleet: string }>("fleets", fleetRequestOf(values));
     go(href(["fleets", fleet]));
   };
   return (
     <FormDialog
       title="New fleet"
-      fields={[
-        { name: "task", label: "Task", kind: "multiline", required: "Say what each agent is to do." },
-        {
-          name: "repos",
-          label: "Repositories",
-          kind: "multiline",
-          hint: "Folders, globs, URLs or registered names, one on each line.",
-          required: "Name at least one repository.",
-          check: (text) => whyNoRepoList(String(text)),
-        },
-        { name: "id", label: "Name", placeholder: "Made from the time" },
-        { name: "branch", label: "Branch", placeholder: "helix/NAME" },
-        SETUP_FIELD,
-        VERIFY_FIELD,
-        budgetField(server),
-      ]}
+      fields={newFleetFields(server)}
+      draft="new fleet"
       action="Start the fleet"
       onSubmit={start}
       onClose={onClose}

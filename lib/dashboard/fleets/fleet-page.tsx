@@ -1,34 +1,25 @@
 import type { VNode } from "preact";
-import type { Waiting } from "../../fleet/protocol/report.ts";
+import { statusWordOf } from "../../fleet/report/stages.ts";
 import { href, useRoute } from "../router.ts";
-import { Notice, PageHeader, PendingPage } from "../ui/page.tsx";
+import { PageHeader, PendingPage } from "../ui/page.tsx";
 import { Status } from "../ui/status.tsx";
-import { CancelButton } from "../ui/stop-and-resume.tsx";
+import { CancelButton } from "../ui/cancel-button.tsx";
 import { ActionButtons, ActionScope } from "./action-buttons.tsx";
 import { Changes } from "./changes.tsx";
 import { Failures } from "./failures.tsx";
 import { Jobs } from "./jobs.tsx";
+import { FleetNotices } from "./notices.tsx";
 import { Overview } from "./overview.tsx";
 import { PullRequests, RefreshButton } from "./pull-requests.tsx";
 import { useReport } from "./report.ts";
 import { Settings } from "./settings.tsx";
-
-const WAITING_FOR: Record<Waiting["reason"], string> = {
-  canary: "Waiting for the canary.",
-  limit: "Stopped at a limit.",
-  learning: "Learning a script.",
-  outage: "Waiting out an outage.",
-  account: "Waiting for the provider's account.",
-  rate_limit: "Waiting for a rate limit.",
-  worker: "Waiting for a worker.",
-};
 
 export function FleetPage({ fleet }: { fleet: string }): VNode {
   const { data: report, error, readAt } = useReport(fleet);
   const { query } = useRoute();
   if (!report) return <PendingPage error={error} />;
 
-  const { status, jobs, waiting } = report;
+  const { status, jobs } = report;
   const tabs = [
     { tab: undefined, label: "Jobs", count: jobs.length, View: Jobs },
     { tab: "changes", label: "Changes", count: jobs.filter((job) => job.commit).length, View: Changes },
@@ -37,25 +28,28 @@ export function FleetPage({ fleet }: { fleet: string }): VNode {
     { tab: "settings", label: "Settings", count: 0, View: Settings },
   ];
   const current = tabs.find(({ tab }) => tab === query.tab) ?? tabs[0]!;
-  const canResume = status !== "completed" || jobs.some((job) => job.status === "queued");
   return (
     <ActionScope report={report} readAt={readAt}>
-      <PageHeader title={fleet} trail={[["Fleets", href(["fleets"])]]} status={<Status status={status} />}>
+      <PageHeader
+        title={fleet}
+        trail={[["Fleets", href(["fleets"])]]}
+        status={<Status status={statusWordOf(report)} />}
+      >
         {status !== "running" && <RefreshButton report={report} />}
-        <ActionButtons
-          jobs={jobs}
-          names={status === "running" ? [] : ["deliver", "sync", "merge", ...canResume ? ["resume" as const] : []]}
-        />
+        {status !== "running" && (
+          <ActionButtons report={report} jobs={jobs} names={["deliver", "sync", "merge", "resume"]} />
+        )}
+        {/* A later round that has failed is tried again only by name, so Resume passes over it. */}
+        {status !== "running" && (
+          <ActionButtons
+            report={report}
+            jobs={jobs.filter((job) => job.error && job.commit && job.clone)}
+            names={["retry"]}
+          />
+        )}
         {status === "running" && <CancelButton path={`fleets/${fleet}`} />}
       </PageHeader>
-      {waiting && (
-        <Notice tone="warning">
-          <strong>{WAITING_FOR[waiting.reason]}</strong> {waiting.message}
-        </Notice>
-      )}
-      {report.error && report.error.message !== waiting?.message && (
-        <Notice tone={status === "failed" ? "danger" : "warning"}>{report.error.message}</Notice>
-      )}
+      <FleetNotices report={report} />
       <Overview report={report} />
       <nav class="tabs" aria-label="Fleet">
         {tabs.map(({ tab, label, count }) => (

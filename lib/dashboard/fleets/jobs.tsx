@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { JobReport, Report } from "../../fleet/protocol/report.ts";
+import { explain } from "../../core/error-codes.ts";
+import type { JobReport } from "../../fleet/protocol/report.ts";
 import { oneLine } from "../../util/text.ts";
 import { href, useRoute } from "../router.ts";
 import { type Choice, Filter } from "../ui/filter.tsx";
@@ -11,7 +12,8 @@ import { countBy, inOrder, Status, StatusIcon } from "../ui/status.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { ActionButtons } from "./action-buttons.tsx";
 import { PullLink } from "./pull-link.tsx";
-import { AUTHORS, filterJobs, statusesOf } from "./report.ts";
+import { AUTHORS, filterJobs, type FleetView, statusesOf } from "./report.ts";
+import { ReviewButton } from "./review.tsx";
 
 const NAMES_AT_FIRST = 8;
 
@@ -21,16 +23,17 @@ const LAST_COLUMNS: Column<JobReport>[] = [
   {
     title: "Result",
     kind: "text",
-    cell: ({ error, text }) => (
+    cell: ({ error, text, status, waitingFor }) => (
       <span class={`clamp ${error ? "danger" : "quiet"}`}>
-        {error ? oneLine(error.message, 300) : text && <MarkdownPreview text={text} />}
+        {error && oneLine(error.message, 300)}
+        {!error && (status === "waiting" ? waitingFor?.message : text && <MarkdownPreview text={text} />)}
       </span>
     ),
   },
   { title: "Spend", kind: "number", cell: ({ usage }) => usage.inputTokens > 0 && <Spend usage={usage} /> },
 ];
 
-export function Jobs({ report }: { report: Report }): VNode {
+export function Jobs({ report }: { report: FleetView }): VNode {
   const { q } = useRoute().query;
   const counts = countBy(filterJobs(report.jobs, { q }).flatMap(statusesOf), String);
   const columns = [STATUS_COLUMN, ...report.jobs.some(({ pr }) => pr) ? [PULL_COLUMN] : [], ...LAST_COLUMNS];
@@ -41,6 +44,9 @@ export function JobStatus({ job }: { job: JobReport }): VNode {
   return (
     <span class="tags">
       <Status status={job.status} />
+      {job.error && job.commit && <span class="tag danger">{explain(job.error).label}</span>}
+      {job.flags.length > 0 && <Status status="flagged" />}
+      {job.review && job.review !== "unreviewed" && <Status status={job.review} />}
       {job.revising && <span class="tag">revising</span>}
       {job.by && job.by !== "agent" && <span class="tag">{AUTHORS[job.by]}</span>}
       {job.pushed && !job.pr && <span class="tag">pushed</span>}
@@ -49,7 +55,7 @@ export function JobStatus({ job }: { job: JobReport }): VNode {
 }
 
 interface JobTableProps {
-  report: Report;
+  report: FleetView;
   label: string;
   /** The columns after the job's name. */
   columns: Column<JobReport>[];
@@ -75,7 +81,8 @@ export function JobTable({ report, label, columns, choices }: JobTableProps): VN
       {/* The bar is drawn at the foot of the window, and comes first so that the keyboard need not cross every row. */}
       <div class="selection-bar" role="group" aria-label="Selection" hidden={!selected.length}>
         <strong>{selected.length.toLocaleString("en")} selected</strong>
-        <ActionButtons jobs={selected} onDone={clear} />
+        <ActionButtons report={report} jobs={selected} onDone={clear} />
+        <ReviewButton fleet={report.fleet} jobs={selected} commitOf={({ head }) => head} />
         <button type="button" class="plain" onClick={clear}>Clear</button>
       </div>
       <Table
@@ -95,10 +102,12 @@ export function JobLinks({ fleet, jobs }: { fleet: string; jobs: JobReport[] }):
   return (
     <div class="tags job-links">
       <ShowMore items={jobs} step={NAMES_AT_FIRST}>
-        {({ name, pr }) => (
+        {({ name, pr, flags, review }) => (
           <a key={name} class="tag" href={href(["fleets", fleet, name])}>
             {pr && jobs.length > 1 && <StatusIcon status={pr.stage} />}
             {name}
+            {flags.length > 0 && <StatusIcon status="flagged" />}
+            {review && review !== "unreviewed" && <StatusIcon status={review} />}
           </a>
         )}
       </ShowMore>

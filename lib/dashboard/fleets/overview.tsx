@@ -1,21 +1,27 @@
 import type { VNode } from "preact";
+import { costCapOf } from "../../core/budget.ts";
 import { formatCost } from "../../core/usage.ts";
 import type { Report } from "../../fleet/protocol/report.ts";
+import { plural } from "../../util/text.ts";
 import { href } from "../router.ts";
 import { formatTokenCount, Time } from "../ui/format.tsx";
 import { Facts } from "../ui/page.tsx";
 import { Bar, countBy, type Counts, inOrder, labelOf, toneOf } from "../ui/status.tsx";
-import { countStages } from "./report.ts";
+import { countReviews, countStages } from "./report.ts";
 
 /** A fleet's task and spend, and how far its jobs and its pull requests have come. */
-export function Overview({ report: { fleet, task, jobs, usage, settings, startedAt } }: { report: Report }): VNode {
+export function Overview({ report }: { report: Report }): VNode {
+  const { fleet, task, jobs, usage, settings, startedAt, estimate } = report;
   return (
     <section class="card overview" aria-label="Overview">
       <div class="summary">
         <p class="clamp task">{task || settings.script}</p>
         <Facts
           facts={{
-            Spent: `${formatCost(usage.costUsd)}${settings.maxCost ? ` of $${settings.maxCost}` : ""}`,
+            Spent: `${formatCost(usage.costUsd)}${costCapOf(settings) ? ` of $${settings.maxCost}` : ""}`,
+            "Still to spend": estimate?.costUsd
+              ? `about ${formatCost(estimate.costUsd)}, on ${plural(estimate.jobs, "job")}`
+              : null,
             Used: formatTokenCount(usage),
             Branch: settings.branch && <code>{settings.branch}</code>,
             Started: <Time at={startedAt} />,
@@ -24,6 +30,13 @@ export function Overview({ report: { fleet, task, jobs, usage, settings, started
       </div>
       <div class="progress">
         <Progress title="Jobs" counts={countBy(jobs, (job) => job.status)} fleet={fleet} />
+        {jobs.some(({ review }) => review) && (
+          <Progress
+            title="Your review"
+            counts={countReviews(jobs)}
+            fleet={fleet}
+          />
+        )}
         {jobs.some(({ pr }) => pr) && (
           <Progress title="Pull requests" counts={countStages(jobs)} fleet={fleet} tab="pulls" />
         )}

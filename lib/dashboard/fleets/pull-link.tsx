@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { PullReport } from "../../fleet/protocol/report.ts";
+import type { JobReport, PullReport } from "../../fleet/protocol/report.ts";
 import { ExternalLink, formatTime } from "../ui/format.tsx";
 import { Status } from "../ui/status.tsx";
 
@@ -12,17 +12,24 @@ export function PullLink({ pr }: { pr: PullReport }): VNode {
   );
 }
 
-/** Says what an open pull request's checks and reviews show, or else what keeps it from being merged. */
-export function describePull(pr: PullReport): string {
-  const { state, stage, draft, checks, review, conflicts, needs, refusal, mergedAt } = pr;
-  if (state !== "open") return mergedAt ? formatTime(mergedAt) : "";
-  if (needs) return needs;
-  if (refusal) return `The forge refused to merge it: ${refusal}`;
-  const isOutdated = review === "approved" && stage === "waiting_for_review" && !draft;
+/** Says what a job's pull request waits for, and from whom. */
+export function PullDetails({ job: { pr, error, waitingFor } }: { job: JobReport }): VNode | null {
+  if (!pr) return null;
+  const ended = pr.mergedAt ? `Merged ${formatTime(pr.mergedAt)}` : pr.refusal;
+  return (
+    <>
+      <span class={`clamp ${error ? "danger" : ""}`}>{error?.message ?? waitingFor?.message ?? ended}</span>
+      {pr.state === "open" && <span class="detail">{factsOf(pr).filter(Boolean).join(" · ")}</span>}
+    </>
+  );
+}
+
+function factsOf({ draft, conflicts, checks, review, waitingOn }: PullReport): (string | false)[] {
   return [
     draft && "draft",
     conflicts && "conflicts",
     checks === "none" ? "no checks" : `checks ${checks}`,
-    review === "none" ? "no review" : isOutdated ? "changed since it was approved" : review.replace("_", " "),
-  ].filter(Boolean).join(" · ");
+    review === "none" ? "no review" : review.replace("_", " "),
+    waitingOn.length > 0 && `waiting on ${waitingOn.join(", ")}`,
+  ];
 }

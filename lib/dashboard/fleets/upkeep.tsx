@@ -2,27 +2,30 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Cleaned } from "../../fleet/protocol/cleaned.ts";
-import type { Report } from "../../fleet/protocol/report.ts";
-import { parseRepoList, whyNoRepoList } from "../../fleet/plan/repo-list.ts";
 import { plural } from "../../util/text.ts";
 import { post, remove } from "../data/client.ts";
-import { useServer } from "../data/resource.ts";
 import { go, href } from "../router.ts";
-import { DialogButton, ForbiddenDialog, FormDialog } from "../ui/dialog.tsx";
+import { DialogButton, FormDialog } from "../ui/dialog.tsx";
 import { Notice } from "../ui/page.tsx";
-import { deliveryLevel, missingFlag } from "./actions.ts";
+import { ActionButtons } from "./action-buttons.tsx";
+import { readRepos, REPOS_FIELD } from "./new-fleet-fields.ts";
+import { offerFor } from "./offers.ts";
+import type { FleetView } from "./report.ts";
 
-export function Upkeep({ report }: { report: Report }): VNode {
+export function Upkeep({ report }: { report: FleetView }): VNode {
   const [cleaned, setCleaned] = useState<Cleaned>();
+  const refusalOf = (verb: "add" | "clean"): string | undefined =>
+    offerFor(report, { verb, wholeFleet: true }, [])?.refusal;
   return (
     <section class="card stack">
       <div class="section-header">
         <h2>Repositories</h2>
         <div class="buttons">
-          <DialogButton label="Add repositories">
+          <DialogButton label="Add repositories" refusal={refusalOf("add")}>
             {(close) => <AddDialog report={report} onClose={close} />}
           </DialogButton>
-          <DialogButton label="Delete clones">
+          <ActionButtons report={report} jobs={report.jobs} names={["revertAll"]} />
+          <DialogButton label="Delete clones" refusal={refusalOf("clean")}>
             {(close) => (
               <FormDialog
                 title="Delete this fleet's clones?"
@@ -55,24 +58,19 @@ export function Upkeep({ report }: { report: Report }): VNode {
   );
 }
 
-function AddDialog({ report: { fleet, settings }, onClose }: { report: Report; onClose(): void }): VNode {
-  const level = deliveryLevel(settings);
-  const flag = missingFlag(useServer(), level);
-  if (flag) return <ForbiddenDialog title="Add repositories" flag={flag} onClose={onClose} />;
-  const remote = level === "pr" ? "is pushed, with a pull request" : level ? "is pushed" : "is not pushed";
+function AddDialog({ report: { fleet, settings }, onClose }: { report: FleetView; onClose(): void }): VNode {
+  const remote = settings.push ? `is pushed${settings.pr ? ", with a pull request" : ""}` : "is not pushed";
   return (
     <FormDialog
       title="Add repositories"
       fields={[{
-        name: "repos",
-        label: "Repositories",
-        kind: "multiline",
+        ...REPOS_FIELD,
         hint: "One on each line. Leave it blank to look again at those that the fleet was started with.",
-        check: (text) => whyNoRepoList(String(text)),
       }]}
+      draft={`${fleet} add`}
       action="Add and run"
       onSubmit={async ({ repos }) => {
-        await post(`fleets/${fleet}/add`, { repos: repos && parseRepoList(String(repos)) });
+        await post(`fleets/${fleet}/add`, { repos: repos && readRepos(repos) });
         go(href(["fleets", fleet]));
       }}
       onClose={onClose}

@@ -8,7 +8,7 @@ import { Filter } from "../ui/filter.tsx";
 import { lastPart, Spend, Time } from "../ui/format.tsx";
 import { PageHeader, Pending } from "../ui/page.tsx";
 import { Status } from "../ui/status.tsx";
-import { budgetField, VERIFY_FIELD } from "../ui/stop-and-resume.tsx";
+import { budgetField, TEST_FIELD, VERIFY_FIELD } from "../ui/limit-fields.ts";
 import { type Column, Pager, Table } from "../ui/table.tsx";
 
 const STATUSES: RunStatus[] = ["running", "queued", "completed", "failed", "limit", "cancelled", "interrupted"];
@@ -29,11 +29,23 @@ const COLUMNS: Column<RunSummary>[] = [
   { title: "Started", kind: "number", cell: ({ startedAt }) => <Time at={startedAt} /> },
 ];
 
+interface RunPage {
+  runs: RunSummary[];
+  next: string | null;
+}
+
+function topicsOf(page?: RunPage): string[] {
+  return ["runs", ...page?.runs.map(({ run }) => `runs/${run}`) ?? []];
+}
+
 export function RunList(): VNode {
   const { q, status, cursor } = useRoute().query;
-  const { data, error } = useResource<{ runs: RunSummary[]; next: string | null }>(
+  // A run that the filter hides may come to pass it, so those that are at work are watched too.
+  const running = useResource<RunPage>(status && "runs?status=running&limit=1000", topicsOf).data;
+  const { data, error } = useResource<RunPage>(
     `runs${searchOf({ q: q?.trim(), status, cursor })}`,
-    (data) => ["runs", ...data?.runs.map(({ run }) => `runs/${run}`) ?? []],
+    topicsOf,
+    running?.runs.map(({ run }) => run).join(),
   );
   return (
     <>
@@ -72,9 +84,11 @@ function NewRunDialog({ onClose }: { onClose(): void }): VNode {
         { name: "task", label: "Task", kind: "multiline", required: "Say what the agent is to do." },
         { name: "workdir", label: "Directory", placeholder: server?.folders[0] },
         { name: "project", label: "Or a registered project" },
+        TEST_FIELD,
         VERIFY_FIELD,
         budgetField(server),
       ]}
+      draft="new run"
       action="Start the run"
       onSubmit={async (values) => go(href(["runs", (await post<{ run: string }>("runs", values)).run]))}
       onClose={onClose}

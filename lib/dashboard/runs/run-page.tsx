@@ -1,26 +1,27 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import type { InstructionRow } from "../../core/protocol/manifest.ts";
 import type { AgentRow } from "../../core/protocol/outcome.ts";
-import type { RunSpec } from "../../core/protocol/spec.ts";
-import { formatCost } from "../../core/usage.ts";
-import { plural } from "../../util/text.ts";
+import type { Report } from "../../fleet/protocol/report.ts";
+import type { RunOffers } from "../../service/offers.ts";
+import { oneLine } from "../../util/text.ts";
 import { post } from "../data/client.ts";
 import { follow } from "../data/live.ts";
 import { useResource, useServer } from "../data/resource.ts";
-import { useReport } from "../fleets/report.ts";
-import { href } from "../router.ts";
+import { href, useRoute } from "../router.ts";
+import { CancelButton } from "../ui/cancel-button.tsx";
 import { DialogButton, FormDialog } from "../ui/dialog.tsx";
+import { LoweredBudget } from "../ui/error-notice.tsx";
 import { Form } from "../ui/form.tsx";
-import { formatTokenCount, lastPart, Spend, Time } from "../ui/format.tsx";
-import { Disclosure, Facts, Notice, PageHeader, PendingPage, ShowMore } from "../ui/page.tsx";
-import { Status, StatusIcon } from "../ui/status.tsx";
-import { CancelButton, limitFields, storedCommandField, VERIFY_FIELD } from "../ui/stop-and-resume.tsx";
+import { limitFields, storedCommandField, VERIFY_FIELD } from "../ui/limit-fields.ts";
+import { Notice, PageHeader, PendingPage } from "../ui/page.tsx";
+import { Status } from "../ui/status.tsx";
+import { AgentTree, Instructions, RunFacts } from "./run-aside.tsx";
+import { RunChanges } from "./run-changes.tsx";
 import { TranscriptView } from "./transcript-view.tsx";
 import { Transcript } from "./transcript.ts";
 
 const REDRAW_MS = 50;
-const ROWS_AT_FIRST = 30;
+const MAX_TITLE_CHARS = 60;
 
 const isLive = ({ status }: AgentRow): boolean => status === "running" || status === "queued";
 
@@ -33,24 +34,43 @@ export function RunPage({ top, shown }: { top: string; shown: string }): VNode {
   );
   const topTranscript = useTranscript(top);
   const childTranscript = useTranscript(shown === top ? undefined : shown);
-  if (!data) return <PendingPage error={error} />;
+  const { tab } = useRoute().query;
+  const [run] = data?.agents ?? [];
+  const offers = useResource<RunOffers>(`runs/${top}/offers`, () => ["server"], run?.status).data;
+  if (!data || !run) return <PendingPage error={error} />;
 
-  const run = data.agents[0]!;
   const agent = data.agents.find((row) => row.run === shown);
+  const child = shown === top ? undefined : agent;
   const transcript = shown === top ? topTranscript : childTranscript;
-  const { spec } = topTranscript;
+  const { spec, outcome } = topTranscript;
   // A fleet steers its jobs, and a parent its sub-agents, so the server would refuse these buttons.
-  const standsAlone = spec && !spec.fleet && !spec.parent;
+  const standsAlone = spec && !spec.fleet && !spec.parent && offers && shown === top;
+  const showsChanges = standsAlone && tab === "changes";
+  const trail: [string, string][] = [["Runs", href(["runs"])], [top, href(["runs", top])]];
   return (
     <div class="run">
-      <PageHeader title={top} trail={[["Runs", href(["runs"])]]} status={<Status status={run.status} />}>
-        {standsAlone && isLive(run) && <CancelButton path={`runs/${top}`} />}
-        {standsAlone && !isLive(run) && run.status !== "completed" && (
-          <DialogButton label="Resume" primary>
-            {(close) => <ResumeDialog run={run} transcript={topTranscript} onClose={close} />}
-          </DialogButton>
+      <div class="run-header">
+        <PageHeader
+          title={child ? `${child.agent}: ${oneLine(child.task, MAX_TITLE_CHARS)}` : top}
+          trail={trail.slice(0, child ? 2 : 1)}
+          status={<Status status={(child ?? run).status} />}
+        >
+          {standsAlone && isLive(run) && <CancelButton path={`runs/${top}`} />}
+          {standsAlone && !isLive(run) && run.status !== "completed" && (
+            <DialogButton label="Resume" primary refusal={offers.resume}>
+              {(close) => <ResumeDialog run={run} transcript={topTranscript} onClose={close} />}
+            </DialogButton>
+          )}
+        </PageHeader>
+        {standsAlone && (
+          <nav class="tabs" aria-label="Run">
+            <a href={href(["runs", top])} aria-current={!showsChanges && "page"}>Transcript</a>
+            <a href={href(["runs", top], { tab: "changes" })} aria-current={showsChanges && "page"}>
+              Changes {Boolean(outcome?.changedCount) && <span class="count">{outcome?.changedCount}</span>}
+            </a>
+          </nav>
         )}
-      </PageHeader>
+      </div>
       <aside>
         <RunFacts agent={agent ?? run} transcript={transcript} />
         {data.agents.length > 1 && <AgentTree agents={data.agents} shown={shown} />}
@@ -63,25 +83,38 @@ export function RunPage({ top, shown }: { top: string; shown: string }): VNode {
             This is a sub-agent of <a href={href(["runs", spec.parent])}>{spec.parent}</a>, which steers it.
           </Notice>
         )}
-        {agent
-          ? <TranscriptView transcript={transcript} top={top} live={isLive(agent)} />
-          : <Notice tone="danger">This run has no agent "{shown}".</Notice>}
-        {standsAlone && shown === top && (
-          <div class="composer">
-            <Form
-              fields={[{
-                name: "text",
-                label: "Message",
-                kind: "multiline",
-                placeholder: isLive(run) ? "Steer the agent" : "Ask for more",
-                required: "Write a message.",
-              }]}
-              action="Send"
-              onSubmit={(values) => post(`runs/${top}/messages`, values)}
-            />
-          </div>
+        {!agent && <Notice tone="danger">This run has no agent "{shown}".</Notice>}
+        {showsChanges && (
+          <RunChanges
+            run={top}
+            version={isLive(run) ? "live" : `${run.status} ${run.steps}`}
+            refusal={isLive(run) ? "The run is still at work. End it first." : offers.undo}
+          />
         )}
+        {agent && !showsChanges && <TranscriptView transcript={transcript} top={top} live={isLive(agent)} />}
+        {standsAlone && !showsChanges && <Composer run={run} offers={offers} />}
       </div>
+    </div>
+  );
+}
+
+function Composer({ run, offers }: { run: AgentRow; offers: RunOffers }): VNode {
+  if (offers.resume) return <Notice tone="neutral">This server cannot send it a message. {offers.resume}</Notice>;
+  return (
+    <div class="composer stack">
+      <LoweredBudget budget={offers.budget} />
+      <Form
+        fields={[{
+          name: "text",
+          label: "Message",
+          kind: "multiline",
+          placeholder: isLive(run) ? "Steer the agent" : "Ask for more",
+          required: "Write a message.",
+        }]}
+        action="Send"
+        draft={`${run.run} message`}
+        onSubmit={(values) => post(`runs/${run.run}/messages`, values)}
+      />
     </div>
   );
 }
@@ -116,6 +149,7 @@ function ResumeDialog({ run, transcript, onClose }: { run: AgentRow; transcript:
     <FormDialog
       title="Resume this run"
       fields={[...limits, storedCommandField(VERIFY_FIELD, spec.verify)]}
+      draft={`${run.run} resume`}
       action="Resume"
       onSubmit={(values) => post(`runs/${run.run}/resume`, values)}
       onClose={onClose}
@@ -124,7 +158,9 @@ function ResumeDialog({ run, transcript, onClose }: { run: AgentRow; transcript:
 }
 
 function FleetLinks({ fleet, run }: { fleet: string; run: string }): VNode {
-  const job = useReport(fleet).data?.jobs.find((job) => job.run === run);
+  const job = useResource<Report>(`fleets/${fleet}`, () => [`fleets/${fleet}`]).data?.jobs.find((job) =>
+    job.run === run
+  );
   return (
     <Notice tone="neutral">
       This run is part of {job && (
@@ -134,78 +170,5 @@ function FleetLinks({ fleet, run }: { fleet: string; run: string }): VNode {
       )}
       the fleet <a href={href(["fleets", fleet])}>{fleet}</a>. Cancel, retry or revise it there.
     </Notice>
-  );
-}
-
-function RunFacts({ agent, transcript: { spec, startedAt } }: { agent: AgentRow; transcript: Transcript }): VNode {
-  const { maxCost, model, verify }: Partial<RunSpec> = spec ?? {};
-  return (
-    <section class="card" aria-label="Details">
-      <Facts
-        facts={{
-          Spent: `${formatCost(agent.usage.costUsd)}${maxCost ? ` of $${maxCost}` : ""}`,
-          Used: `${formatTokenCount(agent.usage)}, ${plural(agent.steps, "step")}`,
-          Model: model,
-          Directory: <span title={agent.workdir}>{lastPart(agent.workdir)}</span>,
-          Verify: verify && <code>{verify}</code>,
-          Started: startedAt && <Time at={startedAt} />,
-        }}
-      />
-    </section>
-  );
-}
-
-function AgentTree({ agents, shown }: { agents: AgentRow[]; shown: string }): VNode {
-  const top = agents[0]!.run;
-  return (
-    <nav class="card agents" aria-label="Agents">
-      <h2>Agents</h2>
-      <ShowMore items={agents} step={ROWS_AT_FIRST}>
-        {({ run, agent, depth, status, workdir, task, usage }) => (
-          <a
-            key={run}
-            href={href(depth ? ["runs", top, run] : ["runs", top])}
-            aria-current={run === shown && "page"}
-            style={{ marginLeft: `${depth}em` }}
-          >
-            <StatusIcon status={status} />
-            <span class="grow">
-              {agent} <span class="quiet">in {lastPart(workdir)}</span>
-              <span class="quiet clamp">{task}</span>
-            </span>
-            <Spend usage={usage} />
-          </a>
-        )}
-      </ShowMore>
-    </nav>
-  );
-}
-
-function Instructions({ rows, workdir }: { rows: InstructionRow[]; workdir: string }): VNode {
-  const { loaded = [], others = [] } = Object.groupBy(rows, ({ status }) => status === "loaded" ? status : "others");
-  const list = (label: string, rows: InstructionRow[]): VNode => (
-    <div class="instructions" role="list" aria-label={label}>
-      <ShowMore items={rows} step={ROWS_AT_FIRST}>
-        {({ path, status, reason, tokens }) => (
-          <div key={path} role="listitem">
-            <code class="grow" title={path}>
-              {path.startsWith(`${workdir}/`) ? path.slice(workdir.length + 1) : path}
-            </code>
-            <span class="quiet">{status === "loaded" ? `${tokens} tokens` : reason ?? status}</span>
-          </div>
-        )}
-      </ShowMore>
-    </div>
-  );
-  return (
-    <section class="card">
-      <h2>Instructions</h2>
-      {loaded.length ? list("Loaded", loaded) : <p class="quiet">No file is loaded.</p>}
-      {others.length > 0 && (
-        <Disclosure class="quiet" summary={`${others.length} waiting or skipped`}>
-          {list("Not loaded", others)}
-        </Disclosure>
-      )}
-    </section>
   );
 }

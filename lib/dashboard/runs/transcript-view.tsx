@@ -4,14 +4,15 @@ import { formatDuration } from "../../util/duration.ts";
 import { isJsonObject } from "../../util/objects.ts";
 import { oneLine } from "../../util/text.ts";
 import { href } from "../router.ts";
+import { ErrorNotice } from "../ui/error-notice.tsx";
 import { Elapsed, Time } from "../ui/format.tsx";
 import { Markdown } from "../ui/markdown.tsx";
 import { Disclosure, Notice, Output } from "../ui/page.tsx";
 import { Status, StatusIcon } from "../ui/status.tsx";
+import { useFollowedEnd } from "./followed-end.ts";
 import type { Entry, Step, Transcript } from "./transcript.ts";
 
 const ENTRIES_AT_FIRST = 200;
-const NEAR_END_PX = 60;
 
 interface Context {
   /** The top-level run, below which sub-agents have their pages. */
@@ -22,19 +23,32 @@ interface Context {
 
 /** Draws the latest entries. Earlier ones are drawn on request, so that a long run opens quickly. */
 export function TranscriptView({ transcript, ...context }: Context & { transcript: Transcript }): VNode {
-  const { entries, draft, retry, waiting } = transcript;
+  const { entries, draft, retry, waiting, askedAt, outcome } = transcript;
   const [limit, setLimit] = useState(ENTRIES_AT_FIRST);
   const { following, jumpToEnd } = useFollowedEnd(context.live);
+  // Whoever has watched a run keeps their place when it ends.
+  const wasLive = useRef(false);
+  wasLive.current ||= context.live;
   // Dropping entries from the top would move those that the user has scrolled up to read.
   const first = useRef(0);
   const latest = Math.max(0, entries.length - limit);
   first.current = following || !context.live || latest - first.current > limit
     ? latest
     : Math.min(first.current, latest);
+  const isAsking = context.live && askedAt && !draft.text && !draft.reasoning && !retry &&
+    !entries.slice(latest).some((entry) => "status" in entry && entry.status === "running");
+  const root = useRef<HTMLElement>(null);
+  // A run that has ended opens at its result.
+  useLayoutEffect(() => {
+    const end = root.current?.querySelector(":scope > .turn-end:last-child");
+    const reply = [...root.current?.querySelectorAll(":scope > .markdown") ?? []].at(-1);
+    const answer = outcome?.status === "completed" ? reply ?? end : end;
+    if (!wasLive.current && end && end.getBoundingClientRect().bottom > innerHeight) answer?.scrollIntoView();
+  }, [outcome]);
   const hidden = Math.max(0, first.current - 1);
   const draw = (entry: Entry, key: number): VNode => <EntryView key={key} entry={entry} {...context} />;
   return (
-    <section class="transcript" aria-label="Transcript">
+    <section class="transcript" aria-label="Transcript" ref={root}>
       {first.current > 0 && draw(entries[0]!, 0)}
       {hidden > 0 && (
         <button
@@ -48,6 +62,14 @@ export function TranscriptView({ transcript, ...context }: Context & { transcrip
       {entries.slice(first.current).map((entry, at) => draw(entry, first.current + at))}
       {context.live && draft.reasoning && <Aside title="Reasoning…" text={draft.reasoning} />}
       {context.live && draft.text && <Markdown text={draft.text} />}
+      {isAsking && (
+        <p class="asking quiet">
+          <StatusIcon status="running" /> Waiting for the model{" "}
+          <span class="number">
+            <Elapsed since={askedAt} />
+          </span>
+        </p>
+      )}
       {context.live && retry && (
         <Notice tone="warning">
           Retry {retry.attempt}, after {formatDuration(retry.delayMs)}: {retry.reason}
@@ -62,38 +84,6 @@ export function TranscriptView({ transcript, ...context }: Context & { transcrip
       {context.live && !following && <button type="button" class="jump" onClick={jumpToEnd}>Follow the end</button>}
     </section>
   );
-}
-
-/** Keeps the window at the end of a live run, until the user scrolls up. Scrolling down to the end takes it up again. */
-function useFollowedEnd(live: boolean): { following: boolean; jumpToEnd(): void } {
-  const [following, setFollowing] = useState(live);
-  const lastY = useRef(0);
-  /** Returns whether the latest scrolling starts or stops the following, if it does either. */
-  const readScroll = (): boolean | undefined => {
-    const below = document.documentElement.scrollHeight - scrollY - innerHeight;
-    // The window also moves up when the page gets shorter, but then nothing is left below it.
-    const wentUp = scrollY < lastY.current && below > 1;
-    lastY.current = scrollY;
-    if (wentUp) return false;
-    return live && below < NEAR_END_PX || undefined;
-  };
-  useLayoutEffect(() => {
-    const onScroll = (): void => {
-      const wanted = readScroll();
-      if (wanted !== undefined) setFollowing(wanted);
-    };
-    addEventListener("scroll", onScroll);
-    return () => removeEventListener("scroll", onScroll);
-  }, [live]);
-  useLayoutEffect(() => void (live && setFollowing(true)), [live]);
-  useLayoutEffect(() => {
-    if (!following) return;
-    // The user may have scrolled up in this frame, before its event.
-    if (readScroll() === false) return setFollowing(false);
-    scrollTo(0, document.documentElement.scrollHeight);
-    lastY.current = scrollY;
-  });
-  return { following, jumpToEnd: () => setFollowing(true) };
 }
 
 function EntryView({ entry, ...context }: Context & { entry: Entry }): VNode {
@@ -124,9 +114,7 @@ function EntryView({ entry, ...context }: Context & { entry: Entry }): VNode {
             <Status status={status} />
             <Time at={entry.at} />
           </div>
-          {error && status !== "cancelled" && (
-            <Notice tone={status === "failed" ? "danger" : "warning"}>{error.message}</Notice>
-          )}
+          {error && status !== "cancelled" && <ErrorNotice error={error} />}
         </div>
       );
     }

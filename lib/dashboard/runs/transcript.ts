@@ -39,6 +39,9 @@ export class Transcript {
   draft = { text: "", reasoning: "" };
   retry?: LiveEvents["model.retrying"];
 
+  /** When the agent last had all that it needs to ask its model. It is unset once the model has replied. */
+  askedAt?: string;
+
   #manifest: InstructionRow[] = [];
   readonly #attached = new Map<string, Attachment>();
   readonly #calls = new Map<string, Step>();
@@ -70,6 +73,8 @@ export class Transcript {
   }
 
   #addStored({ type, data, at }: StoredEvent): void {
+    if (type === "user.message" || type === "tool.finished") this.askedAt = at;
+    if (type === "model.replied" || type === "run.finished") this.askedAt = undefined;
     switch (type) {
       case "run.started":
       case "run.resumed":

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Form, type FormProps } from "./form.tsx";
+import { Icon } from "./icon.tsx";
 
 interface DialogProps {
   title: string;
@@ -42,13 +43,11 @@ export function MessageDialog({ children, ...dialog }: DialogProps): VNode {
   );
 }
 
-/** Says which flag would let the server do what it does not allow. */
-export function ForbiddenDialog({ flag, ...dialog }: Omit<DialogProps, "children"> & { flag: string }): VNode {
+/** Says why the server would refuse an action. */
+export function LockedDialog({ refusal, ...dialog }: Omit<DialogProps, "children"> & { refusal: string }): VNode {
   return (
     <MessageDialog {...dialog}>
-      <p>
-        This server does not allow that. Start it with <code>helix serve {flag}</code>.
-      </p>
+      <p>{refusal}</p>
     </MessageDialog>
   );
 }
@@ -67,19 +66,38 @@ export function FormDialog(
   );
 }
 
-interface DialogButtonProps {
+interface LockableButtonProps {
   label: string;
   primary?: boolean;
+  /** Why the server would refuse its action. The button can still be pressed, to read that. */
+  refusal?: string | null;
+  onClick(): void;
+}
+
+export function LockableButton({ label, primary, refusal, onClick }: LockableButtonProps): VNode {
+  const look = refusal ? "locked" : primary && "primary";
+  return (
+    <button type="button" class={look || undefined} title={refusal ?? undefined} onClick={onClick}>
+      {refusal && <Icon name="lock" />}
+      {label}
+    </button>
+  );
+}
+
+interface DialogButtonProps extends Omit<LockableButtonProps, "onClick"> {
   /** Draws the dialog, given the function that closes it. */
   children(close: () => void): ComponentChildren;
 }
 
-export function DialogButton({ label, primary, children }: DialogButtonProps): VNode {
-  const [open, setOpen] = useState(false);
+export function DialogButton({ children, ...button }: DialogButtonProps): VNode {
+  // A refusal that comes while the dialog is open must not take its form away.
+  const [opened, setOpened] = useState<Pick<DialogButtonProps, "refusal">>();
+  const close = (): void => setOpened(undefined);
   return (
     <>
-      <button type="button" class={primary ? "primary" : ""} onClick={() => setOpen(true)}>{label}</button>
-      {open && children(() => setOpen(false))}
+      <LockableButton {...button} onClick={() => setOpened(button)} />
+      {opened?.refusal && <LockedDialog title={button.label} refusal={opened.refusal} onClose={close} />}
+      {opened && !opened.refusal && children(close)}
     </>
   );
 }

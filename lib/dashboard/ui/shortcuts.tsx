@@ -6,6 +6,7 @@ const SHORTCUTS = {
   "/": "Search the list",
   j: "Next change or job",
   k: "Previous change or job",
+  r: "Mark as reviewed, and go on",
   n: "Next file",
   p: "Previous file",
   "?": "Show these keys",
@@ -19,6 +20,8 @@ export function useShortcuts(actions: Partial<Record<keyof typeof SHORTCUTS, () 
       const isTyping = (event.target as Element).matches("textarea, select, input:not([type=checkbox])");
       if (!action || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
       if (document.querySelector("dialog[open]")) return;
+      // A key that is held down must not mark changes which nobody has seen.
+      if (event.repeat && event.key === "r") return;
       event.preventDefault();
       action();
     };

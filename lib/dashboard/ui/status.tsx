@@ -1,5 +1,4 @@
 import type { VNode } from "preact";
-import type { PullStage } from "../../fleet/protocol/report.ts";
 import { STAGE_NAMES } from "../../fleet/report/stages.ts";
 import { Icon, type IconName } from "./icon.tsx";
 
@@ -29,7 +28,19 @@ const LOOKS: Record<string, [Tone, IconName]> = {
   interrupted: ["warning", "pause"],
   running: ["active", "spinner"],
   queued: ["waiting", "clock"],
+  unfinished: ["warning", "pause"],
+  halted: ["danger", "pause"],
+  soaking: ["active", "clock"],
+  next: ["active", "chevron"],
+  flagged: ["danger", "flag"],
+  unchecked: ["warning", "alert"],
+  reviewed: ["review", "ticked"],
+  lapsed: ["warning", "unticked"],
+  unreviewed: ["waiting", "unticked"],
+  ended: ["neutral", "dash"],
 };
+
+const LABELS = new Map(Object.entries({ ...STAGE_NAMES, unreviewed: "to review", lapsed: "changed since review" }));
 
 function lookOf(status: string): [Tone, IconName] {
   return Object.hasOwn(LOOKS, status) ? LOOKS[status]! : ["neutral", "circle"];
@@ -40,7 +51,7 @@ export function toneOf(status: string): Tone {
 }
 
 export function labelOf(status: string): string {
-  return Object.hasOwn(STAGE_NAMES, status) ? STAGE_NAMES[status as PullStage] : status;
+  return LABELS.get(status) ?? status;
 }
 
 export function Status({ status, label = labelOf(status) }: { status: string; label?: string }): VNode {

@@ -79,13 +79,9 @@ function Checkbox({ label, keys, selection }: { label: string; keys: string[]; s
   const toggle = (): void =>
     selection.set(all ? selection.keys.difference(new Set(keys)) : selection.keys.union(new Set(keys)));
   return (
-    <input
-      type="checkbox"
-      aria-label={label}
-      checked={all}
-      indeterminate={chosen > 0 && !all}
-      onChange={toggle}
-    />
+    <label>
+      <input type="checkbox" aria-label={label} checked={all} indeterminate={chosen > 0 && !all} onChange={toggle} />
+    </label>
   );
 }
 

@@ -1,36 +1,21 @@
-// What runs and fleets share: cancelling, and the limits that a resume can raise.
-import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+// The fields that runs and fleets share: their commands, and the limits that a resume can raise.
 import type { Usage } from "../../core/protocol/outcome.ts";
+import type { PermissionLevel } from "../../service/permissions.ts";
 import type { ServerInfo } from "../../service/server-info.ts";
 import { costCapOf } from "../../core/budget.ts";
 import type { Caps } from "../../core/default-budget.ts";
 import { formatCost, totalTokens } from "../../core/usage.ts";
 import { DURATION_HINT, parseDuration } from "../../util/duration.ts";
-import { messageOf } from "../../util/errors.ts";
-import { post } from "../data/client.ts";
-import { MessageDialog } from "./dialog.tsx";
-import type { Field } from "./form.tsx";
-
-/** Cancelling twice does no harm, so the button is never disabled, and every click is sent. */
-export function CancelButton({ path }: { path: string }): VNode {
-  const [error, setError] = useState<string>();
-  const cancel = (): void => {
-    post(`${path}/cancel`).catch((error) => error.message.endsWith("is not running.") || setError(messageOf(error)));
-  };
-  return (
-    <>
-      <button type="button" onClick={cancel}>Cancel</button>
-      {error && (
-        <MessageDialog title="It was not cancelled" onClose={() => setError(undefined)}>
-          <p>{error}</p>
-        </MessageDialog>
-      )}
-    </>
-  );
-}
+import type { Field } from "./field.ts";
 
 export const SETUP_FIELD: Field = { name: "setup", label: "Setup command", kind: "command" };
+
+export const TEST_FIELD: Field = {
+  name: "test",
+  label: "Test command",
+  kind: "command",
+  hint: "It must pass before and after the work. auto finds it.",
+};
 
 export const VERIFY_FIELD: Field = {
   name: "verify",
@@ -49,6 +34,13 @@ export function storedCommandField(field: Field, stored?: string): Field {
   };
 }
 
+/** Returns a checkbox that can be ticked only if the server has a permission. */
+export function permitted(server: ServerInfo | undefined, level: PermissionLevel, field: Field): Field {
+  const disabled = server && !server.permissions[level];
+  const hint = disabled ? `This needs a server that was started with --allow-${level}.` : undefined;
+  return { ...field, kind: "checkbox", disabled, hint };
+}
+
 /** Returns the field for a budget, of which `spent` is already gone. The server would lower one above its own in silence. */
 export function budgetField(server: ServerInfo | undefined, spent = 0): Field {
   const most = server?.limits.maxCost;
@@ -56,7 +48,7 @@ export function budgetField(server: ServerInfo | undefined, spent = 0): Field {
     name: "maxCost",
     label: "Budget in USD",
     kind: "amount",
-    placeholder: most ? String(most) : "No limit",
+    placeholder: most ? String(most) : "The default",
     check: (value) => whyOutOfRange(Number(value), spent, formatCost(spent), most, "--max-cost"),
   };
 }
@@ -83,7 +75,7 @@ export function limitFields(server: ServerInfo | undefined, caps: Caps, usage: U
     {
       ...budgetField(server, cost),
       label: "Total budget in USD",
-      placeholder: budgetIsSpent ? "" : String(caps.maxCost ?? limits?.maxCost ?? "No limit"),
+      placeholder: budgetIsSpent ? "" : String(caps.maxCost ?? limits?.maxCost ?? "The default"),
       hint: `This includes the ${formatCost(cost)} spent so far.`,
       required: budgetIsSpent ? "The budget is spent. Enter a new total." : undefined,
     },
