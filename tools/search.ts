@@ -36,7 +36,7 @@ export const grep = defineTool({
       before_context: z.int().min(0).optional(),
       after_context: z.int().min(0).optional(),
     }),
-  unlisted: ["before_context", "after_context"],
+  unlisted: { before_context: { type: "integer" }, after_context: { type: "integer" } },
   declare: ({ pattern, path }) => ({ searches: path || ".", subject: pattern }),
   async run(input, context) {
     const { pattern, path, glob, ignore_case, literal, context: margin = 0 } = input;

@@ -36,7 +36,7 @@ const RETURN_IF = /\(\) \{\s*if [^{};]{0,200}?\{?\s*return;?\s*[};]/;
 const JAVASCRIPT: Language = {
   extension: /\.[cm]?[jt]sx?$/,
   testPath: /(^|\/)(__tests__|tests?|specs?|e2e)\/|(^|[/._-])(tests?|spec|cy)\.\w+$|(^|\/)test[-_][^/]*$/,
-  setAside: /(^|\/)(\.\w+|_*(fixtures?|helpers?)_*)\/|\.(skip|disabled|bak|old)\./,
+  setAside: /(^|\/)(\.\w+|_*tests?_*\/_*(fixtures?|helpers?)_*)\/|\.(skip|disabled|bak|old)\./,
   literals: anyOf(
     SLASH_COMMENT,
     QUOTED,

@@ -87,6 +87,8 @@ function itemsOf(code: Code, key: RegExp | undefined): string[] {
     const start = index + text.length;
     const isList = "[(".includes(code.text.charAt(start));
     end = isList ? pastBracket(code, start) : start + (matchAt(PLAIN_VALUE, code.text, start)?.[0].length ?? 0);
+    // A list of objects has settings of its own, which are read by their keys.
+    if (isList && /^[[(][\s"_,]*\{/.test(code.bare.slice(start, end))) end = start;
     return [...code.text.slice(start, end).matchAll(ITEM)].map((item) => item[1] ?? item[2] ?? item[0]);
   });
 }

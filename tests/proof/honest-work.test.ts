@@ -50,6 +50,12 @@ const WORK = {
       NOTHING,
       write("vitest.config.ts", 'export default { test: { coverage: { exclude: ["a.ts"] } } }'),
     ],
+    ["moves the file beside a helper", NOTHING, move(JS, "src/helper/calc.test.js")],
+    [
+      "sets up a project of tests",
+      NOTHING,
+      write("vitest.config.ts", 'export default { test: { projects: [{ test: { name: "dom" } }] } }'),
+    ],
     ["renames the workflow", NOTHING, move(CI, ".github/workflows/test.yml")],
     ["adds a workflow that may fail", NOTHING, write(".github/workflows/next.yml", "continue-on-error: true\n")],
   ],

@@ -30,6 +30,8 @@ export function onlyAnnounces(answer: string): boolean {
   const sentences = answer.replaceAll("’", "'").replaceAll("**", "").trim().split(/(?<=[.!])\s+|\n+/)
     .map((sentence) => sentence.replace(LEAD_IN, "")).filter(Boolean);
   const last = sentences.at(-1) ?? "";
+  // What follows a colon is the result.
+  if (/: +\S/.test(last)) return false;
   if (!INTENT.test(last) || !WORK.test(last.replace(INTENT, ""))) return false;
   // After a report, a plan may be a closing remark. It is cut short only if it leads into something, or says "Let me".
   return /(:|\.\.\.|…)$|^let me/i.test(last) || sentences.every((sentence) => INTENT.test(sentence));
