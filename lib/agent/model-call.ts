@@ -76,7 +76,8 @@ async function attempt<T>(agent: Agent, prompt: Prompt, store: StoreReply<T>): P
     return usageOf(model, { ...tokens, input: tokens.input || size, output: tokens.output || estimatedOutput });
   };
   try {
-    const request = { ...conversation, effort: agent.settings.effort, cacheKey: state.run, maxOutputTokens };
+    const { effort, tier } = agent.settings;
+    const request = { ...conversation, effort, tier, cacheKey: state.run, maxOutputTokens };
     const reply = await model.reply(request, signal, progress).catch(async (error) => {
       if (!progress.accepted) throw error;
       const streamed = Math.ceil(progress.streamedBytes / BYTES_PER_TOKEN);

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { hookGroupSchema } from "../core/hooks.ts";
 import { SANDBOX_MODES } from "../core/sandbox-modes.ts";
 import { costCap, nonBlank, strict } from "../core/schema.ts";
-import { CONTEXT_STYLES, EFFORTS, variablePattern } from "../core/settings.ts";
+import { CONTEXT_STYLES, EFFORTS, TIERS, variablePattern } from "../core/settings.ts";
 
 const price = z.number().nonnegative();
 const httpUrl = z.string().trim().pipe(z.url({ protocol: /^https?$/, error: "Expected an http:// or https:// URL" }));
@@ -55,6 +55,7 @@ const forge = z.lazy(() =>
 export const configSchema = strict({
   model: z.string().trim().min(1),
   effort: z.enum(EFFORTS),
+  tier: z.enum(TIERS),
   maxCost: costCap,
   providers: z.record(z.string(), provider),
   models: z.record(z.string(), model),

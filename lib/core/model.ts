@@ -1,7 +1,7 @@
 import type { Gate } from "../util/gate.ts";
 import type { Message } from "./message.ts";
 import type { Finish, ReplyPart } from "./protocol/message.ts";
-import type { Effort } from "./settings.ts";
+import type { Effort, Tier } from "./settings.ts";
 
 /** What a model is shown of a tool. */
 export interface ToolDefinition {
@@ -15,6 +15,7 @@ export interface ModelRequest {
   messages: Message[];
   tools: ToolDefinition[];
   effort?: Effort;
+  tier?: Tier;
   /** The same for every request of a run, for providers that route their cache by a key. */
   cacheKey: string;
   /** The longest reply, reasoning included. Without it, the model's configured or default limit applies. */
@@ -27,6 +28,8 @@ export interface Tokens {
   output: number;
   cached: number;
   cacheWritten: number;
+  /** They are billed at the flex tier's prices. */
+  isFlex?: boolean;
 }
 
 export interface Reply {

@@ -22,10 +22,12 @@ import { acceptSchema, judgeSchema, mergeJudges } from "./proof.ts";
 import { costCap, duration, nonBlank } from "./schema.ts";
 
 export const EFFORTS = ["low", "medium", "high"] as const;
+export const TIERS = ["standard", "flex"] as const;
 export const CONTEXT_STYLES = ["helix", "mewbo", "werbos"] as const;
 export const DEFAULTS = { maxSteps: 200, maxAgents: 100, maxDepth: 2, concurrency: 16 };
 
 export type Effort = typeof EFFORTS[number];
+export type Tier = typeof TIERS[number];
 export type ContextStyle = typeof CONTEXT_STYLES[number];
 
 export const variablePattern = z.string().trim()
@@ -115,6 +117,14 @@ export const SETTINGS = {
     schema: z.enum(EFFORTS),
     group: "model",
     flag: { name: "effort", type: "choice", value: "LEVEL", help: "Reasoning effort" },
+    setBy: "request",
+    narrow: innerChoice,
+    inherit: "always",
+  }),
+  tier: setting({
+    schema: z.enum(TIERS),
+    group: "model",
+    flag: { name: "tier", type: "choice", value: "TIER", help: "flex is slower, at half the price" },
     setBy: "request",
     narrow: innerChoice,
     inherit: "always",

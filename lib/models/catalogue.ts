@@ -12,6 +12,8 @@ interface Entry {
 /** List prices of the models that `@pydantic/genai-prices` lacks, by their makers' ids. */
 const RECENT_MODELS = new Map<string, Price>([
   ["claude-fable-5-2", { input: 8, output: 40, cachedInput: 0.2, cacheWrite: 10 }],
+  ["claude-opus-5-6", { input: 4, output: 20, cachedInput: 0.2, cacheWrite: 5 }],
+  ["claude-sonnet-5-6", { input: 2, output: 10, cachedInput: 0.1, cacheWrite: 2.5 }],
   ["claude-mythos-5", { input: 10, output: 50, cachedInput: 1, cacheWrite: 12.5 }],
   ["claude-mythos-5-1", { input: 10, output: 50, cachedInput: 0.25, cacheWrite: 12.5 }],
   ["gpt-6.1-terra", { input: 1, output: 5, cachedInput: 0.05, cacheWrite: 1.25 }],

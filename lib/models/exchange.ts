@@ -7,6 +7,7 @@ import { describeProxy, patientFetch } from "../system/fetch.ts";
 import { errnoOf } from "../util/errors.ts";
 import { orAbort } from "../util/waiting.ts";
 import { classify } from "./classify.ts";
+import { FLEX_STALL_SECONDS, isBilledAsFlex, withFlex } from "./flex.ts";
 import type { Fetch } from "./loose-responses.ts";
 import type { Provider } from "./providers.ts";
 import { readReply, type StreamWatcher } from "./stream.ts";
@@ -30,6 +31,8 @@ export class Exchange implements StreamWatcher {
   sawDone = false;
   /** Whether the model has produced anything, after which the request was certainly not refused. */
   hasOutput = false;
+  /** Whether the provider has answered 200, from which point it may bill the request. */
+  isAccepted = false;
   readonly #ended = new AbortController();
   #stallTimer?: ReturnType<typeof setTimeout>;
   /** Until this time, any bytes show that the model is still thinking. */
@@ -42,19 +45,23 @@ export class Exchange implements StreamWatcher {
     private readonly provider: Provider,
     private readonly env: Env,
     private readonly listener: ReplyListener,
+    private readonly isFlex: boolean,
   ) {}
 
   async #send(url: string, init: RequestInit): Promise<Response> {
     this.#url = url;
-    const response = await patientFetch(url, init);
+    const body = this.isFlex ? withFlex(this.provider, init.body as string) : init.body;
+    const response = await patientFetch(url, { ...init, body });
     if (!response.ok || !response.body) return response;
+    this.isAccepted = true;
     this.listener.onAccepted();
     return new Response(response.body.pipeThrough(this.#watchBytes()), response);
   }
 
   /** Sends the request and reads its reply. Throws a `ModelError`, or the signal's reason. */
   async run(client: LanguageModelV4, options: LanguageModelV4CallOptions, signal: AbortSignal): Promise<Reply> {
-    const { name, stallSeconds } = this.provider;
+    const { name } = this.provider;
+    const stallSeconds = Math.max(this.provider.stallSeconds, this.isFlex ? FLEX_STALL_SECONDS : 0);
     const abortSignal = AbortSignal.any([signal, this.#ended.signal]);
     Exchange.#bySignal.set(abortSignal, this);
     this.#stallTimer = setTimeout(() => {
@@ -82,8 +89,8 @@ export class Exchange implements StreamWatcher {
     this.listener.onOutput(kind, delta);
   }
 
-  onTokens(tokens: Tokens): void {
-    this.listener.onTokens(tokens);
+  onTokens(tokens: Tokens, tier?: string): void {
+    this.listener.onTokens(this.isFlex ? { ...tokens, isFlex: isBilledAsFlex(this.provider, tier) } : tokens);
   }
 
   onThinking(isOpen: boolean): void {

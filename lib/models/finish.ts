@@ -28,6 +28,7 @@ const REASONS: Record<Finish | "broken", string[]> = {
     ...["other", "finish_reason_unspecified", "unexpected_tool_call", "too_many_tool_calls"], // Google
     ...["missing_thought_signature", "no_image", "image_other"], // Google
     ...["pause_turn", "compaction"], // Anthropic, for features that helix does not ask for
+    "schema_enforcement_failed", // Anthropic
     ...["max_messages", "steered"], // OpenAI
     ...["abort", "repetition"], // vLLM, SGLang
     ...["insufficient_system_resource", "aborted"], // DeepSeek

@@ -19,6 +19,7 @@ import { costAt, lookUp } from "./catalogue.ts";
 import { connect } from "./connect.ts";
 import { dialectOf } from "./dialect.ts";
 import { Exchange } from "./exchange.ts";
+import { discountedOf, hasFlex, refusesFlex } from "./flex.ts";
 import type { Provider } from "./providers.ts";
 import { BAD_SIGNATURE, knownQuirks, lowerOutputLimit, quirkIn, type Quirks } from "./quirks.ts";
 import { toCallOptions } from "./request.ts";
@@ -63,6 +64,9 @@ export class ProviderModel implements Model {
   readonly #clients = new WeakMap<Quirks, Promise<LanguageModelV4>>();
   /** The parts of each reply whose reasoning the server could not verify. */
   readonly #unverified = new WeakSet<ReplyPart[]>();
+  /** The last message of each request for which flex had no capacity. */
+  readonly #withoutFlex = new WeakSet<object>();
+  #hasWarnedOfTier = false;
   #window?: Promise<number | undefined>;
   #hasReplied = false;
 
@@ -88,7 +92,8 @@ export class ProviderModel implements Model {
       const quirks = this.#quirks;
       const sent = { ...request, messages: this.#messagesToSend(request) };
       const dialect = dialectOf(provider, id, request, limit);
-      const exchange = new Exchange(provider, env, listener);
+      const isFlex = this.#takesFlex(request);
+      const exchange = new Exchange(provider, env, listener, isFlex);
       const client = await this.#clients.getOrInsertComputed(
         quirks,
         () => connect(provider, id, { env, quirks, send: Exchange.send }),
@@ -102,8 +107,14 @@ export class ProviderModel implements Model {
         // Ollama tells its window only once a request has loaded the model, so it is asked again.
         if (!this.#hasReplied) this.#window = undefined;
         this.#hasReplied = true;
-        return { ...reply, parts: bindReasoning(reply.parts, sent) };
+        return {
+          ...reply,
+          parts: bindReasoning(reply.parts, sent),
+          warning: reply.warning ?? this.#warnOfTier(request),
+        };
       } catch (error) {
+        // An attempt that may be billed must be counted, so the caller makes the next one.
+        if (isFlex && this.#leaveFlex(error, request) && !exchange.isAccepted) continue;
         if (!(error instanceof ModelError) || exchange.hasOutput) throw error;
         if (this.#learnFrom(error, quirks, request.messages)) continue;
         // A limit that the user configured is theirs to change.
@@ -123,6 +134,12 @@ export class ProviderModel implements Model {
   }
 
   async cost(tokens: Tokens): Promise<number | null> {
+    const cost = await this.#standardCost(tokens);
+    if (cost === null || !tokens.isFlex) return cost;
+    return cost - (await this.#standardCost(discountedOf(this.parts.provider, tokens)) ?? 0) / 2;
+  }
+
+  async #standardCost(tokens: Tokens): Promise<number | null> {
     const { id, provider: { catalogue }, config: { price } } = this.parts;
     if (price) return costAt(price, tokens);
     return catalogue ? (await lookUp(catalogue, id, tokens))?.cost ?? null : null;
@@ -144,6 +161,30 @@ export class ProviderModel implements Model {
     const { maxOutputTokens = Infinity } = this.#quirks;
     const byDefault = dialectOf(this.parts.provider, this.parts.id, request).maxOutputTokens ?? 0;
     return byDefault > maxOutputTokens ? maxOutputTokens : undefined;
+  }
+
+  #offersFlex(): boolean {
+    return hasFlex(this.parts.provider) && !this.#quirks.refusesFlex;
+  }
+
+  #takesFlex({ tier, messages }: ModelRequest): boolean {
+    return tier === "flex" && this.#offersFlex() && !this.#withoutFlex.has(messages.at(-1) ?? messages);
+  }
+
+  /** Returns true if the error is the flex tier's, so that the request's next attempt is on the standard one. */
+  #leaveFlex(error: unknown, { messages }: ModelRequest): boolean {
+    if (!(error instanceof ModelError)) return false;
+    if (refusesFlex(error)) this.#quirks = { ...this.#quirks, refusesFlex: true };
+    else if (error.code === "unavailable" || error.code === "rate_limited") {
+      this.#withoutFlex.add(messages.at(-1) ?? messages);
+    } else return false;
+    return true;
+  }
+
+  #warnOfTier({ tier }: ModelRequest): string | undefined {
+    if (tier !== "flex" || this.#offersFlex() || this.#hasWarnedOfTier) return undefined;
+    this.#hasWarnedOfTier = true;
+    return `${this.name} has no flex tier, so its requests are at the standard price.`;
   }
 
   #messagesToSend(request: ModelRequest): Message[] {

@@ -15,6 +15,8 @@ export interface Quirks {
   refusesStreamOptions?: boolean;
   /** A chat server that takes `max_completion_tokens` in place of `max_tokens`. */
   renamesMaxTokens?: boolean;
+  /** The model has no flex tier. */
+  refusesFlex?: boolean;
   /** The longest reply that the model can be asked for. */
   maxOutputTokens?: number;
 }

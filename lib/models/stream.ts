@@ -7,7 +7,9 @@ import { cutOff, readFinish } from "./finish.ts";
 
 type TextPart = Extract<ReplyPart, { text: string }>;
 
-export interface StreamWatcher extends Pick<ReplyListener, "onOutput" | "onTokens"> {
+export interface StreamWatcher extends Pick<ReplyListener, "onOutput"> {
+  /** `tier` is the one that served the request, where the reply names it. */
+  onTokens(tokens: Tokens, tier?: string): void;
   /** Called when a block of reasoning opens or closes. */
   onThinking(isOpen: boolean): void;
   /** Whether the stream has carried `[DONE]`, which the SDK does not pass on. */
@@ -63,7 +65,8 @@ export async function readReply(
         throw event.error;
       case "finish": {
         const tokens = toTokens(event.usage);
-        if (tokens) watcher.onTokens(tokens);
+        const tier = Object.values(event.providerMetadata ?? {}).find((data) => data.serviceTier)?.serviceTier;
+        if (tokens) watcher.onTokens(tokens, tier?.toString());
         const endedByDone = watcher.sawDone && extras.isChat && !event.finishReason.raw;
         const ending = readFinish(
           endedByDone ? { unified: "stop", raw: undefined } : event.finishReason,

@@ -17,7 +17,7 @@ import type { Runtime } from "./runtime.ts";
 import { agentNamed } from "./workspace-plan.ts";
 
 /**
- * Fills in the model and effort, if no flag gave them, from the agent's definition, the environment or the
+ * Fills in the model, effort and tier, if no flag gave them, from the agent's definition, the environment or the
  * configuration.
  */
 export function withModel<Settings extends RunSettings>(
@@ -30,7 +30,8 @@ export function withModel<Settings extends RunSettings>(
     throw new UsageError(`HELIX_EFFORT: ${unknownAmong("effort", effort, [...EFFORTS])}`);
   }
   const agentsModel = project && !settings.baseUrl ? agentNamed(project, settings.agent).model : undefined;
-  return { ...settings, effort, model: settings.model ?? agentsModel ?? defaultModel(config, host.env) };
+  const { tier = config.tier } = settings;
+  return { ...settings, effort, tier, model: settings.model ?? agentsModel ?? defaultModel(config, host.env) };
 }
 
 /** Throws if this machine could not run work with these settings. It is for a server, a worker or a fleet. */

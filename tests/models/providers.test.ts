@@ -54,6 +54,8 @@ test.each([
 test.each([
   ["anthropic", "claude-fable-5-2", 100_000, 0.84],
   ["anthropic", "claude-mythos-5-1", 100_000, 1.05],
+  ["anthropic", "claude-opus-5-6", 100_000, 0.42],
+  ["anthropic", "claude-sonnet-5-6", 100_000, 0.21],
   ["openrouter", "anthropic/claude-fable-5.2", 100_000, 0.84],
   ["openai", "gpt-6.2-sol", 100_000, 0.21],
   ["openai", "gpt-6.2-sol", 300_000, 1.215],
