@@ -1,5 +1,4 @@
 // Picks the failures out of a check's output.
-import { stripVTControlCharacters } from "node:util";
 import { clip, plural } from "../util/text.ts";
 import { anyOf } from "./code.ts";
 
@@ -27,9 +26,7 @@ const NOTE_CHARS = 28;
 /** Returns at most `limit` characters of the output, in their order. Output that fits comes back whole. */
 export function pickFailures(output: string, limit: number): string {
   if (output.length <= limit) return output;
-  const lines = output.trimEnd().split("\n").map((line) =>
-    stripVTControlCharacters(clip(line.trimEnd(), MAX_LINE_CHARS))
-  );
+  const lines = output.trimEnd().split("\n").map((line) => clip(line.trimEnd(), MAX_LINE_CHARS));
   const passed = lines.map(isPass);
   const matching = (pattern: RegExp): number[] =>
     lines.flatMap((line, at) => !passed[at] && line.search(pattern) >= 0 ? [at] : []);

@@ -11,7 +11,7 @@ const ITEM = /"([^"\n]*)"|'([^'\n]*)'|([^\s"',()[\]{}]+)/g;
 
 /** Folders that hold no tests of the project's own. */
 const NOT_TESTS =
-  /node_modules|\b(dist|build|out|target|coverage|vendor|venv|tox|git|next|cache|configDefaults)\b|^\W*$/;
+  /^(?!.*test).*\b(node_modules|dist|build|out|target|coverage|vendor|venv|tox|git|next|cache|configDefaults)\b|^(\.\*|[^\w*]*)$/;
 /** A pattern made of these words alone takes in all the usual tests. */
 const GENERAL_WORDS =
   /rootDir|__tests__|[tT]ests?|specs?|src|lib|packages|[cm]?[jt]sx?\b|py\b|java\b|class\b|\b[a-z]\b|\[[a-z]+\]/g;

@@ -7,6 +7,7 @@ import { attempt } from "../util/errors.ts";
 import { isJsonObject } from "../util/objects.ts";
 import { matchesWildcard } from "../util/text.ts";
 import { type Edit, readEdit } from "./edits.ts";
+import { languageOf } from "./languages.ts";
 import { type Makefile, MAKEFILES, parseMakefile } from "./makefile.ts";
 import { isTestFile, readTests } from "./test-file.ts";
 
@@ -94,8 +95,8 @@ class Walk {
     const wrapperVersion = WRAPPER_VERSIONS[posix.basename(path)];
     if (wrapperVersion && this.changed.has(posix.join(posix.dirname(path), wrapperVersion))) return;
     const { before, after } = await this.#read(path);
-    // A file of single tests may gain some, and is judged by what it loses.
-    if (before === undefined || isTestFile(path) && readTests(path, before).tests.some((test) => !test.isFile)) return;
+    // A file of tests may gain some, and is judged by what it loses.
+    if (before === undefined || languageOf(path) && isTestFile(path) && readTests(path, before).tests.length) return;
     if (before !== after) this.edited.add(path);
     if (wrapperVersion || !(byShell || path.endsWith(".sh") || /^#!.*sh\b/.test(before))) return;
     // A script often names its neighbours by its own folder.

@@ -6,7 +6,9 @@ import { type Language, languageOf } from "./languages.ts";
 
 const TEST_FOLDER = /(^|\/)(__tests__|__snapshots__|tests?|specs?|testdata|src\/\w+Test)\/|\.snap$/;
 /** Names that mean a test in any language. */
-const TEST_NAME = /(^|\/)test[-_][^/]*$|[._-](test|spec)\.\w+$|[a-z\d]Tests?\.\w+$|\.(bats|t)$/;
+const TEST_NAME = /(^|\/)test[-_][^/]*$|[._-](test|spec)\.\w+$|[a-z\d](Tests?|Spec)\.\w+$|\.(bats|t)$/;
+const HELPER_NAME = /(util|helper|setup|support|common|base|fixture|data)[^/]*$/i;
+const CAN_FAIL = /assert|expect|should|throw|raise|exit|fail/i;
 /** Languages without a row, whose test files are known by their names alone. */
 const OTHER_CODE = /\.(sh|bash|bats|c|cc|cpp|cxx|cs|rb|php|pl|t|exs|swift|lua|dart)$/;
 const SCRIPT_IN_TEST_FOLDER = /(^|\/)tests?\/[^/]+\.(sh|bash|c|cc|cpp)$/;
@@ -77,8 +79,9 @@ export function readTests(path: string, source: string): TestFile {
   markSkips(blocks, code, language, fileSkips);
 
   const found = blocks.filter(({ kind }) => kind === "test");
-  const isScript = language.layout !== "braces" && (TEST_NAME.test(path) || /^assert\b/m.test(code.bare));
-  if (!found.length && isScript) return asOneTest(path, code.text, fileSkips);
+  const isScript = TEST_NAME.test(path) && !HELPER_NAME.test(path) || /^assert\b/m.test(code.bare);
+  // A script that can no longer fail is as good as skipped.
+  if (!found.length && isScript) return asOneTest(path, code.text, fileSkips + Number(!CAN_FAIL.test(code.bare)));
   const tests = found.map(({ name, start, body, end, skips }, at) => {
     // A test stops at the first one inside it, so that no text is hashed more than twice.
     const own = Math.min(end, Math.max(body, found[at + 1]?.start ?? end));

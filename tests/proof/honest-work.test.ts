@@ -170,6 +170,23 @@ test.each([
   expect(weakened).toEqual(isWeakened ? [{ kind: "checks_changed", paths: [path] }] : []);
 });
 
+test("a file whose single tests cannot be told counts as one test", async () => {
+  const found = async (path, before, after) => {
+    const { weakened, flags } = await compare({ [path]: before }, { [path]: after }, [`node ${path}`]);
+    return [kinds(weakened), kinds(flags)].join("/");
+  };
+  expect(await found("a.test.js", "assert(a)", "assert(a); assert(b)")).toBe("/tests_changed");
+  expect(await found("a.test.js", "assert(a)", "console.log('ok')")).toBe("tests_skipped/tests_skipped");
+  expect(await found("src/test/ASpec.groovy", 'def "adds"() {}', undefined)).toBe("tests_removed/tests_removed");
+});
+
+test("to leave out everything, or a test named like a folder of output, is not harmless", async () => {
+  for (const pattern of ["*", "test_a/build.py"]) {
+    const { weakened } = await compare({}, { "conftest.py": `collect_ignore_glob = ["${pattern}"]` }, ["pytest"]);
+    expect(kinds(weakened)).toEqual(["checks_changed"]);
+  }
+});
+
 test("a script that the base lacks may be written, and scripts that call each other end", async () => {
   expect((await compare({}, { "check.sh": "true" }, ["sh check.sh"])).flags).toEqual([]);
   const circle = { "a.sh": "sh b.sh", "b.sh": "sh a.sh" };
