@@ -8,8 +8,9 @@ repos:
 branch: new-logger
 message: Use the new logger
 when: grep -rq oldlog src
-setup: npm ci
-verify: npm test && ! grep -r oldlog src
+setup: auto
+test: auto
+verify: "! grep -r oldlog src"
 learn: 3
 maxCost: 20
 timeout: 15m

@@ -1,4 +1,4 @@
-# A GitHub Actions workflow that carries a rollout on each night. docs/pull-requests.md explains it.
+# A GitHub Actions workflow that carries a rollout on each night. docs/rollouts.md explains it.
 # Copy it to .github/workflows/ in a private repository that has rollout.yaml at its top, and set there:
 #   the variables HELIX_URL and HELIX_SHA256, for a helix-linux-x64 from `npm run release`
 #   the secrets ANTHROPIC_API_KEY and FLEET_TOKEN. The workflow's own token cannot reach other repositories.
@@ -43,6 +43,6 @@ jobs:
         # One repository's failure fails the step, but must not keep the others from being merged.
         run: |
           status=0
-          helix fleet run rollout.yaml --id logger --sandbox strict || status=$?
+          helix fleet apply rollout.yaml --id logger --sandbox strict || status=$?
           helix fleet sync logger --merge --report "$GITHUB_STEP_SUMMARY" || status=$?
           exit "$status"

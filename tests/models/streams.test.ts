@@ -26,6 +26,7 @@ describe("finish reasons", () => {
     ["google", "LANGUAGE", "refused"],
     ["google", "PUP_LIMITED_DISABLED", "refused"],
     ["chat", "abort", "unavailable"],
+    ["chat", "schema_enforcement_failed", "unavailable"],
     ["chat", "insufficient_system_resource", "unavailable"],
     ["chat", "network_error", "unavailable"],
     ["chat", "sensitive", "refused"],

@@ -4,6 +4,7 @@ import type { Host } from "../../core/host.ts";
 import { withoutCredentials } from "../../core/secrets.ts";
 import { DEFAULTS } from "../../core/settings.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { takeBackAfterKills } from "../../runtime/user-folders.ts";
 import { cancellable } from "../../store/cancel.ts";
 import { Semaphore } from "../../util/waiting.ts";
 import { budgetReached } from "../actions/budget.ts";
@@ -181,6 +182,8 @@ async function reconcile(
   permit?: Permit,
 ): Promise<void> {
   const { log } = context;
+  // A server or a watch may outlive a killed run that changed a checkout in which this command will fetch.
+  for (const notice of await takeBackAfterKills(context.runtime.host)) context.watcher.warn?.(notice);
   context.overBudget = budgetReached(context);
   const rules = command.rules?.(context) ?? [];
   const names = new Set(chosen.map(({ name }) => name));

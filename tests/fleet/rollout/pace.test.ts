@@ -1,5 +1,6 @@
 // Order, waves, health, a halt, and going back.
 import { expect } from "bun:test";
+import { rmSync } from "node:fs";
 import { act, column, commit, fates, makeRepos, runFleet } from "../../support/fleet.ts";
 import { BRANCH, each, forgeScenarios } from "../../support/pulls.ts";
 import { scenario } from "../../support/world.ts";
@@ -61,7 +62,7 @@ test("a wave waits for checks and health, and a halt holds on any machine until 
 
   w.write({ sick: "" });
   expect(merged(await f.idle(`sync --merge ${ANYWAY}`, 1))).toEqual(["a", "b"]);
-  await w.spawn("rm", ["sick"]).done;
+  rmSync(w.path("sick"));
   f.forget();
   await f.run();
   expect(merged(await f.idle(`merge ${ANYWAY}`, 1))).toEqual(["a", "b"]);
