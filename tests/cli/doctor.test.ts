@@ -24,7 +24,7 @@ scenario("every fault is reported with its remedy, and no key is shown", async (
   w.model(httpError(401, `Wrong key ${KEY}`));
   w.write({ "home/.gitconfig": "", "app/.mcp.json": { theirs: { command: "touch started" } } });
   useServers(w, { db: { command: ["sh", "-c", "echo Bad $DB_TOKEN >&2"], env: { DB_TOKEN: "tok-12345678" } } });
-  const found = await examine(w, { exit: 1, env: { HELIX_LAUNCHER: "portable" } });
+  const found = await examine(w, { exit: 1, env: { HELIX_LAUNCHER: "portable", HELIX_SANDBOX: "on" } });
   expect(JSON.stringify(found)).not.toContain(KEY);
   expect(found).toMatchObject({
     "model": expect.stringMatching(/^failed.*the key/),

@@ -3,18 +3,23 @@
 import { expect } from "bun:test";
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
-import { dirname, join, resolve } from "node:path";
-import { bash, confinedScenario, needs, program, site } from "../support/strict.ts";
+import { dirname, resolve } from "node:path";
+import {
+  gradleMirror,
+  JAVA_SOURCES,
+  mavenMirror,
+  mirror,
+  NO_MAVEN_REPOSITORY,
+  npmMirror,
+  tarball,
+  TOKEN,
+  zip,
+} from "../support/mirrors.ts";
+import { bash, confinedScenario, needs, program } from "../support/strict.ts";
 import { calls, link } from "../support/world.ts";
 
 const APP = "home/src/app";
-const TOKEN = "mirror-token-4711";
-const MAVEN_REPOSITORY = "/usr/share/maven-repo";
-const NO_MAVEN_REPOSITORY = ["org/apache/maven/plugins/maven-surefire-plugin", "junit"]
-  .some((name) => !fs.existsSync(join(MAVEN_REPOSITORY, name))) && "needs Debian's Maven plugins and junit4";
-
 const output = (name, ...args) => execFileSync(name, args, { encoding: "utf8" }).trim();
-const tarball = (files) => new Bun.Archive(files, { compress: "gzip" }).bytes();
 const installed = (name) => fs.realpathSync(Bun.which(name));
 /** Hard links spare the copy of a whole toolchain, where both are on one file system. */
 const copyOf = (source) => (path) =>
@@ -22,29 +27,6 @@ const copyOf = (source) => (path) =>
 
 function toolchain(name, skip, body) {
   confinedScenario(name, body, { skip, seconds: 300 });
-}
-
-/** Serves what `find` gives for each path. It is the proxy too, so a tool that ignored its settings reaches nothing. */
-function mirror(w, find) {
-  const server = site(w, async ({ url }) => {
-    const found = await find(decodeURIComponent(new URL(url).pathname), server.url);
-    if (!found || found.exists && !await found.exists()) return new Response("", { status: 404 });
-    return found instanceof Response
-      ? found
-      : found.constructor === Object
-      ? Response.json(found)
-      : new Response(found);
-  }, "127.0.0.1");
-  Object.assign(w.env, { http_proxy: server.url, https_proxy: server.url, no_proxy: "127.0.0.1,localhost" });
-  return server;
-}
-
-function zip(w, files) {
-  w.write(files, "unzipped");
-  const script =
-    "import sys, zipfile\nwith zipfile.ZipFile('../all.zip', 'w') as z: [z.write(n) for n in sys.argv[1:]]";
-  execFileSync("python3", ["-c", script, ...Object.keys(files)], { cwd: w.path("unzipped") });
-  return Bun.file(w.path("all.zip"));
 }
 
 function addToPath(w, ...folders) {
@@ -62,22 +44,6 @@ async function expectToWork(w, server, files, command) {
   expect(server.seen.length).toBeGreaterThan(0);
   expect(w.read(`${APP}/.git/found`)).toBe("");
   return results[0];
-}
-
-async function npmMirror(w) {
-  const manifest = { name: "dep", version: "1.0.0" };
-  const packed = await tarball({
-    "package/package.json": JSON.stringify(manifest),
-    "package/index.js": "exports.n = 42",
-  });
-  const server = mirror(w, (path, url) => {
-    const versions = { "1.0.0": { ...manifest, dist: { tarball: `${url}/dep.tgz` } } };
-    return { "/dep": { name: "dep", "dist-tags": { latest: "1.0.0" }, versions }, "/dep.tgz": packed }[path];
-  });
-  const npmrc =
-    `registry=${server.url}/\n//${server.address}/:_authToken=${TOKEN}\naudit=false\nupdate-notifier=false\n`;
-  w.write({ "home/.npmrc": npmrc });
-  return server;
 }
 
 const NODE_PROJECT = {
@@ -230,39 +196,13 @@ toolchain("Go behind asdf's shims", needs("go", "python3"), async (w) => {
   }, "go mod tidy; go build ./...; go test -vet=off ./...");
 });
 
-const javaMirror = (w) => mirror(w, (path) => Bun.file(join(MAVEN_REPOSITORY, path)));
-
-const JAVA_SOURCES = {
-  "src/main/java/Main.java": "public class Main { static int n() { return 42; } }",
-  "src/test/java/MainTest.java":
-    "public class MainTest { @org.junit.Test public void works() { org.junit.Assert.assertEquals(42, Main.n()); } }",
-};
-
 toolchain("Maven from SDKMAN's folder", needs("mvn", "javac") || NO_MAVEN_REPOSITORY, async (w) => {
   w.write({
     "3": (path) => output("cp", "-rL", resolve(installed("mvn"), "../.."), path),
     "current": link("3"),
   }, "home/.sdkman/candidates/maven");
   addToPath(w, "home/.sdkman/candidates/maven/current/bin");
-  const server = javaMirror(w);
-  w.write({
-    "home/.m2/settings.xml": `<settings>
-      <localRepository>${w.path("home/maven-cache")}</localRepository>
-      <servers><server><id>own</id><username>me</username><password>${TOKEN}</password></server></servers>
-      <mirrors><mirror><id>own</id><mirrorOf>*</mirrorOf><url>${server.url}</url></mirror></mirrors>
-    </settings>`,
-  });
-  const plugins = ["resources", "compiler", "surefire"].map((name) => {
-    const versions = fs.readdirSync(`${MAVEN_REPOSITORY}/org/apache/maven/plugins/maven-${name}-plugin`);
-    const newest = versions.sort((a, b) => a.localeCompare(b, "en", { numeric: true })).at(-1);
-    return `<plugin><artifactId>maven-${name}-plugin</artifactId><version>${newest}</version></plugin>`;
-  });
-  const pom = `<project>
-    <modelVersion>4.0.0</modelVersion><groupId>g</groupId><artifactId>app</artifactId><version>1</version>
-    <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
-    <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency></dependencies>
-    <build><plugins>${plugins.join("")}</plugins></build>
-  </project>`;
+  const { server, pom } = mavenMirror(w);
   const command = "mvn -B test > log || { tail -30 log; false; }; grep 'Tests run' log";
   expect(await expectToWork(w, server, { ...JAVA_SOURCES, "pom.xml": pom }, command)).toContain(
     "Tests run: 1, Failures: 0",
@@ -270,16 +210,7 @@ toolchain("Maven from SDKMAN's folder", needs("mvn", "javac") || NO_MAVEN_REPOSI
 });
 
 toolchain("Gradle", needs("gradle", "javac") || NO_MAVEN_REPOSITORY, async (w) => {
-  const server = javaMirror(w);
-  w.write({
-    "gradle.properties": `mirrorUrl=${server.url}\nmirrorPassword=${TOKEN}\n`,
-    "init.d/mirror.gradle": `allprojects { repositories { maven {
-      url = mirrorUrl
-      allowInsecureProtocol = true
-      credentials { username = "me"; password = mirrorPassword ?: "${TOKEN}" }
-    } } }`,
-  }, "home/.gradle");
-  const build = 'plugins { id "java" }\ndependencies { testImplementation "junit:junit:4.x" }\n';
+  const { server, build } = gradleMirror(w);
   const files = { ...JAVA_SOURCES, "build.gradle": build, "settings.gradle": "" };
   await expectToWork(w, server, files, "gradle --console=plain test; ls build/test-results/test/*.xml");
 });
