@@ -22,8 +22,9 @@ import { type JobOrder, type JobResult, type JobWatcher, needsModel, type Order 
 import { sharedBudget } from "./budget.ts";
 import { reasonOf, RESTORE_MS } from "./connection.ts";
 import { heartbeatKey, slugOf, uidOf } from "./keys.ts";
-import { isSuccess, type JobProgress, QueueState } from "./queue-state.ts";
+import { isSuccess, QueueState } from "./queue-state.ts";
 import { download, LostData, requireSendable } from "./transfer.ts";
+import type { JobProgress } from "./updates.ts";
 import { sharedVerdicts } from "./verdicts.ts";
 import { readOrder, type SentOrder, whyUnreadable } from "./wire.ts";
 import type { WorkerHealth } from "./worker-health.ts";

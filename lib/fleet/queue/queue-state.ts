@@ -12,29 +12,11 @@ import type { JobResult } from "../work/order.ts";
 import { type Attempt, failureField, startsField, successField } from "./keys.ts";
 import { CLAIM_VERDICT, DROP_OWN, RELEASE, RESERVE, SPEND, WRITE } from "./scripts.ts";
 import { discard, type PartStore, upload } from "./transfer.ts";
+import { type JobProgress, type Updates, updatesIn } from "./updates.ts";
 import type { SentResult } from "./wire.ts";
 
 const FEED_WAIT_SECONDS = 30;
 const FEED_BATCH = 5000;
-
-/** What a worker says of a job while it has it. */
-export interface JobProgress {
-  tries: number;
-  doing: string;
-  warnings: string[];
-}
-
-/** What workers have written, by the slug of its job. */
-export interface Updates {
-  progress: Map<string, JobProgress>;
-  spend: { slug: string; run: string; usage: Usage }[];
-  /** The jobs that may have a result. */
-  results: Set<string>;
-  /** The attempts whose failure was only their worker's. */
-  handedBack: Map<string, number>;
-  /** Why a worker left the fleet's jobs for another. */
-  refusal?: string;
-}
 
 export function isSuccess({ status }: Pick<JobResult, "status">): boolean {
   return status === "done" || status === "skipped";
@@ -294,18 +276,4 @@ export class QueueState {
   #write(command: string, key: string, field: string, value: string | number | Buffer, change = ""): Promise<unknown> {
     return this.redis.eval(WRITE, 3, this.#state, key, this.#feed, command, field, value, change);
   }
-}
-
-function updatesIn(fields: [field: string, value: string | null | undefined][]): Updates {
-  const updates: Updates = { progress: new Map(), spend: [], results: new Set(), handedBack: new Map() };
-  for (const [field, value] of fields) {
-    const [kind, slug = "", run = ""] = field.split(":");
-    if (kind === "result") updates.results.add(slug);
-    if (!value) continue;
-    if (kind === "progress") updates.progress.set(slug, JSON.parse(value));
-    if (kind === "spend") updates.spend.push({ slug, run, usage: JSON.parse(value) });
-    if (kind === "handback") updates.handedBack.set(slug, Number(value));
-    if (kind === "refusal") updates.refusal = value;
-  }
-  return updates;
 }

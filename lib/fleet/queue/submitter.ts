@@ -17,9 +17,10 @@ import { jobPath } from "../work/local.ts";
 import type { JobResult, JobWatcher, Order, Workers } from "../work/order.ts";
 import { reasonOf, RESTORE_MS } from "./connection.ts";
 import { ANY_WORKER_KEY, attemptId, PAUSED_WORKER_KEY } from "./keys.ts";
-import { QueueState, type Updates } from "./queue-state.ts";
+import { QueueState } from "./queue-state.ts";
 import { namesBySlug, type QueueStatus, queueStatusOf } from "./status.ts";
 import { download, LostData, requireSendable, upload } from "./transfer.ts";
+import type { Updates } from "./updates.ts";
 import { restoreVerdicts } from "./verdicts.ts";
 import { type SentOrder, writeOrder } from "./wire.ts";
 
