@@ -19,7 +19,8 @@ const BY_HAND = "merge it by hand";
 const REMEDIES: Record<PersonNeed["cause"], string> = {
   request: "Push to this branch, or ask again with a comment that starts with `/helix`.",
   conflict: "Merge the base into this branch, and push it.",
-  checks: "helix goes on once the checks pass, whether they are run again or someone pushes to this branch.",
+  checks:
+    "Get its checks to pass, by running them again or with a push, or ask helix in a comment that starts with `/helix`.",
   revision: "The fleet's owner must revise it again, or reject it.",
   not_own: "helix leaves it alone. If the token is another account's than it was, go back to the first.",
   no_record: `Restore the description from its history, or ${BY_HAND}.`,

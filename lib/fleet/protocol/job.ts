@@ -79,6 +79,7 @@ export const pullMemorySchema = z.object({
   otherHead: optionalText.describe("The latest commit that someone else pushed"),
   modelRounds: z.int().describe("Rounds that called a model since a person last asked or pushed"),
   lastRound: optionalText.describe("The round that was entered last, so that none is counted twice"),
+  outdated: z.array(z.string()).optional().describe("Only the first records have it, and nothing reads it"),
   overtaken: z.int().optional().describe("Rounds in a row during which the branch has moved"),
   rerun: z.object({ head: z.string(), checks: z.array(z.string()) }).optional().describe("What has been run again"),
   failure: optionalText.describe("A failure of the checks that a round could not mend"),

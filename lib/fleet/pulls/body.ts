@@ -3,6 +3,7 @@ import type { Git } from "../../git/git.ts";
 import { clip, oneLine } from "../../util/text.ts";
 import type { FleetContext } from "../context.ts";
 import { MAX_TITLE_CHARS, titleOf } from "../job/commit-message.ts";
+import { evidenceOf } from "../job/evidence.ts";
 import { type Job, taskOf } from "../job/job.ts";
 import { withPlaceholders } from "../protocol/placeholders.ts";
 import type { PullOptions } from "../protocol/plan.ts";
@@ -24,7 +25,7 @@ const TEMPLATES = [
 
 const DONE_BY = {
   agent: "An agent made this change.",
-  script: "A script made this change. No model has looked at it.",
+  script: "A script made this change.",
   both: "A script began this change, and an agent finished it.",
 };
 
@@ -42,7 +43,7 @@ export async function pullBody({ runtime, sources }: FleetContext, job: Job, { b
     ? [withPlaceholders(body, { task, job: name, answer: answer && `\n\n${answer}\n\n` }), markedProof(job)]
     : [
       task,
-      DONE_BY[by],
+      DONE_BY[by] + (by === "script" && !evidenceOf(job)?.judge ? " No model has looked at it." : ""),
       answer && `The agent's answer:\n\n${answer}`,
       markedProof(job),
       "To ask for a change, request changes in a review, or write a comment that starts with `/helix`.",

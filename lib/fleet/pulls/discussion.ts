@@ -32,7 +32,9 @@ export async function readDiscussion(forge: Forge, pull: PullRequest): Promise<D
   const answered = await answeredAmong(forge, comments);
   const reviews = await byWriters(forge, pull, await forge.listReviews(pull));
   const written: ReviewComment[] = [...comments, ...await forge.listReviewComments(pull)];
-  const addressed = (await byWriters(forge, pull, written.filter(({ body }) => ASKS_HELIX.test(body))))
+  // Asking who can write may cost a request, which one that has been answered is not worth.
+  const unanswered = written.filter(({ id, body }) => ASKS_HELIX.test(body) && !answered.has(`comment:${id}`));
+  const addressed = (await byWriters(forge, pull, unanswered))
     .map((comment) => ({ ...comment, body: comment.body.replace(ASKS_HELIX, "").trim() }))
     .sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
   const isSwitch = ({ body }: Comment): boolean => HOLD.test(body) || RELEASE.test(body);

@@ -26,7 +26,7 @@ test("a repository that is refused holds up no other's round or merge", async (f
   for (const name of ["asked", "locked"]) await org.comment(name, 1, "/helix More");
   await f.makeReady("ready");
   f.agent("echo more >> stamp");
-  org.proxy.before = ({ path }) => path.includes("locked") && REFUSAL;
+  org.proxy.before = ({ path, body }) => JSON.stringify([path, body?.variables]).includes("locked") && REFUSAL;
   const { asked, locked, ready } = await f.do("sync --merge", 1);
   expect([asked.rounds, ready.pr.state, locked.pr.needs]).toEqual([2, "merged", null]);
   expect(locked.error.message).toContain("THE-FORGES-WORDS");
@@ -62,7 +62,8 @@ test("a forge that is down is exit 1, and a watch goes on once it is back", asyn
 test("a repository that is slow holds up no other's merge, and cancel ends the wait", async (f, org, w) => {
   await f.open(["ready", "slow"]);
   for (const name of ["ready", "slow"]) await f.makeReady(name);
-  org.proxy.before = ({ path }) => path.includes("slow") && new Promise(() => {});
+  org.proxy.before = ({ path, body }) =>
+    body?.variables?.ids ? REFUSAL : JSON.stringify([path, body?.variables]).includes("slow") && new Promise(() => {});
   const sync = w.start(f.words("sync --merge"));
   await eventually(() => /merged +ready/.test(sync.err), "the other merge");
   await w.helix(f.words("cancel"));

@@ -91,12 +91,11 @@ test(
 
     // A moment is a request to the model, or just before or after one to the forge.
     let inFlight = 0;
-    const isWrite = ({ method, path }) => method !== "GET" && !path.endsWith("upload-pack");
     org.proxy.before = async (request) => {
-      if (await onMoment(isWrite(request))) return "reset";
+      if (await onMoment(request.isWrite)) return "reset";
       inFlight++;
     };
-    org.proxy.after = async (request) => (inFlight--, await onMoment(isWrite(request)) && "reset");
+    org.proxy.after = async (request) => (inFlight--, await onMoment(request.isWrite) && "reset");
 
     async function nextCommand() {
       const { code, json } = await w.start(f.words("status")).done;

@@ -36,7 +36,7 @@ test(
     expect(f.turns.at(-1).text).toMatch(/Stamp it.*\+stamped.*SECOND/s);
     expect(f.turns.at(-1).text).not.toContain("FIRST");
     expect([await f.answers("open"), await f.states("closed"), await f.states("merged")]).toEqual([
-      [expect.any(String), expect.any(String)],
+      ["has pushed", "maxRounds", "has pushed"].map((text) => expect.stringContaining(text)),
       ["closed"],
       ["merged"],
     ]);

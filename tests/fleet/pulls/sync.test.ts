@@ -29,9 +29,7 @@ test("status --refresh tells of checks, reviews and conflicts, and changes nothi
   }
   await f.conflict("api");
   expect(await seen()).toEqual(["passed", "approved", true, "needs_sync"]);
-  expect(org.proxy.requests.filter(({ method, path }) => method !== "GET" && !path.endsWith("upload-pack"))).toEqual(
-    [],
-  );
+  expect(org.proxy.requests.filter(({ isWrite }) => isWrite)).toEqual([]);
 });
 
 test("a conflict ends in a true merge, and a base that has merely moved is left alone", async (f, org) => {
@@ -92,13 +90,16 @@ test("a conflict is still seen after a push has spoiled the round that resolved 
   expect(await org.git("api", "rev-parse", `${TIP}^1`)).toBe(theirs);
 });
 
-test("the base that is merged in is the one that the pull request has now", async (f, org) => {
+test("a pull request that points at another base gets no round until it is pointed back", async (f, org) => {
   await f.open(["api"]);
-  const base = await org.push("api", "release", { stamp: "theirs\n" });
+  await org.push("api", "release", { stamp: "released\n" });
   await org.changeBase("api", 1, "release");
   await f.settle("api", { mergeable: false });
+  expect((await f.idle("sync")).api.pr.needs).toContain("points at release");
+  await org.changeBase("api", 1, "main");
+  const base = await f.conflict("api");
   f.agent(RESOLVE);
-  await f.do("sync");
+  expect((await f.do("sync")).api.pr.needs).toBe(null);
   expect(await org.git("api", "rev-parse", `${TIP}^2`)).toBe(base);
 }, { on: ["Gitea", "GitHub"] });
 
@@ -279,7 +280,7 @@ test(
     await f.idle("sync");
     const counts = Object.groupBy(
       org.proxy.requests,
-      ({ path }) => names.find((name) => path.includes(name)) ?? "fleet",
+      ({ path, body }) => names.find((name) => JSON.stringify([path, body?.variables]).includes(name)) ?? "fleet",
     );
     expect(
       Object.values(counts).filter((requests) => requests.length > 3),
