@@ -24,7 +24,8 @@ export function withoutPage(sites: ForgeSite[], address: string): string {
   const isPage = (part: string, at: number): boolean =>
     at >= 2 && (site.api !== "gitlab" || ["-", "tree", "blob", "commits"].includes(part));
   const end = parts.findIndex(isPage);
-  return `${site.url}/${parts.slice(0, end < 0 ? undefined : end).join("/")}`;
+  const path = parts.slice(0, end < 0 ? undefined : end).join("/");
+  return end < 0 ? `${site.url}/${path}` : site.cloneUrl(path.replace(/\.git$/, ""));
 }
 
 /** Returns the same text for all addresses of one repository. Only a forge is known to ignore letter case. */

@@ -39,12 +39,12 @@ const forges = new Forges({ forges: { lab: { api: "gitea", url: "http://lab.test
 });
 
 test.each([
-  ["https://github.com/acme/api/tree/main/src", "https://github.com/acme/api"],
+  ["https://github.com/acme/api/tree/main/src", "https://github.com/acme/api.git"],
   ["https://github.com/acme/api?tab=readme-ov-file#usage", "https://github.com/acme/api"],
-  ["github.com/acme/api/pulls", "https://github.com/acme/api"],
-  ["https://gitlab.com/acme/team/api/-/merge_requests/3", "https://gitlab.com/acme/team/api"],
+  ["github.com/acme/api/pulls", "https://github.com/acme/api.git"],
+  ["https://gitlab.com/acme/team/api/-/merge_requests/3", "https://gitlab.com/acme/team/api.git"],
   ["gitlab.com/acme/team/api", "https://gitlab.com/acme/team/api"],
-  ["lab.test:3000/git/acme/api/src/branch/main", "http://lab.test:3000/git/acme/api"],
+  ["lab.test:3000/git/acme/api/src/branch/main", "http://lab.test:3000/git/acme/api.git"],
   ["https://github.com/acme/api-?", "https://github.com/acme/api-?"],
   ["https://other.test/acme/api/pulls", "https://other.test/acme/api/pulls"],
   ["github.company/acme/api", "github.company/acme/api"],

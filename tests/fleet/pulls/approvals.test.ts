@@ -41,7 +41,7 @@ test(
     org.protect("api", { queue: true });
     await f.check("api", "failed", { log: "By chance" });
     expect(stages(await f.idle("sync"))).toEqual({ api: "waiting_for_checks" });
-    await f.check("api", "passed", { log: "" });
+    await f.check("api", "passed", { log: "Fine" });
     org.review("api", 1, "approved");
     expect(stages(await f.idle("sync --merge"))).toEqual({ api: "in_queue" });
     org.comment("api", 1, "/helix hold until Monday");
@@ -75,6 +75,7 @@ test("a repository that is renamed goes on, though its name is reused, and one t
   await f.makeReady("new");
   const jobs = await f.idle("sync --merge --watch");
   expect(stages(jobs)).toEqual({ attic: "closed", doomed: "closed", old: "merged" });
+  expect((await f.idle("reject --job attic --job doomed")).doomed.waitingFor).toBe(null);
   expect([await f.states("old"), await org.git("new", "show", "origin/trunk:stamp")]).toEqual([
     ["open"],
     "stamped\nmore",
@@ -83,7 +84,7 @@ test("a repository that is renamed goes on, though its name is reused, and one t
 
 test("a repository that cannot be pushed to costs no model call", async (f, org) => {
   await f.create({ attic: { archived: true }, locked: { isReadOnly: true } });
-  const jobs = await f.run({ repos: [org.url("attic"), org.url("locked/pulls")] }, { exit: 1 });
+  const jobs = await f.run({ repos: [org.url("attic.git"), org.url("locked/pulls")] }, { exit: 1 });
   expect([each(jobs, ({ error }) => error.code), f.turns]).toEqual([
     { attic: "not_writable", locked: "not_writable" },
     [],
@@ -114,7 +115,7 @@ test(
   },
 );
 
-test("a rebase merge does not drop what a round has resolved, and the pull request is told", async (f, org) => {
+test("a rebase merge does not drop what a round has resolved, and the pull request is told", async (f) => {
   await f.open({ api: { methods: ["rebase"] } });
   await f.conflict("api");
   f.agent("echo both > stamp");
@@ -134,3 +135,21 @@ test("a push during each round, as the agent's own would be, does not make maxRo
   await f.check("api", "failed");
   expect((await f.idle("sync")).api.pr.needs).toContain("maxRounds");
 });
+
+test("a quiet pass costs GitHub the batch and no git, and a merge three requests more", async (f, org) => {
+  await f.open(["ready", "red"]);
+  await f.makeReady("ready");
+  await org.check("red", await org.git("red", "rev-parse", "origin/main"), "failed");
+  await f.check("red", "failed");
+  for (let pass = 0; pass < 2; pass++) {
+    await f.idle("sync");
+    org.passTime();
+  }
+  org.proxy.reset();
+  expect(stages(await f.idle("sync"))).toEqual({ ready: "ready", red: "needs_person" });
+  const quiet = org.proxy.requests.map(({ path }) => path);
+  expect(quiet).toEqual([expect.stringMatching(/user$/), expect.stringMatching(/graphql$/)]);
+  org.proxy.reset();
+  expect((await f.idle("sync --merge")).ready.pr.state).toBe("merged");
+  expect(org.proxy.apiRequests).toHaveLength(quiet.length + 3);
+}, { on: ["GitHub"] });
