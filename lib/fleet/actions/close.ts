@@ -1,5 +1,6 @@
 // Removes what a rejected job has left, and starts such a job afresh.
 import { Failure } from "../../core/errors.ts";
+import { PullRequestGone } from "../../forge/error.ts";
 import { moveBranch } from "../../git/commits.ts";
 import type { FleetContext } from "../context.ts";
 import { isPushed, type Job, pullOf } from "../job/job.ts";
@@ -43,7 +44,16 @@ export const restart: ActionDefinition<"restart"> = {
 /** Closes the pull request, and deletes its branch unless that holds someone else's commits. */
 async function close(context: FleetContext, { name, plan, want }: Job, stored: JobPull): Promise<void> {
   const { sources, watcher } = context;
-  const { forge, pull, memory } = await stored.fetch();
+  const found = await stored.fetch().catch((error) => {
+    const isOutOfReach = error instanceof PullRequestGone ||
+      error instanceof Failure && error.code === "not_own_pull_request";
+    if (!isOutOfReach) throw error;
+  });
+  if (!found || found.pull.archived) {
+    watcher.warn?.(`${name}: Its pull request is gone, archived or someone else's, so the forge is left as it is.`);
+    return stored.store({ state: "closed" });
+  }
+  const { forge, pull, memory } = found;
   const reason = want.is === "rejected" && want.reason;
   if (pull.state === "open" && reason) await stored.answer(["rejection"], `helix closes this: ${reason}`);
   if (pull.state === "open") await forge.close(pull);
