@@ -34,6 +34,8 @@ export class Pack {
         fs.writeFileSync(fd, piece);
         span.size += piece.length;
       });
+      // This keeps neighbours apart, so that a search of the pack finds no text that no file holds.
+      fs.writeFileSync(fd, "\0");
     } catch (error) {
       fs.ftruncateSync(fd, span.start);
       throw error;
