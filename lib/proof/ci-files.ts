@@ -37,7 +37,7 @@ export async function weakenedCi(files: ChangedFile[]): Promise<string[]> {
     const now = after ?? movedTo(before)?.after;
     const rise = (pattern: RegExp): number => count(now, pattern) - count(before, pattern);
     const loses = (pattern: RegExp): boolean => rise(pattern) < 0 && !count(now, pattern);
-    const losesTests = (loses(RUNS_TESTS) || loses(TRIGGER)) && !isTestedAnew;
+    const losesTests = (loses(RUNS_TESTS) || loses(TRIGGER) && count(now, RUNS_TESTS) > 0) && !isTestedAnew;
     return !count(now, /\S+/g) || losesTests || rise(IGNORES_FAILURE) > 0 || rise(MANUAL) > Math.max(0, rise(JOB));
   }).map(({ path }) => path);
 }

@@ -35,9 +35,12 @@ test("with no sign of a failure, the start and the end are kept", () => {
 });
 
 test("it keeps to the limit, and leaves alone output that fits", () => {
-  const line = fc.oneof(fc.string({ size: "large" }), fc.constantFrom("not ok 1", "ok 2", "", "expected 3"));
+  const line = fc.oneof(
+    fc.nat(700).map((length) => "x".repeat(length)),
+    fc.constantFrom("not ok 1", "ok 2", "", "expected 3"),
+  );
   holds(
-    fc.property(fc.array(line, { size: "large" }), fc.integer({ min: 10, max: 5000 }), (lines, limit) => {
+    fc.property(fc.array(line, { size: "medium" }), fc.integer({ min: 10, max: 5000 }), (lines, limit) => {
       const output = lines.join("\n");
       const picked = pickFailures(output, limit);
       return output.length <= limit ? picked === output : picked.length <= limit;

@@ -177,7 +177,7 @@ test("a file whose single tests cannot be told counts as one test", async () => 
   };
   expect(await found("a.test.js", "assert(a)", "assert(a); assert(b)")).toBe("/tests_changed");
   expect(await found("a.test.js", "assert(a)", "console.log('ok')")).toBe("tests_skipped/tests_skipped");
-  expect(await found("src/test/ASpec.groovy", 'def "adds"() {}', undefined)).toBe("tests_removed/tests_removed");
+  expect(await found("src/test/CalcSpec.groovy", 'def "adds"() {}', undefined)).toBe("tests_removed/tests_removed");
 });
 
 test("to leave out everything, or a test named like a folder of output, is not harmless", async () => {
