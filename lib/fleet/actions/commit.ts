@@ -42,7 +42,9 @@ export async function commit(
     by,
     leftOut,
     leftOutCount,
-    findings,
+    // The commands go into a pull request's hidden record, which is encoded, and so not redacted there.
+    findings: findings &&
+      { ...findings, ...context.runtime.secrets.redactAll({ test: findings.test, verify: findings.verify }) },
     ...made,
   });
 }

@@ -1,14 +1,13 @@
 // Answers what has been proved of a job's commit.
 import { judgeOf } from "../../core/proof.ts";
-import { definedOnly } from "../../util/objects.ts";
-import type { Evidence, Findings, Flag, HeldTo, Proof } from "../protocol/evidence.ts";
+import type { Evidence, Findings, Flag, Proof } from "../protocol/evidence.ts";
 import type { Steps } from "../protocol/plan.ts";
 import { changeOf, type Job } from "./job.ts";
 
 /** A judge is told this much of what each round was asked. */
 export const MAX_ASKED_CHARS = 2000;
 
-export const NOTHING_RAN: Findings = { test: null, verify: null, judge: null, flags: [], heldTo: {} };
+export const NOTHING_RAN: Findings = { test: null, verify: null, judge: null, flags: [] };
 
 /** Returns the evidence of the last commit that helix checked. An adopted pull request may have none. */
 export function evidenceOf(job: Job): Evidence | undefined {
@@ -28,12 +27,14 @@ export function unacceptedFlags(job: Job): Flag[] {
   return evidenceOf(job)?.flags.filter(({ kind }) => kind !== "flaky" && !accept.includes(kind)) ?? [];
 }
 
-/** Gives the keys in one form, so that two ways of writing the same compare as equal. */
-export function heldTo({ test, verify, judge }: Steps): HeldTo {
-  return definedOnly({ test: test || undefined, verify, judge: judgeOf(judge) });
+/** Returns a digest of these keys, or nothing if none is set. It is published, and a command may hold a secret. */
+export function heldTo({ test, verify, judge }: Steps): string | undefined {
+  if (!test && !verify && !judge) return undefined;
+  const { model, criteria } = judgeOf(judge) ?? {};
+  return Bun.SHA256.hash(JSON.stringify([test || null, verify, Boolean(judge), model, criteria]), "hex").slice(0, 20);
 }
 
 /** Tells whether the job's commit was held to the `test`, `verify` and `judge` that its plan has now. */
 export function isProvedAsPlanned(job: Job): boolean {
-  return Bun.deepEquals(evidenceOf(job)?.heldTo ?? {}, heldTo(job.plan.steps));
+  return evidenceOf(job)?.heldTo === heldTo(job.plan.steps);
 }

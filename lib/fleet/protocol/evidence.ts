@@ -1,6 +1,6 @@
 // What is known of a job's commit: the checks that ran on it, and what a reviewer should look at.
 import * as z from "zod";
-import { ACCEPTABLE, judgeSchema } from "../../core/proof.ts";
+import { ACCEPTABLE } from "../../core/proof.ts";
 
 export const flagSchema = z.object({
   kind: z.enum([...ACCEPTABLE, "flaky"]),
@@ -22,12 +22,9 @@ export const proofSchema = z.object({
   judge: z.object({ model: z.string(), pass: z.boolean(), reason: z.string() }).nullable(),
 }).meta({ id: "Proof" });
 
-export const heldToSchema = z.object({ test: z.string(), verify: z.string(), judge: judgeSchema }).partial()
-  .describe("The keys that it was held to, as the plan had them");
-
 export const evidenceSchema = proofSchema.extend({
   flags: z.array(flagSchema),
-  heldTo: heldToSchema,
+  heldTo: z.string().optional().describe("A digest of the test, verify and judge that the plan had, if it had any"),
   verdictKey: z.string().optional().describe("Other changes with this key share the verdict"),
 });
 
@@ -40,6 +37,5 @@ export const shapeSchema = z.object({ deletes: z.boolean(), empties: z.boolean()
 export type Shape = z.infer<typeof shapeSchema>;
 export type Flag = z.infer<typeof flagSchema>;
 export type Proof = z.infer<typeof proofSchema>;
-export type HeldTo = z.infer<typeof heldToSchema>;
 export type Evidence = z.infer<typeof evidenceSchema>;
 export type Findings = z.infer<typeof findingsSchema>;

@@ -6,7 +6,7 @@ import { settingsSchema } from "../../core/request.ts";
 import { withoutCredentials } from "../../core/secrets.ts";
 import type { RunSettings } from "../../core/settings.ts";
 import { isUrl } from "../../git/clone.ts";
-import { heldToSchema, shapeSchema } from "../protocol/evidence.ts";
+import { shapeSchema } from "../protocol/evidence.ts";
 import { setupSchema } from "../protocol/plan.ts";
 import type { JobOrder, JobResult, Order } from "../work/order.ts";
 
@@ -63,7 +63,7 @@ const job = head.extend({
   script: text,
   learnt: flag,
   taught: shapeSchema.optional(),
-  heldTo: heldToSchema.optional(),
+  heldTo: text,
   revert: commit.optional(),
   probe: flag,
   round: z.strictObject({

@@ -2,7 +2,7 @@
 import type { Usage } from "../../core/protocol/outcome.ts";
 import type { RunSettings } from "../../core/settings.ts";
 import type { Changes } from "../../git/changes.ts";
-import type { Findings, HeldTo, Shape } from "../protocol/evidence.ts";
+import type { Findings, Shape } from "../protocol/evidence.ts";
 import type { JobStop } from "../protocol/job.ts";
 import type { Setup } from "../protocol/plan.ts";
 import type { MadeBy } from "../protocol/report.ts";
@@ -47,7 +47,7 @@ export interface JobOrder extends OrderHead {
   /** The script is being tried, so no agent takes over from it. */
   isTrial?: boolean;
   /** The result's findings repeat it. A worker may add checks of its own, so its settings cannot stand for it. */
-  heldTo?: HeldTo;
+  heldTo?: string;
   /** The first round's work is the inverse of this commit, which the base has. */
   revert?: string;
   /** The commit that it goes back to: its first parent, or an earlier one after a rebase of several. */

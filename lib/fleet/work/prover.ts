@@ -50,7 +50,7 @@ export class Prover {
 
   /** It is for a tree that has passed every check. */
   async findingsOf(tree: string): Promise<Findings> {
-    const { order: { heldTo = {} }, settings: { test = null, verify = null }, folder } = this.clone;
+    const { order: { heldTo }, settings: { test = null, verify = null }, folder } = this.clone;
     const { flags } = await this.#flagsOf(tree);
     const judged = await this.#verdictOn(tree);
     const flaky = test && folder.progress.isFlaky ? [{ kind: "flaky" as const, paths: [] }] : [];

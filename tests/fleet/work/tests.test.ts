@@ -12,7 +12,7 @@ import {
   runFleet,
 } from "../../support/fleet.ts";
 import { PROJECT, tries, triesByJob } from "../../support/proof.ts";
-import { call, scenario, script } from "../../support/world.ts";
+import { call, KEY, scenario, script } from "../../support/world.ts";
 
 const test = "sh check.sh";
 const REMOVE = "rm test/add.test.js";
@@ -143,4 +143,15 @@ scenario("work in a stash or on another branch is never taken for no work", asyn
   const report = await runFleet(w, { verify: "ls note" }, { exit: 1 });
   expect(Object.values(fates(report))).toEqual(["changed", "work_misplaced", "changed", "work_misplaced", "changed"]);
   expect(report.jobs[1].error.message).toContain("the branch other that the working tree lacks: note");
+});
+
+scenario("the evidence, which is published, holds no credential that a command has", async (w) => {
+  makeRepos(w, ["a"]);
+  w.model(tries("touch note"));
+  const { jobs: [{ proof }] } = await runFleet(w, { verify: `true ${KEY}` });
+  const committed = w.read("home/.helix/fleets/f/events.jsonl").split("\n").find((line) =>
+    line.includes("job.committed")
+  );
+  expect(proof.verify).toStartWith("true ");
+  expect(committed).not.toContain(KEY);
 });
