@@ -49,6 +49,7 @@ const BENCHMARKS = new Map<string, () => Promise<Row[]>>(
     learning,
     // The path is computed, so that the type checker does not follow it into the tests.
     sync: async () => (await import(join(ROOT, "tests/sync-benchmark.ts"))).sync(),
+    forgeRequests: async () => (await import(join(ROOT, "tests/forge-benchmark.ts"))).forgeRequests(),
     workers,
     queueTraffic,
     largeChanges,

@@ -39,7 +39,7 @@ export async function sync() {
     const [few, many] = [await measure(gitea, SIZES[0]), await measure(gitea, SIZES[1])];
     const growth = `${(many.ms / few.ms).toFixed(1)} times (${many.ms.toFixed(0)} ms, ${few.ms.toFixed(0)} ms)`;
     return [
-      ["Requests for each of 200 quiet pull requests", (many.api / SIZES[1]).toFixed(2), "3"],
+      ["Requests for each of 200 quiet pull requests", (many.api / SIZES[1]).toFixed(2), "2"],
       ["Requests by git in that pass", String(many.git), "0"],
       ["Its time, over that for 50", growth, "4 times"],
     ];

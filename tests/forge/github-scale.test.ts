@@ -12,14 +12,6 @@ const test = casesOn(() => FakeGitHub.start());
 const QUICK = { quick: true };
 const writes = (org) => org.proxy.apiRequests.filter(({ isWrite }) => isWrite);
 
-/** Gives a pull request many twins in its repository, which costs no git. */
-function multiply(org, pull, count) {
-  const { pulls } = org.repo("api");
-  org.settle("api", 1);
-  while (pulls.length < count) pulls.push({ ...pulls[0], number: pulls.length + 1 });
-  return pulls.map(({ number }) => ({ ...pull, number, nodeId: pull.nodeId.replace("_1_", `_${number}_`) }));
-}
-
 async function readAll(forge, ref, options) {
   const pull = await forge.readPullRequest(ref, options);
   const asks = ["listChecks", "getRules", "listReviews", "listReviewComments", "listAwaitedReviewers", "listComments"];
@@ -42,7 +34,7 @@ test("120 pull requests are read whole in 3 requests, and each only once from th
   const first = await opened(org, forge);
   org.check("api", first.head, "passed", { log: "Output" });
   org.review("api", 1, "approved");
-  const pulls = multiply(org, first, 120);
+  const pulls = org.copyPull("api", first, 120);
   await forge.account();
   org.proxy.reset();
   await forge.prefetch(pulls);
@@ -78,7 +70,7 @@ test(
 test(
   "a batch that GitHub cannot finish is halved, and a node that it refuses costs only its own read",
   async (org, forge) => {
-    const pulls = multiply(org, await opened(org, forge, "api", { isPublic: true }), 49);
+    const pulls = org.copyPull("api", await opened(org, forge, "api", { isPublic: true }), 49);
     const hidden = await opened(org, forge, "hidden");
     org.server.tokenKind = "fine-grained";
     await forge.account();

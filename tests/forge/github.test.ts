@@ -149,6 +149,11 @@ test("mergeability is unknown until GitHub has looked", async (org, forge) => {
   expect([await read(), await read()]).toEqual(["unknown", "clean"]);
 });
 
+test("a private repository on a plan without rulesets has no rules", async (org, forge) => {
+  const pull = await opened(org, forge, "api", { isOnFreePlan: true });
+  expect(await forge.getRules(pull)).toMatchObject({ requiredChecks: [] });
+});
+
 test("a team can be a reviewer, and the author cannot", async (org, forge) => {
   const reviewers = [`${org.name}/developers`, "robot"];
   expect(await forge.assign(await opened(org, forge), { labels: [], reviewers }))

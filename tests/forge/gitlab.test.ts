@@ -88,3 +88,11 @@ test("without an approval's own time, one that closely follows a push is for no 
   org.passTime();
   expect(await approve()).toBe(head);
 });
+
+test("a train that keeps a merge request is a failure, though GitLab answers 201", async (org, forge) => {
+  const pull = await opened(org, forge);
+  org.protect("api", { queue: true });
+  await forge.merge(pull, { commit: pull.head, ...COMMIT });
+  org.proxy.before = ({ isWrite }) => isWrite && { status: 201, body: { status: "error" } };
+  await expect(forge.leaveQueue(pull)).rejects.toThrow("on its train");
+});

@@ -130,6 +130,8 @@ class GiteaOrganisation extends Owner {
         allow_squash_merge: methods.includes("squash"),
         allow_merge_commits: methods.includes("merge"),
         allow_rebase: methods.includes("rebase"),
+        allow_rebase_explicit: methods.includes("rebase"),
+        allow_fast_forward_only_merge: methods.includes("rebase"),
       });
     }
     if (archived) await this.call("PATCH", repo, "", { archived });

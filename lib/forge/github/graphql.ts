@@ -68,9 +68,7 @@ export class GraphQl {
       isLimited,
       confirm,
     }, envelope);
-    // A token that may not see a team still learns that someone has been asked.
-    const errors = value.errors.filter(({ path }) => path?.at(-1) !== "requestedReviewer");
-    return { value: { ...value, errors }, time };
+    return { value: { ...value, errors: value.errors.filter((error) => !isHarmless(error)) }, time };
   }
 
   #errorOf(operation: Operation, problem: Problem): ForgeError {
@@ -90,6 +88,11 @@ export function ownerAndName(repo: RepoPath): { owner?: string; name?: string } 
 
 function nameOf({ text }: Operation): string | undefined {
   return /\w+ \w+/.exec(text)?.[0];
+}
+
+/** A token that may not see a team still learns that someone was asked, and a plan without rulesets has none. */
+function isHarmless({ path, message }: Problem): boolean {
+  return path?.at(-1) === "requestedReviewer" || path?.at(-1) === "rules" && /^Upgrade to GitHub/.test(message);
 }
 
 function statusOf({ type = "", message }: Problem): number {

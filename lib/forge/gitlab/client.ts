@@ -216,6 +216,8 @@ export class GitLab extends Client {
   override async leaveQueue(pull: forge.PullRequest): Promise<void> {
     if (!await this.#isOnTrain(pull)) return;
     await this.http.set("POST", `${pullPath(pull)}/cancel_merge_when_pipeline_succeeds`).catch(ignoring(406));
+    // GitLab also answers 201 when it could not cancel.
+    if (await this.#isOnTrain(pull)) throw this.http.error(`has kept ${pull.repo}!${pull.number} on its train`, 409);
   }
 
   async listChecks(pull: forge.PullRequest): Promise<forge.Check[]> {

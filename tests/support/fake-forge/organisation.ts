@@ -93,6 +93,14 @@ export class FakeOrganisation extends Owner {
     return this.repo(name).open({ author: "alice", branch, baseBranch: "main", title: "By hand", body: null }).number;
   }
 
+  /** Copies a repository's one pull request on GitHub until it has `count`, which costs no git. Returns their refs. */
+  copyPull(name, ref, count) {
+    const { pulls } = this.repo(name);
+    this.settle(name, 1);
+    while (pulls.length < count) pulls.push({ ...pulls[0], number: pulls.length + 1 });
+    return pulls.map(({ number }) => ({ ...ref, number, nodeId: ref.nodeId.replace("_1_", `_${number}_`) }));
+  }
+
   changeBase(name, number, baseBranch) {
     const [repo, pull] = this.#find(name, number);
     repo.update(pull, { baseBranch });

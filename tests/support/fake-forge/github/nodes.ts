@@ -86,7 +86,7 @@ export function commitNode(repo, oid) {
     ...progressOf(state),
   });
   // Each installed app gets a suite for each commit, which stays queued if the app runs no checks.
-  const idle = { id: 1, app: "idle", at: repo.forge.now(), state: "queued" };
+  const idle = { id: 1, app: "idle", at: Date.UTC(2100), state: "queued" };
   return {
     __typename: "Commit",
     id: `C_${repo.id}_${oid}`,
@@ -203,7 +203,9 @@ function refNode(repo, branch) {
   return {
     target: commitNode(repo, repo.branches.get(branch)),
     refUpdateRule: hasProtection ? { requiredStatusCheckContexts: checks, requiresLinearHistory: linear } : null,
-    rules: connection(ruleset ? rules.filter(Boolean) : []),
+    rules: repo.isOnFreePlan
+      ? () => refuse(403, "Upgrade to GitHub Pro or make this repository public to enable this feature.")
+      : connection(ruleset ? rules.filter(Boolean) : []),
   };
 }
 
