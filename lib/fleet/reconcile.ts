@@ -89,8 +89,8 @@ export class Reconciler {
   #setFirstPace(jobs: Job[]): void {
     const { context, pass: { goal } } = this;
     const pace = this.#setPace();
-    const mayHalt = pace.hasWaves || jobs.some((job) => isWatched(job, pace));
-    if (mayHalt && goal.actions.includes("checkMerge")) {
+    const mustWait = pace.mergeRoom < Infinity || pace.hasWaves || jobs.some((job) => isWatched(job, pace));
+    if (mustWait && goal.actions.includes("checkMerge")) {
       context.pace = { ...pace, mergeRoom: 0, mergeWait: { ...pace.mergeWait, reason: "waiting_for_wave" } };
     }
     const mayAdopt = jobs.some((job) => willWork(job, goal) && !job.delivery.branch);
@@ -103,11 +103,14 @@ export class Reconciler {
     return context.pace = { ...pace, mergeRoom: Math.min(pace.mergeRoom, limit - this.#merges) };
   }
 
-  /** Returns true if a job that waited for the others can now go on. */
+  /** Returns true if a job that waited for the others can now go on. They go in the plan's order, as room allows. */
   #takeUpDeferred(): boolean {
-    this.#setPace();
-    const isAdmitted = (name: string): boolean => "do" in this.#decide(name) && this.#admit(name);
-    const ready = [...this.#deferred.keys()].filter(isAdmitted);
+    const { log } = this.context;
+    let room = Math.max(this.#setPace().mergeRoom, 1);
+    const hasRoom = (name: string): boolean => !pullOf(log.job(name)) || room-- > 0;
+    const ready = [...log.state.jobs.keys()].filter((name) =>
+      this.#deferred.has(name) && "do" in this.#decide(name) && hasRoom(name) && this.#admit(name)
+    );
     for (const name of ready) this.#route(name);
     return ready.length > 0;
   }

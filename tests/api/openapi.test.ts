@@ -57,6 +57,7 @@ scenario("every type of fleet event occurs, and fits the document", async (w) =>
   const moveBranch = () => interfere = () => org.push("a", "work", { [crypto.randomUUID()]: "" });
 
   await api.fleet("run", { ...fleet, when: "false" });
+  await api.fleet("resume", { when: "exit 75" });
   await api.fleet("resume", { when: "true", setup: "false" });
   await api.fleet("resume", { setup: "true", learn: 1, limit: 1 });
   await api.fleet("resume");
@@ -73,6 +74,9 @@ scenario("every type of fleet event occurs, and fits the document", async (w) =>
   const events = await api.events("/v1/fleets/f/events");
   await w.helix(["fleet", "clean", "f", "--force"]);
   await api.fleet("run", fleet);
+  for (let pass = 0; pass < 2; pass++) await api.fleet("merge", { noChecks: true, noReview: true });
+  await api.fleet("reject", { all: true });
+  await w.helix(["fleet", "resume", "f", "--notify", "true"]);
   events.push(...await api.events("/v1/fleets/f/events"));
   expect([...new Set(events.map(({ type }) => type))].sort()).toEqual(api.described.eventTypes("FleetEvent").sort());
 }, { seconds: 180 });

@@ -1,6 +1,7 @@
 // The command `revert`, which takes a fleet's merges back through a second, ordinary fleet.
 import { UsageError } from "../../core/errors.ts";
 import type { Host } from "../../core/host.ts";
+import { folderOf } from "../../store/folders.ts";
 import { definedOnly } from "../../util/objects.ts";
 import { oneLine } from "../../util/text.ts";
 import { rolloutRules } from "../admit.ts";
@@ -31,6 +32,8 @@ export async function startRevert<Outcome extends Ending>(
   named: string[] | undefined,
   start: Start<Outcome>,
 ): Promise<{ fleet: string; done: Promise<Outcome> }> {
+  // An id that is too long must be refused before any job is rejected.
+  folderOf(host, "fleet", revertIdOf(fleet));
   const outcomes = [await (await start(fleet, readCommand(named))).done];
   if (!named) outcomes.push(await (await start(fleet, rejectRestCommand())).done);
   const { state } = readFleet(host, fleet);
