@@ -1,6 +1,6 @@
 // Works out which jobs each request would act on, by asking `decide`, and holds it to the server's own checks.
-import { UsageError } from "../core/errors.ts";
 import { fleetDefaultBudget } from "../core/default-budget.ts";
+import { UsageError } from "../core/errors.ts";
 import type { Need } from "../fleet/actions/action.ts";
 import { ACTIONS } from "../fleet/actions/table.ts";
 import { type FleetCommand, withWishes } from "../fleet/commands/command.ts";
@@ -9,7 +9,7 @@ import { deliverCommand, rejectCommand, reviseCommand, whyNotRevise } from "../f
 import { resumeCommand } from "../fleet/commands/run.ts";
 import { decide, isHeld, waitOf } from "../fleet/job/decide.ts";
 import type { FleetState } from "../fleet/job/fleet.ts";
-import { changeOf, type Job, pullOf } from "../fleet/job/job.ts";
+import { changeOf, isPushed, type Job, pullOf, wantedDelivery } from "../fleet/job/job.ts";
 import { type Pace, paceOf } from "../fleet/job/pace.ts";
 import type { StoredFleet } from "../fleet/log.ts";
 import { REACH, type Reach } from "./fleet-scope.ts";
@@ -76,7 +76,12 @@ export async function fleetOffers(service: Service, { state, unfinished }: Store
   const { settings } = state.plan;
   const inForce = await limit(state).then((plan) => plan.settings, () => settings);
   const byDefault = fleetDefaultBudget(runtime.starter, state.fleet, inForce);
-  return { actions, budget: loweredBudget(settings, inForce, byDefault?.usd) };
+  const pushing = [...state.jobs.values()].filter((job) => wantedDelivery(job).push || isPushed(job.delivery));
+  return {
+    actions,
+    pushing: pushing.map(({ name }) => name),
+    budget: loweredBudget(settings, inForce, byDefault?.usd),
+  };
 }
 
 function requestsFor(state: FleetState, pace: Pace): Record<FleetVerb, Request> {

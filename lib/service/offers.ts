@@ -15,6 +15,7 @@ const offerSchema = z.object({ verb: fleetVerbSchema, jobs: z.array(z.string()),
 
 export const fleetOffersSchema = z.object({
   actions: z.array(offerSchema).describe("The jobs that each request would act on, parted by its refusal"),
+  pushing: z.array(z.string()).describe("The jobs for which a resume may push"),
   budget,
 }).meta({ id: "FleetOffers" });
 

@@ -1,6 +1,7 @@
 // What the server says that it would do is what it does.
 import { expect } from "bun:test";
 import { act, makeRepos, nameIn, runFleet, sign } from "../support/fleet.ts";
+import { forgeScenarios, STEPS } from "../support/pulls.ts";
 import { refusal, serve } from "../support/server.ts";
 import { call, httpError, scenario, script } from "../support/world.ts";
 
@@ -40,6 +41,28 @@ scenario("a fleet's offers follow each job's state and the server's flags", asyn
   expect((await offered(await serve(w, ["--allow-push"]))).deliver).toBe("!pushed local");
   const elsewhere = await offered(await serve(w, ["--allow-merge", "--workdir", w.path("src/local")]));
   expect(Object.values(elsewhere).join(" ")).not.toMatch(/(^| )\w/);
+});
+
+forgeScenarios()("a reject or a merge that has failed is offered again, and goes on", async (fleet, org, w) => {
+  await fleet.open(["good", "unwanted"]);
+  await fleet.makeReady("good");
+  const api = await serve(w, ["--allow-merge", "--allow-repo", org.url("*")]);
+  org.proxy.before = (request) => STEPS.merge(request) || STEPS.edit(request) ? { status: 403 } : undefined;
+  await api.fleet("reject", { jobs: ["unwanted"] });
+  const { report } = await api.fleet("merge");
+  expect(report.jobs.map(({ pr }) => pr.state)).toEqual(["open", "open"]);
+  const offers = await offered(api);
+  expect([offers.merge, offers.reject, offers.resume, offers.retry]).toEqual([
+    "good",
+    "good unwanted",
+    "unwanted",
+    undefined,
+  ]);
+
+  org.proxy.before = () => {};
+  await api.fleet("reject", { jobs: ["unwanted"] });
+  const { jobs } = (await api.fleet("merge", { jobs: ["good"] })).report;
+  expect(jobs.map(({ pr, error }) => [pr.state, error])).toEqual([["merged", null], ["closed", null]]);
 });
 
 scenario("a job that was retried with its own command reports it, and no other does", async (w) => {

@@ -76,7 +76,7 @@ inBrowser("Back keeps the filter and the place, and a failed delivery counts as 
   await sees("20 jobs setup_failed");
   await sees("1 job push_failed");
   await button("Deliver").last().click();
-  await sees("Start it with helix serve --allow-push.");
+  await sees("The server was not started with --allow-push.");
 });
 
 inBrowser("long names and errors can be read in full, on a phone and on a desktop", async (w, open) => {

@@ -14,12 +14,12 @@ try {
   await runShowcase(world, await gitea.organisation(world));
   const api = await serve(world, ["--allow-merge"]);
   await using browser = await launchChromium();
-  const page = await browser.newPage({ viewport: { width: 1240, height: 822 }, deviceScaleFactor: 1.5 });
+  const page = await browser.newPage({ viewport: { width: 1240, height: 900 }, deviceScaleFactor: 1.5 });
   await page.goto(/http\S+#code=\S+/.exec(api.process.err)[0]);
   await page.getByRole("link", { name: "new-logger" }).click();
   await page.getByRole("link", { name: "Changes" }).click();
-  await page.getByRole("link", { name: "unique" }).first().click();
-  await page.locator(".unusual").first().waitFor();
+  await page.getByRole("navigation", { name: "Groups" }).getByRole("link", { name: "23 jobs" }).click();
+  await page.locator(".diff .file").first().waitFor();
   await page.mouse.move(0, 0);
   await page.screenshot({ path: join(import.meta.dir, "../../docs/images/dashboard.png") });
 } finally {

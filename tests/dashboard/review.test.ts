@@ -20,7 +20,7 @@ inBrowser("a selection is retried, and an action that the server does not allow 
   await pressOn(button("Retry 2 jobs"));
   await sees("Retry has ended: 2 changed.");
 
-  await act(tab, "Deliver", { says: "Start it with helix serve --allow-push." });
+  await act(tab, "Deliver", { says: "The server was not started with --allow-push." });
   expect(requests.filter((request) => request.startsWith("POST"))).toEqual(["POST /v1/fleets/f/resume"]);
   expect((await api.get("/v1/fleets/f")).jobs.map(({ status }) => status)).toEqual(["changed", "failed", "changed"]);
 });
@@ -57,8 +57,7 @@ inBrowser("a resume lets jobs past a failed canary, and a failed delivery is off
   await pressOn(link("See why"));
   const cause = page.locator("section", { hasText: "push_failed" });
   await cause.getByText("has no origin").waitFor();
-  // A resume of this fleet would not push, so Retry could not mend it.
-  expect(await cause.getByRole("button").allTextContents()).toEqual(["Deliver"]);
+  expect(await cause.getByRole("button").allTextContents()).toEqual(["Reject", "Retry", "Deliver"]);
   await pressOn(button("Dismiss"));
   await link("See why").waitFor({ state: "detached" });
 });

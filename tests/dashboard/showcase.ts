@@ -8,12 +8,20 @@ const NAMES = [
   "fraud gateway images inventory invoices ledger media orders payments pricing refunds reports search shipping tax",
 ].join(" ").split(" ");
 
+const VERSIONS = { cart: "^1.6.0", ledger: "^1.6.0", tax: "~1.2.5" };
+
 const filesOf = (name) => ({
   "AGENTS.md": `This is ${name}.`,
   // The script knows nothing of this file, so these jobs fail their check and go to an agent.
   ...name in COMMANDS && { "src/logging.js": `export { redact } from "oldlog";\n` },
+  "test/run.sh": "grep -q listen src/server.js\n",
+  "test/server.test.js": `test("it logs its port", () => {\n  expect(start().log).toContain("listening on 80");\n});\n`,
   "package.json": `${
-    JSON.stringify({ name, private: true, dependencies: { express: "^5.1.0", oldlog: "^1.8.2" } }, null, 2)
+    JSON.stringify(
+      { name, private: true, dependencies: { express: "^5.1.0", oldlog: VERSIONS[name] ?? "^1.8.2" } },
+      null,
+      2,
+    )
   }\n`,
   "src/server.js": `import express from "express";
 import { logger } from "oldlog";
@@ -28,7 +36,7 @@ app.listen(process.env.PORT, () => {
 `,
 });
 
-const CHANGE = `sed -i 's/"oldlog": "^1.8.2"/"newlog": "^3.0.0"/' package.json
+const CHANGE = `sed -i 's/"oldlog": ".*"/"newlog": "^3.0.0"/' package.json
 sed -i 's/{ logger } from "oldlog"/{ log } from "newlog"/
 s/logger.info(.*/log.info("listening", { port: process.env.PORT });/' src/server.js`;
 const THOROUGH = `${CHANGE}; sed -i s/oldlog/newlog/ src/logging.js`;
@@ -38,7 +46,7 @@ const COMMANDS = {
   payments: THOROUGH,
   refunds: THOROUGH,
   auth: `${THOROUGH}; sed -i 's/"express": "^5.1.0"/"express": "^4.21.0"/' package.json`,
-  search: `${THOROUGH}; sed -i '/routes/d' src/server.js`,
+  search: `${THOROUGH}; sed -i 's/listening on 80/listening/' test/server.test.js`,
 };
 
 /** Runs the fleet "new-logger" on a forge's organisation, until about half of its pull requests are merged. */
@@ -57,6 +65,7 @@ export async function runShowcase(w, org) {
     repos: [org.url("*")],
     branch: "new-logger",
     when: "! grep -qE 'images|media' package.json",
+    test: "sh test/run.sh",
     verify: "! grep -r oldlog package.json src",
     learn: 2,
     pr: true,
@@ -71,6 +80,12 @@ export async function runShowcase(w, org) {
     if (!unreviewed.includes(name)) await org.review(name, 1, "approved");
   }
   const approved = opened.filter((name) => ![...unchecked, ...unreviewed].includes(name));
-  await w.helix(["fleet", "merge", "new-logger", ...approved.slice(0, 16).flatMap((name) => ["--job", name])]);
+  await w.helix(["fleet", "merge", "new-logger", ...approved.slice(0, 12).flatMap((name) => ["--job", name])]);
   await w.helix(["fleet", "status", "new-logger", "--refresh"]);
+  await w.helix([
+    "fleet",
+    "review",
+    "new-logger",
+    ...["billing", "payments", "refunds"].flatMap((name) => ["--job", name]),
+  ]);
 }

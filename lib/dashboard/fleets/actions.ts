@@ -1,14 +1,15 @@
 // What each action on jobs says and asks. Which jobs it takes, and whether it may, is the server's to say.
-import type { JobReport, Report } from "../../fleet/protocol/report.ts";
+import type { JobReport } from "../../fleet/protocol/report.ts";
 import type { FleetVerb } from "../../service/offers.ts";
 import type { ServerInfo } from "../../service/server-info.ts";
 import { plural } from "../../util/text.ts";
 import type { Field, Values } from "../ui/field.ts";
 import { permitted } from "../ui/limit-fields.ts";
+import type { FleetView } from "./report.ts";
 import { resumeFields, rolloutFields } from "./resume-fields.ts";
 
 export interface Subject {
-  report: Report;
+  report: FleetView;
   jobs: JobReport[];
   server?: ServerInfo;
 }
@@ -47,8 +48,8 @@ const MERGE_FIELDS: Field[] = [
   { name: "limit", label: "Merge at most", kind: "count", placeholder: "All" },
 ];
 
-function explainGoingOn({ report: { settings }, jobs }: Subject): string {
-  const pushed = jobs.filter((job) => settings.push || job.pushed || job.commit && job.waitingFor).length;
+function explainGoingOn({ report: { settings, offers }, jobs }: Subject): string {
+  const pushed = new Set(offers.pushing).intersection(new Set(jobs.map(({ name }) => name))).size;
   const remote = `Up to ${plural(pushed, "job")} will be pushed${settings.pr ? ", with pull requests" : ""}.`;
   return pushed ? remote : "Nothing is pushed.";
 }

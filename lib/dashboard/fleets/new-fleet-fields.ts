@@ -5,7 +5,7 @@ import { FLEET_KEYS, type Key, type KeyType, MERGE_KEYS, PULL_KEYS } from "../..
 import type { ServerInfo } from "../../service/server-info.ts";
 import { attempt } from "../../util/errors.ts";
 import type { Field, Values } from "../ui/field.ts";
-import { budgetField, permitted, SETUP_FIELD, TEST_FIELD, VERIFY_FIELD } from "../ui/limit-fields.ts";
+import { ACCEPT_FIELD, budgetField, permitted, SETUP_FIELD, TEST_FIELD, VERIFY_FIELD } from "../ui/limit-fields.ts";
 
 /** These run unconfined, so a server refuses them. */
 const UNCONFINED = ["publish", "notify", "merge.health"];
@@ -79,7 +79,7 @@ function writtenFields(server: ServerInfo | undefined): Field[] {
     budgetField(server),
     ...within(
       CHECKS,
-      { name: "accept", label: "Accept", kind: "list", hint: `${FLEET_KEYS.accept.help}, such as tests_removed.` },
+      ACCEPT_FIELD,
       { name: "judge", label: "Have a second agent review each change", kind: "checkbox" },
       { name: "judge.model", label: "Judge's model", placeholder: "The author's", needs: "judge" },
       { name: "judge.criteria", label: "Judge's criteria", kind: "multiline", needs: "judge" },

@@ -1,10 +1,16 @@
 // What a resume or a retry asks for: new limits, and the commands that may need mending.
-import { ACCEPTABLE } from "../../core/proof.ts";
 import { setupOf } from "../../fleet/job/planned.ts";
 import type { JobReport, Report } from "../../fleet/protocol/report.ts";
 import type { ServerInfo } from "../../service/server-info.ts";
 import type { Field } from "../ui/field.ts";
-import { limitFields, SETUP_FIELD, storedCommandField, TEST_FIELD, VERIFY_FIELD } from "../ui/limit-fields.ts";
+import {
+  ACCEPT_FIELD,
+  limitFields,
+  SETUP_FIELD,
+  storedCommandField,
+  TEST_FIELD,
+  VERIFY_FIELD,
+} from "../ui/limit-fields.ts";
 
 type Step = "when" | "setup" | "script" | "test" | "verify";
 
@@ -16,13 +22,6 @@ const STEPS: [step: Step, field: Field, codes?: string[]][] = [
   ["test", TEST_FIELD, ["base_failed", "test_failed", "no_test", "bad_build_file"]],
   ["verify", VERIFY_FIELD],
 ];
-
-const ACCEPT_FIELD: Field = {
-  name: "accept",
-  label: "Accept",
-  kind: "list",
-  hint: `What the task needs, one on each line: ${ACCEPTABLE.join(", ")}.`,
-};
 
 /** A resume of the `whole` fleet starts from the fleet's commands, and a retry from those that its jobs have. */
 export function resumeFields(

@@ -8,7 +8,6 @@ import { announceChange } from "../data/live.ts";
 import { MessageDialog } from "../ui/dialog.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { useShortcuts } from "../ui/shortcuts.tsx";
-import { Bar } from "../ui/status.tsx";
 import { ActionButtons } from "./action-buttons.tsx";
 import { countReviews, type FleetView } from "./report.ts";
 
@@ -49,16 +48,19 @@ export function ReviewButton({ fleet, jobs, commitOf, onNext }: ReviewButtonProp
 
 /** How far the review has come, with the actions that take only what has been reviewed. */
 export function ReviewBar({ report }: { report: FleetView }): VNode | null {
-  const counts = countReviews(report.jobs);
-  const { reviewed = 0, unreviewed = 0 } = counts;
+  const { reviewed = 0, unreviewed = 0 } = countReviews(report.jobs);
   if (!reviewed && !unreviewed) return null;
   return (
     <div class="review-bar" role="group" aria-label="Review">
       <p>
         <strong>{unreviewed ? `${unreviewed.toLocaleString("en")} left to review` : "All reviewed"}</strong>{" "}
         <span class="quiet">of {(reviewed + unreviewed).toLocaleString("en")}</span>
+        {unreviewed > 0 && (
+          <span class="quiet wide-only keys">
+            <kbd>r</kbd> marks this change, and shows the next
+          </span>
+        )}
       </p>
-      <Bar counts={counts} />
       <div class="buttons">
         <ActionButtons
           report={report}

@@ -12,7 +12,7 @@ import { CancelButton } from "../ui/cancel-button.tsx";
 import { DialogButton, FormDialog } from "../ui/dialog.tsx";
 import { LoweredBudget } from "../ui/error-notice.tsx";
 import { Form } from "../ui/form.tsx";
-import { limitFields, storedCommandField, VERIFY_FIELD } from "../ui/limit-fields.ts";
+import { ACCEPT_FIELD, limitFields, storedCommandField, TEST_FIELD, VERIFY_FIELD } from "../ui/limit-fields.ts";
 import { Notice, PageHeader, PendingPage } from "../ui/page.tsx";
 import { Status } from "../ui/status.tsx";
 import { AgentTree, Instructions, RunFacts } from "./run-aside.tsx";
@@ -144,11 +144,17 @@ function useTranscript(run: string | undefined): Transcript {
 
 function ResumeDialog({ run, transcript, onClose }: { run: AgentRow; transcript: Transcript; onClose(): void }): VNode {
   const spec = transcript.spec!;
-  const limits = limitFields(useServer(), spec, run.usage, [transcript.outcome?.error?.code]);
+  const code = transcript.outcome?.error?.code;
+  const fields = [
+    ...limitFields(useServer(), spec, run.usage, [code]),
+    ...spec.test ? [storedCommandField(TEST_FIELD, spec.test)] : [],
+    storedCommandField(VERIFY_FIELD, spec.verify),
+    ...code === "checks_weakened" ? [ACCEPT_FIELD] : [],
+  ];
   return (
     <FormDialog
       title="Resume this run"
-      fields={[...limits, storedCommandField(VERIFY_FIELD, spec.verify)]}
+      fields={fields}
       draft={`${run.run} resume`}
       action="Resume"
       onSubmit={(values) => post(`runs/${run.run}/resume`, values)}

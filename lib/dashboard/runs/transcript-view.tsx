@@ -145,7 +145,9 @@ function StepView({ step, top, live }: Context & { step: Step }): VNode {
   );
   return (
     <Disclosure class="step" summary={summary}>
-      {step.child && <a href={href(["runs", top, step.child])}>Open this agent</a>}
+      {step.child && (
+        <a href={href(step.kind === "check" ? ["runs", step.child] : ["runs", top, step.child])}>Open this agent</a>
+      )}
       {step.input !== undefined && <Output>{describeInput(step.input)}</Output>}
       {step.output && <Output>{step.output}</Output>}
     </Disclosure>

@@ -7,7 +7,7 @@ import type { Outcome } from "../../core/protocol/outcome.ts";
 import type { RunSpec } from "../../core/protocol/spec.ts";
 import { titleOf } from "../../core/tool.ts";
 
-/** A tool call, or a run of the verify command. */
+/** A tool call, or a check: a command, or the judge. */
 export interface Step {
   kind: "call" | "check";
   title: string;
@@ -94,7 +94,7 @@ export class Transcript {
       case "user.message":
         if (data.source === "queue") this.waiting.shift();
         this.#attach(data.attachments);
-        if ((data.source === "verify" || data.source === "test") && this.#check) {
+        if (this.#check && (this.#check.child ? ["judge"] : ["verify", "test"]).includes(data.source)) {
           return this.#endCheck("failed", data.text);
         }
         this.#endCheck("passed");
@@ -132,6 +132,10 @@ export class Transcript {
         this.#endCheck(this.#check?.title === data.command && data.check === "test" ? "failed" : "passed");
         this.#check = { kind: "check", title: data.command, startedAt: at, status: "running" };
         return void this.entries.push(this.#check);
+      case "judge.started":
+        this.#endCheck("passed");
+        this.#check = { kind: "check", title: "the judge", startedAt: at, status: "running", child: data.run };
+        return void this.entries.push(this.#check);
       case "project.switched":
         this.#attached.clear();
         return void this.entries.push({ kind: "aside", title: `Switched to ${data.project}`, text: data.workdir });
@@ -142,8 +146,10 @@ export class Transcript {
       case "warning":
         return void this.entries.push({ kind: "warning", text: data.message });
       case "run.finished":
-        if (data.status === "completed" || data.error?.code.startsWith("judge_")) this.#endCheck("passed");
-        if (data.error && /^(base|test|verify)_failed$/.test(data.error.code)) {
+        if (data.status === "completed") this.#endCheck("passed");
+        if (data.error && /^((base|test|verify)_failed|judge_.*)$/.test(data.error.code)) {
+          // A verdict that another job has paid for has no step, so the check before it must not take the blame.
+          if (data.error.code.startsWith("judge_") && !this.#check?.child) this.#endCheck("passed");
           this.#endCheck("failed", data.error.message);
         }
         this.#interruptSteps();

@@ -4,6 +4,7 @@ import type { PermissionLevel } from "../../service/permissions.ts";
 import type { ServerInfo } from "../../service/server-info.ts";
 import { costCapOf } from "../../core/budget.ts";
 import type { Caps } from "../../core/default-budget.ts";
+import { ACCEPTABLE } from "../../core/proof.ts";
 import { formatCost, totalTokens } from "../../core/usage.ts";
 import { DURATION_HINT, parseDuration } from "../../util/duration.ts";
 import type { Field } from "./field.ts";
@@ -22,6 +23,13 @@ export const VERIFY_FIELD: Field = {
   label: "Verify command",
   kind: "command",
   hint: "The work is done only when this passes.",
+};
+
+export const ACCEPT_FIELD: Field = {
+  name: "accept",
+  label: "Accept",
+  kind: "list",
+  hint: `The ways of weakening the checks that the task needs, one on each line: ${ACCEPTABLE.join(", ")}.`,
 };
 
 /** Returns a field that mends a stored command. It is sent only if changed, since it would replace each job's own. */
