@@ -1,5 +1,5 @@
 // Counts the requests that a fleet sends to the fakes of GitHub and GitLab.
-import { connect, opened } from "./forge/contract.ts";
+import { connect, opened } from "./forge/cases.ts";
 import { FakeGitHub } from "./support/fake-forge/github.ts";
 import { FakeGitLab } from "./support/fake-forge/gitlab.ts";
 import { PullFleet } from "./support/pulls.ts";

@@ -12,8 +12,8 @@ import { type Pace, pauseOf, RateLimitError, serverTime } from "./pace.ts";
 
 const MAX_PAGES = 1000;
 const PAGE_SIZE = 100;
-/** GitHub's words for its limits, some of which come with 422, or with 200 from GraphQL. */
-export const RATE_LIMITED = /rate limit|submitted too quickly/i;
+/** GitHub's words for the limits that it tells with 422, or with 200 from GraphQL. */
+export const RATE_LIMITED = /(API|secondary) rate limit|submitted too quickly/i;
 /** A forge is taken to be down once this many requests in a row have failed for good, until it answers one. */
 const FAILURES_WHEN_DOWN = 3;
 
@@ -191,8 +191,8 @@ export class Http {
       const reason = reasonOf(reply);
       const what = status === 401 ? `refused the token ${credentials.source}` : `answered ${name} with ${status}`;
       const error = this.error(reason ? `${what}: ${reason}` : what, status, reason);
-      const isLimited = status < 300 || status === 429 || status === 403 && pauseMs !== undefined ||
-        [403, 422].includes(status) && RATE_LIMITED.test(reason);
+      const isLimited = status < 300 || status === 429 || status === 422 && RATE_LIMITED.test(reason) ||
+        status === 403 && (pauseMs !== undefined || /rate limit|too quickly/i.test(reason));
       const limit = isLimited ? new RateLimitError(error.message, status, pauseMs) : undefined;
       const waitMs = limit?.pauseMs ?? pauseMs;
       if (waitMs) pace.pause(waitMs);

@@ -3,7 +3,7 @@ import { expect } from "bun:test";
 import { PullRequestGone } from "../../lib/forge/error.ts";
 import { isNamed } from "../../lib/forge/forge.ts";
 import { eventually } from "../support/world.ts";
-import { BRANCH, COMMIT, opened, summary } from "./contract.ts";
+import { BRANCH, COMMIT, opened, summary } from "./cases.ts";
 
 export function factsContract(test) {
   test(

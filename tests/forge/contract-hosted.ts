@@ -1,7 +1,7 @@
 // The part of the contract that Gitea cannot show: queues and trains, the forge's own verdict, and its own CI.
 import { expect } from "bun:test";
 import { isNamed } from "../../lib/forge/forge.ts";
-import { BRANCH, COMMIT, once, opened, summary } from "./contract.ts";
+import { BRANCH, COMMIT, once, opened, summary } from "./cases.ts";
 
 const QUEUED = { merged: false, why: "queued" };
 

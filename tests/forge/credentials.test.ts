@@ -3,7 +3,7 @@ import { Remotes } from "../../lib/fleet/repos/remotes.ts";
 import { Failure } from "../../lib/core/errors.ts";
 import { FakeGitHub } from "../support/fake-forge/github.ts";
 import { PullFleet } from "../support/pulls.ts";
-import { casesOn, connect, forgesOf, opened } from "./contract.ts";
+import { casesOn, connect, forgesOf, opened } from "./cases.ts";
 
 const test = casesOn(() => FakeGitHub.start());
 const HOUR_MS = 3_600_000;

@@ -2,7 +2,8 @@ import { expect } from "bun:test";
 import { TIMING } from "../../lib/forge/http.ts";
 import { Gitea, NO_GITEA } from "../support/gitea.ts";
 import { eventually } from "../support/world.ts";
-import { BRANCH, casesOn, COMMIT, connect, contract, once, opened } from "./contract.ts";
+import { BRANCH, casesOn, COMMIT, connect, once, opened } from "./cases.ts";
+import { contract } from "./contract.ts";
 import { factsContract } from "./contract-facts.ts";
 
 // A real Gitea needs its usual time to look for conflicts.

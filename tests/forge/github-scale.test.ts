@@ -6,7 +6,7 @@ import { GitHub } from "../../lib/forge/github/client.ts";
 import { TIMING } from "../../lib/forge/http.ts";
 import { Pace } from "../../lib/forge/pace.ts";
 import { FakeGitHub } from "../support/fake-forge/github.ts";
-import { BRANCH, casesOn, COMMIT, connect, opened, REQUEST, summary } from "./contract.ts";
+import { BRANCH, casesOn, COMMIT, connect, opened, REQUEST, summary } from "./cases.ts";
 
 const test = casesOn(() => FakeGitHub.start());
 const QUICK = { quick: true };
@@ -79,7 +79,9 @@ test(
     await forge.prefetch([hidden, ...pulls]);
     for (const pull of pulls) await forge.readPullRequest(pull, QUICK);
     expect(org.proxy.requests.map(({ body }) => body.variables.ids.length)).toEqual([50, 25, 25]);
-    await expect(forge.readPullRequest(hidden, QUICK)).rejects.toThrow(/not accessible.*classic token/);
+    await expect(forge.listChecks(await forge.readPullRequest(hidden, QUICK))).rejects.toThrow(
+      /not accessible.*classic token/,
+    );
   },
 );
 

@@ -2,7 +2,8 @@ import { expect, test as plainTest } from "bun:test";
 import { FakeGitHub } from "../support/fake-forge/github.ts";
 import { checkExchange, exampleFor, NO_OPENAPI } from "../support/fake-forge/openapi.ts";
 import { FakeOrganisation } from "../support/fake-forge/organisation.ts";
-import { BRANCH, casesOn, COMMIT, contract, opened, REQUEST, summary } from "./contract.ts";
+import { BRANCH, casesOn, COMMIT, opened, REQUEST, summary } from "./cases.ts";
+import { contract } from "./contract.ts";
 import { factsContract } from "./contract-facts.ts";
 import { hostedContract } from "./contract-hosted.ts";
 

@@ -1,7 +1,8 @@
 import { expect } from "bun:test";
 import { FakeGitLab } from "../support/fake-forge/gitlab.ts";
 import { FakeOrganisation } from "../support/fake-forge/organisation.ts";
-import { BRANCH, casesOn, COMMIT, contract, opened } from "./contract.ts";
+import { BRANCH, casesOn, COMMIT, opened } from "./cases.ts";
+import { contract } from "./contract.ts";
 import { factsContract } from "./contract-facts.ts";
 import { hostedContract } from "./contract-hosted.ts";
 

@@ -4,7 +4,7 @@ import { Forges } from "../../lib/forge/forges.ts";
 import { TIMING } from "../../lib/forge/http.ts";
 import { Pace, pauseOf } from "../../lib/forge/pace.ts";
 import { freePort } from "../support/ports.ts";
-import { useShortWaits } from "./contract.ts";
+import { useShortWaits } from "./cases.ts";
 
 const TOKEN = "secret-0123456789";
 const PULL = { repo: "acme/api", number: 1 };

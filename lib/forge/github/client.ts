@@ -12,7 +12,7 @@ import { checksIfWhole } from "./checks.ts";
 import { Discussion } from "./discussion.ts";
 import { GraphQl } from "./graphql.ts";
 import { Merger } from "./merger.ts";
-import { toRules } from "./pull.ts";
+import { headOf, toRules } from "./pull.ts";
 import { Reader } from "./reader.ts";
 import { getRepository, listActive, requireWholeInstallation } from "./repositories.ts";
 import * as rest from "./rest.ts";
@@ -150,8 +150,9 @@ export class GitHub extends GitHubStyleClient {
   }
 
   async listChecks(pull: forge.PullRequest): Promise<forge.Check[]> {
-    const commit = this.#reader.take(pull, "checks")?.value.commits.nodes[0]?.commit;
-    const early = commit?.oid === pull.head ? checksIfWhole(commit) : undefined;
+    const raw = this.#reader.take(pull, "checks")?.value;
+    const head = raw && headOf(raw);
+    const early = head && checksIfWhole(head);
     return early ?? await this.listCommitChecks(pull.repo, pull.head);
   }
 

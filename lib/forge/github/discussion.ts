@@ -6,7 +6,7 @@ import type * as forge from "../forge.ts";
 import { pullPath } from "../github-style.ts";
 import { type Http, route } from "../http.ts";
 import { toAuthor, whole } from "./fields.ts";
-import { COMMENT, comment, type RawPull, REVIEW, review } from "./pull.ts";
+import { COMMENT, comment, headOf, type RawPull, REVIEW, review } from "./pull.ts";
 import type { Reader } from "./reader.ts";
 import * as rest from "./rest.ts";
 
@@ -112,7 +112,7 @@ export class Discussion {
 
 /** Tells from a snapshot alone that a commit was on the branch before a time: it always was, or its checks had begun. */
 function wasHeadBefore(raw: RawPull, commit: string, time: string): boolean {
-  const head = raw.commits.nodes[0]?.commit;
+  const head = headOf(raw);
   if (head?.oid !== commit || raw.forcePushes.nodes.length) return false;
   return raw.commits.totalCount === 1 ||
     head.checkSuites.nodes.some(({ branch, createdAt }) =>

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { activityOf, isSameName } from "../client.ts";
 import { MERGE_METHODS, type PullRequest, type QueueState, type Rules } from "../forge.ts";
-import { CHECKS, commitChecks } from "./checks.ts";
+import { CHECKS, CHECKS_VARIABLES, type CommitChecks, commitChecks } from "./checks.ts";
 import { ACTOR, actor, count, nodesOf, oid, PAGE_INFO, pageOf, toAuthor } from "./fields.ts";
 
 /** The values of `mergeStateStatus` in which no rule stands in the way. `UNSTABLE` is for a check that is not required. */
@@ -15,6 +15,7 @@ const REVIEW_OBSTACLES: Record<string, string> = {
 export const COMMENT = `fullDatabaseId author ${ACTOR} body createdAt`;
 export const REVIEW = `${COMMENT} submittedAt state commit { oid } authorCanPushToRepository`;
 
+export const PULL_VARIABLES = `${CHECKS_VARIABLES}, $withChecks: Boolean = true`;
 /** It names no field of a team, since a token without the scope `read:org` would be refused the whole query. */
 export const PULL = `fragment Pull on PullRequest {
   id number url state isDraft title body createdAt updatedAt mergedAt author ${ACTOR}
@@ -33,8 +34,8 @@ export const PULL = `fragment Pull on PullRequest {
     } } }
   }
   labels(first: 100) { nodes { name } }
-  commits(last: 1) { totalCount nodes { commit { ...Checks } } }
-  mergeCommit { ...Checks }
+  commits(last: 1) { totalCount nodes { commit { oid ...Checks @include(if: $withChecks) } } }
+  mergeCommit { oid ...Checks @include(if: $withChecks) }
   reviews(first: 50) { ${PAGE_INFO} nodes { ${REVIEW} } }
   comments(first: 30) { ${PAGE_INFO} nodes { ${COMMENT} } }
   reviewCount: reviews(first: 1) { totalCount }
@@ -62,6 +63,7 @@ const rule = z.object({
     allowedMergeMethods: z.array(z.string()).nullish(),
   }).nullable(),
 });
+const commit = z.union([commitChecks, oid]);
 const removal = z.object({ id: z.string(), reason: z.string().nullable(), actor, beforeCommit: oid.nullable() });
 export const pull = z.object({
   id: z.string(),
@@ -103,8 +105,8 @@ export const pull = z.object({
     rules: nodesOf(rule).nullable(),
   }).nullable(),
   labels: nodesOf(z.object({ name: z.string() })).nullable(),
-  commits: nodesOf(z.object({ commit: commitChecks })).extend(count.shape),
-  mergeCommit: commitChecks.nullable(),
+  commits: nodesOf(z.object({ commit })).extend(count.shape),
+  mergeCommit: commit.nullable(),
   reviews: pageOf(review),
   comments: pageOf(comment),
   reviewCount: count,
@@ -116,6 +118,12 @@ export const pull = z.object({
 });
 
 export type RawPull = z.infer<typeof pull>;
+
+/** Returns the head commit, if it was read with its checks. */
+export function headOf({ commits, headRefOid }: RawPull): CommitChecks | undefined {
+  const commit = commits.nodes[0]?.commit;
+  return commit?.oid === headRefOid && "checkSuites" in commit ? commit : undefined;
+}
 
 /** `time` is GitHub's, at the moment of the read. `account` is helix's own. */
 export function toPullRequest(raw: RawPull, time: number, account: string): PullRequest {

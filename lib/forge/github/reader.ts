@@ -1,12 +1,12 @@
 // Reads pull requests and checks through GraphQL, many at once where it can, and keeps what came with each.
 import * as z from "zod";
-import { ForgeError, ignoring, PullRequestGone } from "../error.ts";
+import { ForgeError, ForgeTimeout, hasStatus, ignoring, PullRequestGone } from "../error.ts";
 import type * as forge from "../forge.ts";
 import type { Answer } from "../http.ts";
 import { CHECKS, CHECKS_VARIABLES, checksIfWhole, checksOf, type CommitChecks, commitChecks } from "./checks.ts";
 import { type Page, PAGE_INFO, pageOf } from "./fields.ts";
 import { type GraphQl, ownerAndName } from "./graphql.ts";
-import { PULL, pull as pullSchema, type RawPull, toPullRequest } from "./pull.ts";
+import { headOf, PULL, pull as pullSchema, PULL_VARIABLES, type RawPull, toPullRequest } from "./pull.ts";
 
 /** GitHub ends a query after ten seconds, so a batch that fails is tried again at half the size. */
 const BATCH_SIZE = 50;
@@ -15,9 +15,9 @@ const MAX_PAGES = 100;
 const PREFETCH_LASTS_MS = 10 * 60_000;
 
 const IN_REPO = "$owner: String!, $name: String!";
-const PULLS = `query Pulls($ids: [ID!]!, ${CHECKS_VARIABLES}) { nodes(ids: $ids) { ...Pull } } ${PULL}`;
-const PULL_BY_ID = `query Pull($id: ID!, ${CHECKS_VARIABLES}) { node(id: $id) { ...Pull } } ${PULL}`;
-const PULL_BY_NUMBER = `query Pull(${IN_REPO}, $number: Int!, ${CHECKS_VARIABLES}) {
+const PULLS = `query Pulls($ids: [ID!]!, ${PULL_VARIABLES}) { nodes(ids: $ids) { ...Pull } } ${PULL}`;
+const PULL_BY_ID = `query Pull($id: ID!, ${PULL_VARIABLES}) { node(id: $id) { ...Pull } } ${PULL}`;
+const PULL_BY_NUMBER = `query Pull(${IN_REPO}, $number: Int!, ${PULL_VARIABLES}) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) { ...Pull } }
 } ${PULL}`;
 const COMMITS = `query Commits($ids: [ID!]!, ${CHECKS_VARIABLES}) {
@@ -51,10 +51,11 @@ export class Reader {
     const redBases = new Set<string>();
     const ids = refs.flatMap(({ nodeId }) => nodeId ?? []);
     for await (const { value, time } of this.#inBatches(PULLS, ids, repo, pullSchema)) {
-      const { id, state, repository, mergeCommit, baseRef, commits: { nodes: [head] } } = value;
+      const { id, state, repository, mergeCommit, baseRef } = value;
+      const head = headOf(value);
       this.#prefetched.set(id, { value, time, readAt: performance.now() });
-      if (mergeCommit) this.#keepChecks(repository.nameWithOwner, mergeCommit);
-      const isRed = state === "open" && head && checksOf([head.commit]).some(({ state }) => state === "failed");
+      if (mergeCommit && "checkSuites" in mergeCommit) this.#keepChecks(repository.nameWithOwner, mergeCommit);
+      const isRed = state === "open" && head && checksOf([head]).some(({ state }) => state === "failed");
       if (isRed && baseRef?.target) redBases.add(baseRef.target.id);
     }
     for await (const { value } of this.#inBatches(COMMITS, [...redBases], repo, commitInRepo)) {
@@ -76,7 +77,7 @@ export class Reader {
         done += size;
       } catch (error) {
         if (!(error instanceof ForgeError)) throw error;
-        if (!error.isTransient || variables.ids.length < MIN_BATCH_SIZE) return;
+        if (!error.isTransient || error instanceof ForgeTimeout || variables.ids.length < MIN_BATCH_SIZE) return;
         size >>= 1;
       }
     }
@@ -95,16 +96,19 @@ export class Reader {
     return pull;
   }
 
-  /** Sends a request. */
+  /** A token that may not read checks can do all else, so it fails only when they are asked for. */
   async snapshot(ref: forge.PullRef): Promise<Snapshot> {
     const { repo, number, nodeId } = ref;
     const byId = z.object({ node: pullSchema }).transform(({ node }) => node);
     const byNumber = z.object({ repository: z.object({ pullRequest: pullSchema }) })
       .transform(({ repository }) => repository.pullRequest);
-    const reading = nodeId
-      ? this.graphql.get({ text: PULL_BY_ID, variables: { id: nodeId }, repo }, byId)
-      : this.graphql.get({ text: PULL_BY_NUMBER, variables: { ...ownerAndName(repo), number }, repo }, byNumber);
-    const answer = await reading.catch(ignoring(404));
+    const read = (withChecks: boolean): Promise<Answer<RawPull>> => {
+      if (nodeId) return this.graphql.get({ text: PULL_BY_ID, variables: { id: nodeId, withChecks }, repo }, byId);
+      const variables = { ...ownerAndName(repo), number, withChecks };
+      return this.graphql.get({ text: PULL_BY_NUMBER, variables, repo }, byNumber);
+    };
+    const answer = await read(true).catch((error) => hasStatus(error, 403) ? read(false) : Promise.reject(error))
+      .catch(ignoring(404));
     if (!answer) throw new PullRequestGone(ref);
     return { ...answer, readAt: performance.now() };
   }
