@@ -23,6 +23,7 @@ const ANSWER_CHECKS: Check<Answer>[] = [wholeAnswer, announcement, outputSchema,
 
 /** The prompt asks for `UNFINISHED:`, and models often put it in bold, in code or in a heading. */
 const GIVES_UP = /^[\s#>*_`]*UNFINISHED[*_`]*:[*_`]*/;
+const MAX_ERROR_CHARS = 3000;
 const TRY_AGAIN = "The run was resumed, so what blocked you may have changed. Try the task again.";
 
 export interface Accepted {
@@ -45,8 +46,17 @@ export async function checkAnswer(
   if (!failed) return { text, output: settings.outputSchema && jsonIn(text) };
 
   const { check: { name, advice, tries }, failure: { code, message: fault } } = failed;
-  if ((state.turn.sent[name] ?? 0) + 1 >= tries) throw new Stop("failed", code, clip(fault, 3000, "\n…\n"));
+  if ((state.turn.sent[name] ?? 0) + 1 >= tries) throw new Stop("failed", code, await shortened(fault));
   agent.record("user.message", { text: `${fault}\n${advice}`, source: name });
+}
+
+/** Keeps the first line, which names the check, and the failures, which may be anywhere in its output. */
+async function shortened(fault: string): Promise<string> {
+  if (fault.length <= MAX_ERROR_CHARS) return fault;
+  const { pickFailures } = await import("../proof/failures.ts");
+  const [first = "", ...output] = fault.split("\n");
+  const head = clip(first, MAX_ERROR_CHARS / 3);
+  return `${head}\n${pickFailures(output.join("\n"), MAX_ERROR_CHARS - head.length - 1)}`.trimEnd();
 }
 
 /** Holds work that no agent answers for, such as a script's, to the checks that need none. `more` come before the judge. */

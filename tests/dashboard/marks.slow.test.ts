@@ -11,14 +11,14 @@ const hasFocus = (page) => page.evaluate(() => document.querySelector("main").co
 async function runAlike(w) {
   makeRepos(w, ["api", "cart", "odd", "web"], { remote: true, files: { "tests/a.test.js": 'test("a", () => {});\n' } });
   w.model((request) => {
-    if (request.body.model === "judge") return JSON.stringify({ pass: true, reason: HOSTILE });
+    if (!JSON.stringify(request.body.tools).includes(`"bash"`)) return JSON.stringify({ pass: true, reason: HOSTILE });
     const name = nameIn(request);
     const extra = name === "odd" ? "echo '// more' >> tests/a.test.js" : "true";
     return request.step % 2
       ? "Done."
       : call("bash", { command: `echo '${name}: log 2.${name.length}' >> deps; ${extra}` });
   });
-  await runFleet(w, { test: "true", verify: "test -s deps", judge: { model: "lab/judge" }, maxCost: "none" });
+  await runFleet(w, { test: "true", verify: "test -s deps", judge: true });
 }
 
 inBrowser("a review is remembered over two sittings, and only what was reviewed is delivered", async (w, open) => {
@@ -96,7 +96,9 @@ inBrowser("on a phone, each target is 44 pixels, nothing overflows, and a tap ma
 });
 
 inBrowser("failures say what to do, and a failed job shows its work, is retried alone or rejected", async (w, open) => {
-  makeRepos(w, ["a", "b", "c"], { files: { "check.sh": "seq -f 'ok %g - passes' 200; cat why; exit 1\n" } });
+  makeRepos(w, ["a", "b", "c"], {
+    files: { "check.sh": "for n in 1 2; do seq -f 'ok %g - passes' 200; [ $n = 2 ] || cat why; done; exit 1\n" },
+  });
   const why = { a: "not ok - 错误 -1", b: "not ok - 错误 1" };
   w.model((request) => why[nameIn(request)] ? doing(`echo '${why[nameIn(request)]}' > why`) : httpError(400));
   await runFleet(w, { verify: "sh check.sh" }, { exit: 1 });

@@ -72,7 +72,7 @@ export function Instructions({ rows, workdir }: { rows: InstructionRow[]; workdi
             <code class="grow" title={path}>
               {path.startsWith(`${workdir}/`) ? path.slice(workdir.length + 1) : path}
             </code>
-            <span class="quiet">{status === "loaded" ? `${tokens} tokens` : reason ?? status}</span>
+            <span class="quiet">{status === "loaded" ? plural(tokens, "token") : reason ?? status}</span>
           </div>
         )}
       </ShowMore>

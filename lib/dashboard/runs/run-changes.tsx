@@ -1,6 +1,6 @@
 // What a run changed, and the way to undo it.
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { namePaths } from "../../core/change.ts";
 import type { RunDiff, Undone } from "../../core/protocol/diff.ts";
 import { plural } from "../../util/text.ts";
@@ -20,6 +20,8 @@ interface RunChangesProps {
 
 export function RunChanges({ run, version, refusal }: RunChangesProps): VNode {
   const [undos, setUndos] = useState<Undone[]>([]);
+  // The transcript leaves the window at its end.
+  useLayoutEffect(() => void scrollTo(0, 0), []);
   // Reading the diff takes the run's lock, which would count as a change, so this watches no topic.
   const { data, error } = useResource<RunDiff>(`runs/${run}/diff`, undefined, `${version} ${undos.length}`);
   if (error?.code === "not_found") return <p class="card empty">{error.message}</p>;
