@@ -53,6 +53,7 @@ const MEANINGS = {
   ),
   model: choice(some("a/b", "c/d")),
   effort: choice(some("low", "high")),
+  tier: choice(some("flex")),
   agent: choice(some("prime", "worker")),
   skill: choice(some("a", "b")),
   contextStyle: choice(some("helix", "mewbo")),
@@ -124,7 +125,7 @@ test("a request widens no setting of its server", () => {
 
 test("a queued job widens no setting of its worker", () => {
   const order = {
-    v: 3,
+    v: 4,
     fleet: "f",
     uid: "u",
     slug: "s",

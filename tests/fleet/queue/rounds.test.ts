@@ -12,7 +12,7 @@ const LEARN = { task: "Stamp it", verify: "test -f stamp", learn: 1 };
 
 const each = ({ jobs }, key) => jobs.map((job) => job[key]);
 const isLearner = (request) => !request.tools.length;
-/** A command that waits until the test makes app/go. Workers need --add-dir only to write there. */
+/** A command that waits until the test makes app/go. A worker needs --read-dir to see that. */
 const untilGo = (world) => `until test -e ${world.path("app/go")}; do sleep 0.05; done`;
 
 /** Stamps, and runs the command of each message that holds "RUN: COMMAND". */
@@ -41,7 +41,7 @@ scenario("a script's job outlives its worker, its submitter and Redis's data, an
   await eventually(() => world.exists("app/begun"));
   await Promise.all([kill(doomed), kill(submitter), cluster.loseData()]);
   world.write({ "app/go": "", "mod.sh": "exit 1" });
-  cluster.worker("two");
+  cluster.worker("two", ["--read-dir", world.path("app")]);
   await cluster.finish(cluster.resume());
   expect(cluster.model.requests).toEqual([]);
 });
