@@ -79,7 +79,7 @@ async function fleetFrom(invocation: Invocation, host: Host): Promise<{ input: F
 function withFile(host: Host, { options: flags, files, limit }: FleetInput, file: FleetFile, from: string): FleetInput {
   const written = optionsOf(host, file, from);
   const deny = [...written.settings.deny ?? [], ...flags.settings.deny ?? []];
-  if (written.settings.sandbox === "strict") {
+  if (written.settings.sandbox) {
     flags.settings.sandbox = resumeSettings(written.settings, flags.settings).sandbox;
   }
   const pr = written.pr || flags.pr ? { ...written.pr, ...flags.pr } : undefined;

@@ -2,6 +2,7 @@
 // Whatever is wrong with a key, or with a combination of keys, is found here, before anything starts.
 import { UsageError } from "../../core/errors.ts";
 import { requireShell } from "../../core/request.ts";
+import { presetOf, resumedMode } from "../../core/sandbox-modes.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { removeFolder } from "../../system/files.ts";
 import { makeOwnedTempDir } from "../../system/liveness.ts";
@@ -46,8 +47,10 @@ export async function planFleet(
   if (!repos.length) {
     throw new UsageError("repos: There are none. Give them in the fleet file, or with --repo or --repos-from.");
   }
-  // A resume keeps the sandbox's mode. On a queue, that is each worker's.
-  const settings = planner.isQueued ? options.settings : planner.runtime.withMode(options.settings);
+  // The mode is stored so that a resume keeps it, unless it is each worker's. No later file opens an isolated fleet.
+  const kept = presetOf(stored?.settings.sandbox).isolated ? stored?.settings.sandbox : undefined;
+  const asked = { ...options.settings, sandbox: resumedMode(kept, options.settings.sandbox) };
+  const settings = planner.isQueued ? asked : planner.runtime.withMode(asked);
   const { uid = crypto.randomUUID().slice(0, 13), queue } = stored ?? {};
   const plan = { ...options, settings, uid, queue, branch, repos, jobs: stored ? withFixedBranches(stored) : [] };
   const { found, listsForge } = await listJobs(planner, plan, repos);

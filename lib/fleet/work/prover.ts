@@ -1,6 +1,7 @@
 // Holds the work in a job's clone to the checks, and says what has been proved of it.
 import { checkChange, checkWork } from "../../agent/check-answer.ts";
 import { readFlags } from "../../agent/checks/not-weakened.ts";
+import type { Change } from "../../core/change.ts";
 import type { Check, Examination, Work } from "../../core/check.ts";
 import type { Failure } from "../../core/errors.ts";
 import type { Verdict } from "../../core/proof.ts";
@@ -17,6 +18,9 @@ export class Prover {
   readonly #flags = new Map<string, Promise<Flags>>();
   readonly #verdicts = new Map<string, Promise<{ key: string; verdict: Verdict } | undefined>>();
 
+  /** Only the latest, since it holds the contents that it has read. */
+  #latest?: { key: string; change: Promise<Change> };
+
   constructor(private readonly clone: JobClone) {}
 
   /** Returns the tree that a commit would have if it were made now. */
@@ -27,10 +31,10 @@ export class Prover {
 
   /** Begins a look at the clone as it now is, for one pass through the checks. */
   examine(readTree = once(() => this.presentTree())): Examination {
-    const { git, order, settings } = this.clone;
+    const { order, settings } = this.clone;
     const hasCommands = settings.test || settings.verify;
     return {
-      change: once(async () => changeToTree(git, ownBaseOf(order), await readTree())),
+      change: once(async () => this.#changeTo(ownBaseOf(order), await readTree())),
       weakenings: async () => hasCommands ? (await this.#flagsOf(await readTree())).weakened : [],
       // The commands may have written since the tree was read.
       verdict: async () => settings.judge ? (await this.#verdictOn(await this.presentTree()))?.verdict : undefined,
@@ -85,14 +89,20 @@ export class Prover {
     });
   }
 
+  #changeTo(base: Base, tree: string): Promise<Change> {
+    const key = `${base.start} ${base.merge} ${tree}`;
+    if (this.#latest?.key !== key) this.#latest = { key, change: changeToTree(this.clone.git, base, tree) };
+    return this.#latest.change;
+  }
+
   #read(base: Base, tree: string): Promise<Flags> {
-    return readFlags(() => changeToTree(this.clone.git, base, tree), this.clone);
+    return readFlags(() => this.#changeTo(base, tree), this.clone);
   }
 
   #verdictOn(tree: string): Promise<{ key: string; verdict: Verdict } | undefined> {
     const { clone } = this;
     return this.#verdicts.getOrInsertComputed(tree, async () => {
-      const change = clone.settings.judge && await changeToTree(clone.git, baseOf(clone.order), tree);
+      const change = clone.settings.judge && await this.#changeTo(baseOf(clone.order), tree);
       if (!change || !change.files.length) return undefined;
       return await judgeJob(clone, change, (await this.#flagsOf(tree)).flags);
     });
