@@ -52,7 +52,8 @@ async function messageOf(context: FleetContext, job: Job, pull: PullRequest, his
   const text = pull.title === subjectOf(job) ? whole.replace(/.*/, "").trim() : whole;
   const signoffs = plan.signoff ? (await history.signoffs()).filter((line) => !text.includes(line)) : [];
   // Trailers count only in the last paragraph.
-  const gap = /\n\n([\w-]+: .*\n?)+$|^([\w-]+: .*\n?)+$/.test(text) && text !== whole ? "\n" : "\n\n";
+  const lastLines = whole.split("\n\n").slice(1).at(-1)?.split("\n");
+  const gap = lastLines?.every((line) => /^[\w-]+: /.test(line)) ? "\n" : "\n\n";
   const message = [text || `Made by the helix fleet ${log.id}.`, signoffs.join("\n")].join(gap).trim();
   return runtime.secrets.redact(message);
 }

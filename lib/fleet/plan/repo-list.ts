@@ -25,7 +25,7 @@ function readColumn(text: string, delimiter: string): string[] | undefined {
   const rows = data.filter(isData);
   // Further down in a plain list, a lone word is the name of a folder.
   const headerAt = rows.slice(0, HEADER_WITHIN_ROWS)
-    .findIndex((row, at) => columnIn(row) >= 0 && (at === 0 ? rows.length > 1 : row.filter(Boolean).length > 1));
+    .findIndex((row, at) => columnIn(row) >= 0 && (row.filter(Boolean).length > 1 || at === 0 && rows.length > 1));
   const header = rows[headerAt];
   if (!header) return undefined;
   const [error] = errors;

@@ -88,7 +88,8 @@ async function readOpen({ sources }: FleetServices, job: Job, reading: Reading):
   const { head, baseBranch, activity } = pull;
   const history = new History(sources, job, forge, pull);
   const isAsBefore = head === known.head && baseBranch === known.baseBranch && activity === known.activity;
-  const isQuiet = !fully && isAsBefore && activity !== undefined && !known.requests.length;
+  // One without `rules` has never been read by this version.
+  const isQuiet = !fully && isAsBefore && activity !== undefined && !known.requests.length && known.rules !== undefined;
   const { requests, ...discussion } = isQuiet ? { requests: [] } : await readDiscussion(forge, pull);
   const rules = isQuiet && known.rules && !isHeldByRules(known) ? known.rules : await readRules(forge, pull);
   const { failed, ...checks } = await readChecks({
@@ -100,27 +101,27 @@ async function readOpen({ sources }: FleetServices, job: Job, reading: Reading):
     quick: !fully,
     baseHead: () => history.baseHead(),
   });
-  const pr: PullState = {
+  const seen: PullState = {
     ...known,
     ...headlineOf(pull),
     ...discussion,
     ...checks,
+    ...await history.conflicts(known),
     rules,
     activity,
     doubt: memoryIn(pull.body)?.fleet === known.memory.fleet ? undefined : "no_record",
     memory: await memoryAfterPush(job, reading, history),
     requests: requests.map(({ id }) => id),
-    refusal: isAsBefore && known.state === "open" && known.refusal !== known.blocked ? known.refusal : null,
     // Gitea tells of this only by refusing a merge, so what was learnt holds until the branch moves.
     behind: pull.mergeability === "behind" || known.behind && known.head === head,
   };
-  pr.blocked = pull.blocked ?? whyRulesBlock(pr);
-  if (known.refusal === pr.blocked) pr.refusal = known.refusal;
-  Object.assign(pr, await history.conflicts(known));
-  const seemsReady = pr.checks === "passed" && pr.approvals.length > 0 && pull.baseHead !== undefined;
-  pr.base = await history.base(pr, fully || seemsReady);
-  pr.sameChange = await history.sameChange(pr, pr.base?.commit !== known.base?.commit);
-  return { pr: withoutLapsedNote(pr), depth: fully ? "full" : "quick", open: { forge, pull, failed, requests } };
+  const blocked = pull.blocked ?? whyRulesBlock(seen);
+  const isRefusedStill = known.refusal === known.blocked ? known.blocked === blocked : isAsBefore;
+  const seemsReady = seen.checks === "passed" && seen.approvals.length > 0 && pull.baseHead !== undefined;
+  const base = await history.base(seen, fully || seemsReady);
+  const sameChange = await history.sameChange(seen, base?.commit !== known.base?.commit);
+  const pr = withoutLapsedNote({ ...seen, blocked, refusal: isRefusedStill ? known.refusal : null, base, sameChange });
+  return { pr, depth: fully ? "full" : "quick", open: { forge, pull, failed, requests } };
 }
 
 async function readRules(forge: Forge, pull: PullRequest): Promise<NonNullable<PullState["rules"]>> {

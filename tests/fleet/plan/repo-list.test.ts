@@ -22,7 +22,7 @@ test.each([
 
 test("a glob's commas, a quoted name and a folder called repo stay as they are", () => {
   expect(parseRepoList('src/{a,b}\n"a, b #1"\nrepo\n')).toEqual(["src/{a,b}", "a, b #1", "repo"]);
-  expect(parseRepoList("repo\n")).toEqual(["repo"]);
+  expect([parseRepoList("repo\n"), parseRepoList("Team,Repo\n")]).toEqual([["repo"], []]);
 });
 
 test.each([
