@@ -1,55 +1,46 @@
 // This folder is `helix mcp serve`: it offers the service's runs and fleets to another agent as MCP tools.
 // tools.ts has the tools, and this file joins them to the protocol.
-import { Server } from "@modelcontextprotocol/sdk/server/index.js";
-import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import {
-  CallToolRequestSchema,
   type CallToolResult,
-  ErrorCode,
-  InitializeRequestSchema,
-  JSONRPCMessageSchema,
-  ListToolsRequestSchema,
-  McpError,
+  parseJSONRPCMessage,
+  ProtocolError,
+  Server,
   type Tool,
-} from "@modelcontextprotocol/sdk/types.js";
-import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/cfworker";
+  type Transport,
+} from "@modelcontextprotocol/server";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
+import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/server/validators/cf-worker";
 import { asStop } from "../core/errors.ts";
-import { explainIssues, validated } from "../core/schema.ts";
+import { validated } from "../core/schema.ts";
 import { RPC_ERRORS, type RpcChannel, type RpcMessage } from "../service/json-rpc.ts";
 import type { Service } from "../service/service.ts";
+import { attempt } from "../util/errors.ts";
 import { isJsonObject } from "../util/objects.ts";
 import { unknownAmong } from "../util/suggest.ts";
 import { type CallContext, type ServedTool, TOOLS } from "./tools.ts";
 import * as z from "zod";
 import { version } from "../../package.json" with { type: "json" };
 
-const REQUESTS = [InitializeRequestSchema, ListToolsRequestSchema, CallToolRequestSchema];
-
-/** Answers an MCP client until its input ends. */
+/** Answers an MCP client until its input ends. The client's first request says which revision it speaks. */
 export async function serveMcp(service: Service, channel: RpcChannel): Promise<void> {
   const transport: Transport = {
     start: () => Promise.resolve(),
     close: () => Promise.resolve(),
     send: (message) => Promise.resolve(channel.send(message)),
   };
-  await createServer(service).connect(transport);
+  serveStdio(() => createServer(service), { transport });
   for await (const message of channel.messages()) {
-    const { data, error } = JSONRPCMessageSchema.safeParse(message);
-    const fault = paramsFault(message);
-    if (data && !fault) transport.onmessage!(data);
+    const parsed = attempt(() => parseJSONRPCMessage(message));
+    if (parsed) transport.onmessage?.(parsed);
     else if (message.method && "id" in message) {
-      const code = fault ? RPC_ERRORS.invalidParams : RPC_ERRORS.invalidRequest;
-      channel.refuse(message.id, code, fault ?? explainIssues(error!.issues));
+      channel.refuse(message.id, RPC_ERRORS.invalidRequest, "The line is not a request of the Model Context Protocol.");
     }
-    // The protocol gives a cancelled request no answer.
-    if (data && message.method === "notifications/cancelled") channel.forget((message.params as RpcMessage)?.requestId);
+    // The protocol gives a cancelled request no answer, and a subscription none while the server lives.
+    if (parsed && message.method === "notifications/cancelled") {
+      channel.forget((message.params as RpcMessage)?.requestId);
+    }
+    if (message.method === "subscriptions/listen") channel.forget(message.id);
   }
-}
-
-/** Says what is wrong with a request's parameters. The SDK would report that as an internal error. */
-function paramsFault(message: RpcMessage): string | undefined {
-  const error = REQUESTS.find(({ shape }) => shape.method.value === message.method)?.safeParse(message).error;
-  return error && explainIssues(error.issues);
 }
 
 function createServer(service: Service): Server {
@@ -60,17 +51,20 @@ function createServer(service: Service): Server {
       `or a directory in ${service.scope.folders.join(" or ")}.`,
     jsonSchemaValidator: new CfWorkerJsonSchemaValidator(),
   });
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: TOOLS.map(listing) }));
-  server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal, sendNotification }) => {
+  server.setRequestHandler("tools/list", () => ({ tools: TOOLS.map(listing) }));
+  server.setRequestHandler("tools/call", ({ params }, { mcpReq: { signal, notify } }) => {
     const tool = TOOLS.find(({ name }) => name === params.name);
     if (!tool) {
-      throw new McpError(ErrorCode.InvalidParams, unknownAmong("tool", params.name, TOOLS.map(({ name }) => name)));
+      throw new ProtocolError(
+        RPC_ERRORS.invalidParams,
+        unknownAmong("tool", params.name, TOOLS.map(({ name }) => name)),
+      );
     }
     const progressToken = params._meta?.progressToken;
     let progress = 0;
     const report = (message: string): void => {
       if (progressToken === undefined) return;
-      sendNotification({ method: "notifications/progress", params: { progressToken, progress: ++progress, message } });
+      notify({ method: "notifications/progress", params: { progressToken, progress: ++progress, message } });
     };
     return callTool(tool, params.arguments ?? {}, { service, signal, report });
   });

@@ -1,8 +1,13 @@
 // Sends a stored login's token with a server's requests, and refreshes it. It never begins a login, so no run waits for one.
-import { extractWWWAuthenticateParams, refreshAuthorization } from "@modelcontextprotocol/sdk/client/auth.js";
-import { InvalidGrantError } from "@modelcontextprotocol/sdk/server/auth/errors.js";
-import type { AuthorizationServerMetadata, OAuthTokens } from "@modelcontextprotocol/sdk/shared/auth.js";
-import type { FetchLike } from "@modelcontextprotocol/sdk/shared/transport.js";
+import {
+  type AuthorizationServerMetadata,
+  extractWWWAuthenticateParams,
+  type FetchLike,
+  OAuthError,
+  OAuthErrorCode,
+  type OAuthTokens,
+  refreshAuthorization,
+} from "@modelcontextprotocol/client";
 import type { LoginStore, McpLogin } from "../core/mcp-login.ts";
 import { union } from "../core/narrow-rules.ts";
 import type { McpServer } from "../core/project.ts";
@@ -64,7 +69,8 @@ export class Authorization {
         return { ...stored, ...fromTokens(tokens) };
       } catch (error) {
         this.#refreshFailure = describeOAuthError(error);
-        return error instanceof InvalidGrantError ? { ...stored, refreshToken: undefined } : stored;
+        const isRevoked = error instanceof OAuthError && error.code === OAuthErrorCode.InvalidGrant;
+        return isRevoked ? { ...stored, refreshToken: undefined } : stored;
       }
     });
   }
@@ -111,7 +117,8 @@ export function fromTokens(tokens: OAuthTokens): Pick<McpLogin, "accessToken" | 
 
 /** An OAuth error may have a code and no message. */
 export function describeOAuthError(error: unknown): string {
-  return oneLine([(error as { errorCode?: string })?.errorCode, messageOf(error)].filter(Boolean).join(": "), 500);
+  const parts = new Set([error instanceof OAuthError && error.code, messageOf(error)]);
+  return oneLine([...parts].filter(Boolean).join(": "), 500);
 }
 
 function send(url: string | URL, init: RequestInit | undefined, login: McpLogin | undefined): Promise<Response> {

@@ -1,16 +1,13 @@
-import { basename } from "node:path";
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { SSEClientTransport, SseError } from "@modelcontextprotocol/sdk/client/sse.js";
-import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import {
-  ErrorCode,
-  LATEST_PROTOCOL_VERSION,
-  ListRootsRequestSchema,
-  McpError,
-  ToolListChangedNotificationSchema,
-} from "@modelcontextprotocol/sdk/types.js";
-import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/cfworker";
+  InsufficientScopeError,
+  ProtocolError,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  SSEClientTransport,
+  SseError,
+  type Transport,
+} from "@modelcontextprotocol/client";
 import type { McpServer } from "../core/project.ts";
 import { withoutCredentials } from "../core/secrets.ts";
 import type { Process } from "../system/process.ts";
@@ -18,33 +15,14 @@ import { messageOf } from "../util/errors.ts";
 import { clip, oneLine } from "../util/text.ts";
 import { orAbort } from "../util/waiting.ts";
 import type { Authorization } from "./authorization.ts";
+import { type CallResult, type ListedTool, ToolClient } from "./client.ts";
+import { HttpTransport } from "./http.ts";
+import { asksForModern, type Era, ERAS, MODERN_REVISION, unknownRevisions } from "./revisions.ts";
 import { StdioTransport } from "./stdio.ts";
-import * as z from "zod";
-import { version } from "../../package.json" with { type: "json" };
 
 const CALL_TIMEOUT_MS = 600_000;
 const END_SESSION_MS = 1000;
 const MAX_INSTRUCTIONS_CHARS = 8000;
-const MAX_TOOLS = 10_000;
-
-/** This is looser than the SDK's schema, so that one bad tool does not cost the rest. */
-const toolPage = z.object({
-  tools: z.array(
-    z.object({ name: z.string().catch(""), description: z.string().catch(""), inputSchema: z.unknown().optional() })
-      .catch({ name: "", description: "" }),
-  ),
-  nextCursor: z.string().nullish(),
-});
-
-/** This is looser too, since a part of an unknown kind must not hide the result of a call that has run. */
-const callResult = z.object({
-  content: z.array(z.unknown()).catch([]),
-  structuredContent: z.unknown().optional(),
-  isError: z.boolean().catch(false),
-});
-
-export type CallResult = z.infer<typeof callResult>;
-export type ListedTool = z.infer<typeof toolPage>["tools"][number];
 
 interface ConnectionParts {
   authorization: Authorization;
@@ -58,14 +36,20 @@ interface ConnectionParts {
 export class Connection {
   /** What the server says about using its tools, once it is connected. */
   instructions?: string;
-  #client?: Promise<Client>;
+  #client?: Promise<ToolClient>;
   #tools?: Promise<ListedTool[]>;
   #transport?: Transport;
+  /** The eras to try, beginning with the one that worked last. */
+  #eras: Era[];
+  /** The client that a modern server is telling of changes to its tools. */
+  #subscriber?: ToolClient;
   #closed = false;
   /** Settles when the transports that were dropped have closed. */
   #closing: Promise<unknown> = Promise.resolve();
 
-  constructor(readonly server: McpServer, private readonly parts: ConnectionParts) {}
+  constructor(readonly server: McpServer, private readonly parts: ConnectionParts) {
+    this.#eras = ERAS[server.transport];
+  }
 
   tools(): Promise<ListedTool[]> {
     return this.#tools ??= this.#withinDeadline(this.#list()).catch((error) => {
@@ -76,35 +60,30 @@ export class Connection {
   }
 
   async call(
-    name: string,
+    tool: ListedTool,
     input: Record<string, unknown>,
     signal: AbortSignal,
     retried = false,
   ): Promise<CallResult> {
     if (!this.#client) await orAbort(this.tools(), signal);
-    const client = await this.#connected();
+    const client = await orAbort(this.#connected(), signal);
     const transport = this.#transport;
-    // The SDK never takes its listener off a signal, and would cancel finished calls when the turn's one fires.
-    const own = new AbortController();
-    const request = { method: "tools/call", params: { name, arguments: input } };
     try {
-      const result = client.request(request, callResult, { signal: own.signal, timeout: CALL_TIMEOUT_MS });
-      return await orAbort(result, signal);
+      return await client.call(tool, input, { signal, timeout: CALL_TIMEOUT_MS });
     } catch (error) {
-      const isRefusal = error instanceof McpError || this.parts.authorization.challenge;
-      if (signal.aborted) own.abort("The run was stopped.");
-      else if (!isRefusal && this.#transport === transport) this.#drop();
+      const isHttpFailure = error instanceof SdkHttpError;
+      const isRefusal = error instanceof ProtocolError || (error instanceof SdkError && !isHttpFailure) ||
+        this.parts.authorization.challenge;
+      if (!signal.aborted && !isRefusal && this.#transport === transport) this.#drop();
       // A server that has forgotten the session did not run the call, so it is safe to make again. Many say so with 400.
-      if (error instanceof StreamableHTTPError && [400, 404].includes(error.code!) && !retried) {
-        return this.call(name, input, signal, true);
-      }
+      if (isHttpFailure && [400, 404].includes(error.status) && !retried) return this.call(tool, input, signal, true);
       throw new Error(`The MCP server "${this.server.name}" failed: ${this.#describe(error, transport)}`);
     }
   }
 
   async close(): Promise<void> {
     this.#closed = true;
-    if (this.#transport instanceof StreamableHTTPClientTransport) {
+    if (this.#transport instanceof HttpTransport) {
       await orAbort(this.#transport.terminateSession(), AbortSignal.timeout(END_SESSION_MS)).catch(() => {});
     }
     this.#drop();
@@ -129,54 +108,69 @@ export class Connection {
 
   async #list(): Promise<ListedTool[]> {
     const client = await this.#connected();
-    if (!client.getServerCapabilities()?.tools) return [];
-    const tools: ListedTool[] = [];
-    const cursors = new Set<string | undefined>();
-    let cursor: string | undefined;
-    while (!cursors.has(cursor) && tools.length < MAX_TOOLS) {
-      cursors.add(cursor);
-      const page = await client.request({ method: "tools/list", params: { cursor } }, toolPage);
-      tools.push(...page.tools);
-      cursor = page.nextCursor || undefined;
-    }
-    return tools;
+    this.#subscribe(client);
+    return await client.allTools();
   }
 
-  #connected(): Promise<Client> {
+  /** A modern server tells of changes only when asked. Once it has stopped, the next turn lists and asks again. */
+  #subscribe(client: ToolClient): void {
+    const offersChanges = client.getProtocolEra() === "modern" && client.getServerCapabilities()?.tools?.listChanged;
+    if (!offersChanges || this.#subscriber === client) return;
+    this.#subscriber = client;
+    client.listen({ toolsListChanged: true }).then(({ closed }) => closed).catch(() => {}).then(() => {
+      if (this.#subscriber === client) this.#subscriber = this.#tools = undefined;
+    });
+  }
+
+  #connected(): Promise<ToolClient> {
     if (this.#closed) throw new Error("it was stopped");
     return this.#client ??= this.#connect();
   }
 
-  async #connect(): Promise<Client> {
-    const client = new Client({ name: "helix", version }, {
-      capabilities: { roots: {} },
-      jsonSchemaValidator: new CfWorkerJsonSchemaValidator(),
-    });
-    const transport = this.#transport = this.#newTransport();
-    const { root } = this.parts;
-    const roots = root ? [{ uri: Bun.pathToFileURL(root).href, name: basename(root) }] : [];
-    client.setRequestHandler(ListRootsRequestSchema, () => ({ roots }));
-    client.setNotificationHandler(ToolListChangedNotificationSchema, () => void (this.#tools = undefined));
+  async #connect(): Promise<ToolClient> {
+    const failures: Partial<Record<Era, { error: unknown; transport: Transport }>> = {};
+    for (const era of this.#eras) {
+      const transport = this.#transport = this.#newTransport();
+      try {
+        return await this.#open(era, transport);
+      } catch (error) {
+        // A program that is still running may hold a port or a lock that its next start needs.
+        await transport.close();
+        if (this.#transport !== transport || unknownRevisions(error)) throw error;
+        failures[era] = { error, transport };
+      }
+    }
+    // Only one of the failures is the server's real trouble, and most servers are legacy ones.
+    const { legacy, modern = legacy } = failures;
+    const telling = asksForModern(legacy?.error) ? modern : legacy;
+    this.#transport = telling?.transport;
+    throw telling?.error;
+  }
+
+  async #open(era: Era, transport: Transport): Promise<ToolClient> {
+    const client = new ToolClient(era, this.parts.root);
+    client.setNotificationHandler("notifications/tools/list_changed", () => void (this.#tools = undefined));
+    // A legacy server may never answer a modern request, so that gets half the time. The deadline ends the other wait.
+    await client.connect(transport, { timeout: this.server.timeoutSeconds * (era === "modern" ? 500 : 2000) });
     client.onclose = () => {
       if (this.#transport === transport) this.#client = this.#tools = undefined;
     };
-    await client.connect(transport, { timeout: this.server.timeoutSeconds * 2000 });
+    this.#eras = [...new Set([era, ...this.#eras])];
     this.instructions = clip(client.getInstructions()?.trim() ?? "", MAX_INSTRUCTIONS_CHARS).toWellFormed();
     if (!(transport instanceof StdioTransport)) this.#watch(client, transport);
     return client;
   }
 
   /** When a remote server dies, the SDK only reports a broken stream, and leaves its calls to wait out their time. */
-  #watch(client: Client, transport: Transport): void {
+  #watch(client: ToolClient, transport: Transport): void {
     let asking = false;
     client.onerror = async (error) => {
-      if (asking || error instanceof StreamableHTTPError) return;
+      const isRefusal = error instanceof SdkError || error instanceof InsufficientScopeError;
+      if (asking || isRefusal) return;
       asking = true;
-      // An SSE session ends with its stream. Any answer to a ping, even a refusal, shows that a server lives.
-      const alive = !(error instanceof SseError) && await client.ping().then(
-        () => true,
-        (failure) => failure instanceof McpError && failure.code !== ErrorCode.RequestTimeout,
-      );
+      // An SSE session ends with its stream. Any answer, even a refusal, shows that a server lives.
+      const alive = !(error instanceof SseError) &&
+        await client.probe().then(() => true, (failure) => failure instanceof ProtocolError);
       asking = false;
       if (!alive && this.#transport === transport) this.#drop();
     };
@@ -188,16 +182,17 @@ export class Connection {
     const options = { requestInit: { headers }, fetch: this.parts.authorization.fetch };
     return transport === "sse"
       ? new SSEClientTransport(new URL(url!), options)
-      : new StreamableHTTPClientTransport(new URL(url!), options);
+      : new HttpTransport(new URL(url!), options);
   }
 
   #describe(error: unknown, transport: Transport | undefined): string {
-    const revisions = revisionsIn(error);
-    if (revisions) {
-      return `it speaks MCP revision ${revisions}, and the newest that helix speaks is ${LATEST_PROTOCOL_VERSION}`;
+    const revisions = unknownRevisions(error)?.join(" or ");
+    if (revisions) return `it speaks MCP revision ${revisions}, and the newest that helix speaks is ${MODERN_REVISION}`;
+    if (error instanceof SdkError && error.code === SdkErrorCode.CapabilityNotSupported) {
+      return "it asked for input from a person or a model, which helix does not give";
     }
     const stderr = transport instanceof StdioTransport && transport.ended ? oneLine(transport.stderr, 500) : "";
-    const status = error instanceof StreamableHTTPError || error instanceof SseError ? error.code ?? 0 : 0;
+    const status = statusOf(error);
     const { advice } = this.parts.authorization;
     return [
       // The body of a refusal is cut shorter, so that the advice after it is not lost.
@@ -208,9 +203,7 @@ export class Connection {
   }
 }
 
-/** Returns the protocol revisions that a server named in refusing helix's. Over HTTP they are in the error's text. */
-function revisionsIn(error: unknown): string | undefined {
-  const text = messageOf(error) + (error instanceof McpError ? JSON.stringify(error.data) : "");
-  const [, listed, chosen] = /"supported":\s*\[([^\]]*)|protocol version is not supported: (\S+)/.exec(text) ?? [];
-  return (listed ?? chosen)?.match(/\d{4}-\d\d-\d\d/g)?.join(" or ");
+function statusOf(error: unknown): number {
+  if (error instanceof SdkHttpError) return error.status;
+  return error instanceof SseError ? error.code ?? 0 : 0;
 }

@@ -4,12 +4,18 @@ const TIMEOUT_MINUTES = 5;
 /** How long the browser has to take its page. */
 const LAST_ANSWER_MS = 500;
 
+interface LoginAnswer {
+  authorizationCode: string;
+  /** The authorization server that gave the code, if it says. */
+  iss?: string;
+}
+
 /** Listens on loopback for the browser to come back from a login with its code. */
 export class LoginRedirect implements AsyncDisposable {
   /** Ties the answer to this login, so that no other page can supply one. */
   readonly state = crypto.randomUUID();
   readonly url: string;
-  readonly #answer = Promise.withResolvers<string>();
+  readonly #answer = Promise.withResolvers<LoginAnswer>();
   readonly #server: Bun.Server<undefined>;
   readonly #timer: Timer;
 
@@ -25,7 +31,7 @@ export class LoginRedirect implements AsyncDisposable {
     this.#timer = setTimeout(giveUp, TIMEOUT_MINUTES * 60_000);
   }
 
-  get code(): Promise<string> {
+  get answer(): Promise<LoginAnswer> {
     return this.#answer.promise;
   }
 
@@ -37,7 +43,7 @@ export class LoginRedirect implements AsyncDisposable {
       ? `The answer came from ${iss}, and not from ${this.issuer}.`
       : !code && `It was refused: ${[error ?? "no code", error_description].filter(Boolean).join(": ")}`;
     if (fault) this.#answer.reject(new Error(fault));
-    else this.#answer.resolve(code!);
+    else this.#answer.resolve({ authorizationCode: code!, iss });
     return true;
   }
 

@@ -1,12 +1,12 @@
 // Logs in to an MCP server with OAuth: discovery, registration, and an authorization code with PKCE.
 import {
+  checkResourceAllowed,
   discoverOAuthServerInfo,
   exchangeAuthorization,
   type OAuthServerInfo,
   registerClient,
   startAuthorization,
-} from "@modelcontextprotocol/sdk/client/auth.js";
-import { checkResourceAllowed } from "@modelcontextprotocol/sdk/shared/auth-utils.js";
+} from "@modelcontextprotocol/client";
 import { Failure, Stop, UsageError } from "../core/errors.ts";
 import type { LoginStore, McpLogin } from "../core/mcp-login.ts";
 import { union } from "../core/narrow-rules.ts";
@@ -104,10 +104,9 @@ async function authorize(
     scope,
   });
   user.visit(authorizationUrl, (address) => redirect.accept(address));
-  const authorizationCode = await redirect.code;
   const tokens = await exchangeAuthorization(url, {
     ...request,
-    authorizationCode,
+    ...await redirect.answer,
     codeVerifier,
     redirectUri: redirect.url,
   });
@@ -116,13 +115,21 @@ async function authorize(
 
 async function discover(server: McpServer, challenge: Challenge | undefined): Promise<OAuthServerInfo> {
   const url = new URL(server.url!);
-  const found = await discoverOAuthServerInfo(url, { ...challenge, fetchFn: oauthFetch });
+  const found = await discoverOAuthServerInfo(url, {
+    ...challenge,
+    fetchFn: oauthFetch,
+    skipIssuerMetadataValidation: true,
+  });
   const { resourceMetadata, authorizationServerMetadata: metadata } = found;
   // Some servers list their tools for anyone, and ask for a login only when one is called.
   if (!challenge && !resourceMetadata && !metadata) throw new Error("It asks for no login, and offers none.");
   const resource = resourceMetadata?.resource;
   if (resource && !checkResourceAllowed({ requestedResource: url, configuredResource: resource })) {
     throw new Error(`It asks for a token that is meant for another address, ${resource}.`);
+  }
+  // Under another's name, it could collect that one's codes. The SDK would also refuse a path, which older servers add.
+  if (metadata && URL.parse(metadata.issuer)?.origin !== new URL(found.authorizationServerUrl).origin) {
+    throw new Error(`Its authorization server, ${found.authorizationServerUrl}, claims to be ${metadata.issuer}.`);
   }
   const unsafe = [found.authorizationServerUrl, metadata?.authorization_endpoint, metadata?.token_endpoint]
     .find((address) => address && !["https:", url.protocol].includes(new URL(address).protocol));

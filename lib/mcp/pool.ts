@@ -12,7 +12,8 @@ import { sessionKey } from "../sandbox/session.ts";
 import { type Process, startProcess } from "../system/process.ts";
 import { messageOf } from "../util/errors.ts";
 import { Authorization } from "./authorization.ts";
-import { Connection, type ListedTool } from "./connection.ts";
+import type { ListedTool } from "./client.ts";
+import { Connection } from "./connection.ts";
 import { toTools } from "./tools.ts";
 
 interface Shared {

@@ -1,5 +1,4 @@
-import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import { type JSONRPCMessage, JSONRPCMessageSchema } from "@modelcontextprotocol/sdk/types.js";
+import { deserializeMessage, type JSONRPCMessage, type Transport } from "@modelcontextprotocol/client";
 import type { Process } from "../system/process.ts";
 import { attempt } from "../util/errors.ts";
 import { splitLines } from "../util/lines.ts";
@@ -57,7 +56,7 @@ export class StdioTransport implements Transport {
     try {
       for await (const line of splitLines(child.stdout, { maxChars: MAX_LINE_CHARS })) {
         // Servers print banners and logs among their messages.
-        const message = line.includes("{") && attempt(() => JSONRPCMessageSchema.parse(JSON.parse(line)));
+        const message = line.includes("{") && attempt(() => deserializeMessage(line));
         if (message) this.onmessage?.(message);
       }
     } catch {

@@ -1,5 +1,5 @@
 import { Validator } from "@cfworker/json-schema";
-import { ContentBlockSchema } from "@modelcontextprotocol/sdk/types.js";
+import { isSpecType } from "@modelcontextprotocol/client";
 import { asImage } from "../core/image.ts";
 import { explainMismatches } from "../core/json-schema.ts";
 import type { Image } from "../core/protocol/message.ts";
@@ -8,7 +8,8 @@ import type { Tool, ToolResult } from "../core/tool.ts";
 import { attempt, messageOf } from "../util/errors.ts";
 import { isJsonObject } from "../util/objects.ts";
 import { clip } from "../util/text.ts";
-import type { CallResult, Connection, ListedTool } from "./connection.ts";
+import type { CallResult, ListedTool } from "./client.ts";
+import type { Connection } from "./connection.ts";
 import { legalSchema } from "./schema.ts";
 
 const MAX_DESCRIPTION_CHARS = 4000;
@@ -55,7 +56,7 @@ function toTool(name: string, listed: ListedTool, connection: Connection): Tool 
       return input;
     },
     declare: () => ({}),
-    run: async (input, { signal }) => toResult(await connection.call(listed.name, forServer(input), signal)),
+    run: async (input, { signal }) => toResult(await connection.call(listed, forServer(input), signal)),
   };
 }
 
@@ -78,9 +79,8 @@ function repeats(texts: string[], structured: unknown): boolean {
     [...texts, ...parsed, texts, parsed].some((said) => forms.some((form) => Bun.deepEquals(said, form)));
 }
 
-async function toPart(sent: unknown): Promise<string | Image> {
-  const part = ContentBlockSchema.safeParse(sent).data;
-  if (!part) return clip(JSON.stringify(sent), MAX_DESCRIPTION_CHARS);
+async function toPart(part: unknown): Promise<string | Image> {
+  if (!isSpecType.ContentBlock(part)) return clip(JSON.stringify(part), MAX_DESCRIPTION_CHARS);
   if (part.type === "text") return part.text;
   if (part.type === "resource_link") return `[Resource ${part.name}: ${part.uri}]`;
   if (part.type === "resource") {

@@ -1,3 +1,5 @@
+import { Client as ModernClient } from "@modelcontextprotocol/client";
+import { StdioClientTransport as ModernTransport } from "@modelcontextprotocol/client/stdio";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { expect } from "bun:test";
@@ -5,7 +7,7 @@ import { fates, makeRepos, sign, statusOf as fleetStatus } from "../support/flee
 import { errorsFor, MALFORMED_LINES, startRpc } from "../support/rpc.ts";
 import { byTask, call, eventually, HELIX, httpError, isRunning, never, scenario, script } from "../support/world.ts";
 
-/** Connects the protocol's own client. */
+/** Connects the protocol's own client, of the revisions before 2026-07-28. */
 async function connect(w, ...flags) {
   const client = new Client({ name: "test", version: "1" });
   const server = { command: HELIX, args: ["mcp", "serve", ...flags], env: w.env, cwd: w.dir };
@@ -130,4 +132,41 @@ scenario("a malformed message gets the protocol's error, and the server goes on"
   const listed = peer.send("tools/list");
   peer.process.stdin.end();
   expect((await peer.answer(listed)).result.tools).toHaveLength(6);
+});
+
+scenario("a client of the 2026-07-28 revision lists, runs with progress, is refused, and cancels", async (w) => {
+  const model = w.model(byTask({ GO: [call("bash", { command: "touch made" }), "done"], WAIT: never() }));
+  const client = new ModernClient({ name: "test", version: "1" }, {
+    versionNegotiation: { mode: { pin: "2026-07-28" } },
+  });
+  await client.connect(new ModernTransport({ command: HELIX, args: ["mcp", "serve"], env: w.env, cwd: w.path("app") }));
+  w.defer(() => client.close());
+  const run = (input, options) => client.callTool({ name: "run_task", arguments: input }, options);
+  expect([client.getServerVersion().name, (await client.listTools()).tools.length]).toEqual(["helix", 6]);
+  expect(client.getInstructions()).toContain(w.path("app"));
+
+  const progress = [];
+  const done = await run({ task: "GO" }, { onprogress: ({ message }) => progress.push(message) });
+  expect([done.structuredContent.text, progress]).toEqual(["done", expect.arrayContaining(["bash touch made"])]);
+  expect(await run({})).toMatchObject({ isError: true, structuredContent: { error: { code: "bad_input" } } });
+
+  const stop = new AbortController();
+  const waiting = run({ task: "WAIT", id: "r" }, { signal: stop.signal }).catch(() => {});
+  await eventually(() => model.requests.length === 3);
+  stop.abort();
+  await waiting;
+  await eventually(() => statusOf(w, "r") === "cancelled");
+});
+
+scenario("a client that asks for a later revision is told which there is, and may go back to initialize", async (w) => {
+  const peer = startRpc(w, ["mcp", "serve"]);
+  const discover = (revision) =>
+    peer.request("server/discover", {
+      _meta: { "io.modelcontextprotocol/protocolVersion": revision, "io.modelcontextprotocol/clientCapabilities": {} },
+    });
+  expect((await discover("2099-01-01")).error).toMatchObject({ code: -32022, data: { supported: ["2026-07-28"] } });
+  expect((await discover("2026-07-28")).result.supportedVersions).toContain("2026-07-28");
+  expect((await peer.request("initialize", {})).error.code).toBe(-32602);
+  const hello = { protocolVersion: "2024-11-05", capabilities: {}, clientInfo: { name: "test", version: "1" } };
+  expect((await peer.request("initialize", hello)).result.protocolVersion).toBe("2024-11-05");
 });

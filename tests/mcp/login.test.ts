@@ -36,6 +36,27 @@ scenario("a run goes on without a login, uses one once it is there, and not afte
   expect((await w.play([])).err).toContain("helix mcp login tracker");
 });
 
+scenario("a server of the 2026-07-28 revision is logged in to, and its token refreshed", async (w) => {
+  const server = await guardedServer(w);
+  server.isModern = true;
+  expect((await w.play([])).err).toContain("helix mcp login tracker");
+  expect((await logIn(w)).code).toBe(0);
+  expect((await w.play([() => (server.valid.clear(), whoami)])).last).toBe("You are [hidden by helix]");
+  expect(server.refreshes).toBe(1);
+});
+
+scenario("a login fails if the authorization server claims another's name, or another answers", async (w) => {
+  const server = await guardedServer(w);
+  const other = "http://127.0.0.1:1";
+  server.answer = { iss: other };
+  expect(await logIn(w)).toMatchObject({ code: 1, err: expect.stringContaining(`came from ${other}`) });
+  server.answer = { iss: new URL("/", server.url).href };
+  server.metadata = { authorization_response_iss_parameter_supported: true };
+  expect((await logIn(w)).code).toBe(0);
+  server.metadata = { issuer: other };
+  expect((await w.helix(["mcp", "login", "tracker"], { exit: 1 })).err).toContain(`claims to be ${other}`);
+});
+
 scenario("no tool gets the tokens, even in a run that does not use the server", async (w) => {
   await guardedServer(w);
   await logIn(w);
@@ -54,7 +75,9 @@ scenario("a token goes only to the address that it was issued for", async (w) =>
     w.write({ "app/.mcp.json": { tracker: { url } } });
     await w.play([], ["--trust"]);
   }
-  expect([...second.requests, ...first.requests]).toEqual([["/mcp", undefined], ["/other", undefined]]);
+  // Each is asked once in each era of the protocol.
+  expect(second.requests).toEqual(Array(2).fill(["/mcp", undefined]));
+  expect(first.requests).toEqual(Array(2).fill(["/other", undefined]));
 });
 
 scenario("runs at once refresh a token once, also in the middle of a run", async (w) => {

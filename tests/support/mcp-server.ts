@@ -1,11 +1,13 @@
 // A stdio MCP server that misbehaves on request. Its one argument is JSON:
-//   { tools, pageSize, label, noisy, silent, stubborn, instructions, refusal, exitAfterMs }
+//   { tools, pageSize, label, noisy, silent, stubborn, instructions, refusal, exitAfterMs, modern, touchy }
+// `modern` speaks only 2026-07-28. `touchy` dies of a request that it does not know, which it otherwise ignores.
 // A tool is a name or a whole listing. A call answers with what the server knows, unless the tool's name says more.
 import { appendFileSync } from "node:fs";
 
 const options = JSON.parse(process.argv[2] ?? "{}");
 const { tools = ["ping"], pageSize = 1000, label, noisy, silent, stubborn, instructions, refusal, exitAfterMs } =
   options;
+const { modern, touchy } = options;
 const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
 
 function list(cursor = 0) {
@@ -38,6 +40,13 @@ function call({ name, arguments: input }) {
   return { content: [{ type: "text", text: JSON.stringify(known) }] };
 }
 
+const COMPLETE = { resultType: "complete", ttlMs: 0, cacheScope: "private" };
+const about = { instructions, capabilities: { tools: { listChanged: true } } };
+const methods = { "tools/list": (params) => list(params?.cursor), "tools/call": call };
+if (modern) methods["server/discover"] = () => ({ ...about, supportedVersions: ["2026-07-28"] });
+else methods.initialize = (params) => ({ ...params, ...about, serverInfo: { name: "test", version: "1" } });
+if (modern) methods["subscriptions/listen"] = () => {};
+
 if (stubborn) {
   process.on("SIGTERM", () => {});
   setInterval(() => {}, 1000);
@@ -50,16 +59,10 @@ for await (const line of console) {
   }
   const { id, method, params } = JSON.parse(line);
   if (method === "notifications/cancelled") appendFileSync("heard.txt", "cancelled\n");
-  const result = method === "initialize"
-    ? {
-      ...params,
-      instructions,
-      capabilities: { tools: { listChanged: true } },
-      serverInfo: { name: "test", version: "1" },
-    }
-    : method === "tools/list"
-    ? list(params?.cursor)
-    : method === "tools/call" && call(params);
-  if (result) send(refusal ? { id, ...refusal } : { id, result });
+  if (id === undefined) continue;
+  if (touchy && !methods[method]) process.exit(1);
+  if (modern && method === "initialize") send({ id, error: { code: -32601, message: "Method not found" } });
+  const result = methods[method]?.(params);
+  if (result) send(refusal ? { id, ...refusal } : { id, result: modern ? { ...COMPLETE, ...result } : result });
 }
 if (exitAfterMs) setTimeout(() => appendFileSync("heard.txt", "ended\n"), exitAfterMs);

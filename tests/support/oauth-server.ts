@@ -2,10 +2,11 @@
 // a wrong PKCE verifier, an unknown client and an unregistered redirect. A refresh token works only once.
 import { InvalidGrantError, InvalidTokenError } from "@modelcontextprotocol/sdk/server/auth/errors.js";
 import { requireBearerAuth } from "@modelcontextprotocol/sdk/server/auth/middleware/bearerAuth.js";
-import { mcpAuthRouter } from "@modelcontextprotocol/sdk/server/auth/router.js";
+import { createOAuthMetadata, mcpAuthRouter } from "@modelcontextprotocol/sdk/server/auth/router.js";
 import { createMcpExpressApp } from "@modelcontextprotocol/sdk/server/express.js";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { createMcpHandler, McpServer as ModernServer } from "@modelcontextprotocol/server";
 import { once } from "node:events";
 
 export async function startOAuthServer(w) {
@@ -24,6 +25,11 @@ export async function startOAuthServer(w) {
     refreshes: 0,
     expiresIn: 3600,
     denies: false,
+    /** Whether it speaks only the 2026-07-28 revision. */
+    isModern: false,
+    /** What is added to the redirect, and to the authorization server's metadata. */
+    answer: {},
+    metadata: {},
   };
   const clients = new Map();
   const challenges = new Map();
@@ -42,7 +48,7 @@ export async function startOAuthServer(w) {
       const code = crypto.randomUUID();
       challenges.set(code, codeChallenge);
       const answer = server.denies ? { error: "access_denied" } : { code };
-      response.redirect(`${redirectUri}?${new URLSearchParams({ ...answer, state })}`);
+      response.redirect(`${redirectUri}?${new URLSearchParams({ ...answer, ...server.answer, state })}`);
     },
     challengeForAuthorizationCode: (_, code) => challenges.get(code),
     exchangeAuthorizationCode: issue,
@@ -58,11 +64,25 @@ export async function startOAuthServer(w) {
   };
 
   app.use((request, _, next) => (server.requests.push([request.path, request.headers.authorization]), next()));
-  app.use(mcpAuthRouter({ provider, issuerUrl: new URL(origin), resourceServerUrl: new URL(server.url) }));
+  const options = { provider, issuerUrl: new URL(origin), resourceServerUrl: new URL(server.url) };
+  app.get(
+    "/.well-known/oauth-authorization-server",
+    (_, response) => response.json({ ...createOAuthMetadata(options), ...server.metadata }),
+  );
+  app.use(mcpAuthRouter(options));
   const resourceMetadataUrl = `${origin}/.well-known/oauth-protected-resource/mcp`;
   app.post("/mcp", requireBearerAuth({ verifier: provider, resourceMetadataUrl }), async (request, response) => {
-    const mcp = new McpServer({ name: "guarded", version: "1" });
+    const mcp = new (server.isModern ? ModernServer : McpServer)({ name: "guarded", version: "1" });
     mcp.registerTool("whoami", {}, () => ({ content: [{ type: "text", text: `You are ${request.auth.token}` }] }));
+    if (server.isModern) {
+      const sent = new Request(server.url, {
+        method: "POST",
+        headers: request.headers,
+        body: JSON.stringify(request.body),
+      });
+      const answer = await createMcpHandler(() => mcp, { legacy: "reject" }).fetch(sent);
+      return response.status(answer.status).type(answer.headers.get("content-type")).send(await answer.text());
+    }
     const transport = new StreamableHTTPServerTransport({ enableJsonResponse: true });
     await mcp.connect(transport);
     await transport.handleRequest(request, response, request.body);
