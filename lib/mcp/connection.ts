@@ -68,13 +68,16 @@ export class Connection {
     if (!this.#client) await orAbort(this.tools(), signal);
     const client = await orAbort(this.#connected(), signal);
     const transport = this.#transport;
+    // The SDK tells the server why a call was cancelled, and the run's own reason is not the server's to read.
+    const own = new AbortController();
     try {
-      return await client.call(tool, input, { signal, timeout: CALL_TIMEOUT_MS });
+      return await orAbort(client.call(tool, input, { signal: own.signal, timeout: CALL_TIMEOUT_MS }), signal);
     } catch (error) {
       const isHttpFailure = error instanceof SdkHttpError;
       const isRefusal = error instanceof ProtocolError || (error instanceof SdkError && !isHttpFailure) ||
         this.parts.authorization.challenge;
-      if (!signal.aborted && !isRefusal && this.#transport === transport) this.#drop();
+      if (signal.aborted) own.abort("The run was stopped.");
+      else if (!isRefusal && this.#transport === transport) this.#drop();
       // A server that has forgotten the session did not run the call, so it is safe to make again. Many say so with 400.
       if (isHttpFailure && [400, 404].includes(error.status) && !retried) return this.call(tool, input, signal, true);
       throw new Error(`The MCP server "${this.server.name}" failed: ${this.#describe(error, transport)}`);

@@ -1,4 +1,6 @@
-// The client scenarios of the protocol's conformance suite. docs/mcp.md names those that are left out.
+// The client scenarios of the protocol's conformance suite. Four are left out, since they need what helix does not
+// support: auth/client-credentials-basic, auth/client-credentials-jwt, auth/cross-app-access-complete-flow and
+// elicitation-sep1034-client-defaults.
 import { expect } from "bun:test";
 import { BUN, ON_LOOPBACK, packaged, useServers } from "../support/mcp.ts";
 import { call, HELIX, scenario, script } from "../support/world.ts";

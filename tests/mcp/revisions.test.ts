@@ -52,6 +52,14 @@ scenario("a stdio server of either era may die of a request that it does not kno
   expect(mcpTools(await w.play([]))).toEqual(["mcp__new__ping", "mcp__old__ping"]);
 });
 
+scenario("a legacy server's question for a person or a model is refused", async (w) => {
+  useServers(w, { s: testServer({ tools: ["ask"] }) });
+  const asks = ["elicitation/create", "sampling/createMessage"].map((
+    method,
+  ) => ["mcp__s__ask", { method, params: {} }]);
+  expect((await w.play([calls(...asks)])).results).toEqual(["-32601", "-32601"]);
+});
+
 scenario("a legacy HTTP server may do anything with a modern request", async (w) => {
   const replies = {
     accepts: () => new Response(null, { status: 202 }),

@@ -57,7 +57,11 @@ for await (const line of console) {
     console.log('A banner\n{ "half": \n{"level":"info"}');
     console.error("noise ".repeat(50_000));
   }
-  const { id, method, params } = JSON.parse(line);
+  const { id, method, params, error } = JSON.parse(line);
+  // The tool `ask` puts a request to the client, and answers with the error that it gets.
+  if (params?.name === "ask") send({ id: `asked-${id}`, ...params.arguments });
+  if (!method) send({ id: Number(id.slice(6)), result: { content: [{ type: "text", text: String(error?.code) }] } });
+  if (!method || params?.name === "ask") continue;
   if (method === "notifications/cancelled") appendFileSync("heard.txt", "cancelled\n");
   if (id === undefined) continue;
   if (touchy && !methods[method]) process.exit(1);
