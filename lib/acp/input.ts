@@ -1,15 +1,20 @@
 // Converts what an editor sends to what a run takes.
-import type { ContentBlock, McpServer as EditorServer } from "@agentclientprotocol/sdk";
+import type * as v1 from "@agentclientprotocol/sdk";
+import type * as v2 from "@agentclientprotocol/sdk/experimental/v2";
 import { UsageError } from "../core/errors.ts";
 import type { McpServer } from "../core/project.ts";
 import { clientServer } from "../mcp/config.ts";
 import { block } from "../project/prompt-blocks.ts";
 import { attempt } from "../util/errors.ts";
 
+export type PromptBlock = v1.ContentBlock | v2.ContentBlock;
+export type EditorServer = v1.McpServer | v2.McpServer;
+
 /** Joins a prompt's blocks into one message. A mentioned file becomes its path, and an embedded one follows the text. */
-export function promptText(blocks: ContentBlock[]): string {
+export function promptText(blocks: PromptBlock[]): string {
   const files: string[] = [];
-  const pieces = blocks.map((part) => {
+  // The SDK has checked the blocks of the types that are read here, which are alike in both versions.
+  const pieces = (blocks as v1.ContentBlock[]).map((part) => {
     if (part.type === "text") return part.text;
     if (part.type === "resource_link") return pathOf(part.uri);
     if (part.type !== "resource") {
@@ -34,16 +39,21 @@ function pathOf(uri: string): string {
 }
 
 export function toMcpServers(servers: EditorServer[]): McpServer[] {
-  return servers.map((server) =>
-    clientServer(
-      server.name,
-      "command" in server
-        ? { transport: "stdio", command: server.command, args: server.args, env: toRecord(server.env) }
-        : { transport: server.type, url: server.url, headers: toRecord(server.headers) },
-    )
-  );
+  return servers.map((server) => {
+    // Version 1 gives a stdio server no type, and version 2 lets through types that it does not know.
+    const transport = "type" in server ? server.type : "stdio";
+    if (transport === "stdio") {
+      const { name, command, args = [], env } = server as v2.McpServerStdio;
+      return clientServer(name, { transport, command, args, env: toRecord(env) });
+    }
+    const { name, url, headers } = server as v2.McpServerHttp;
+    if ((transport !== "http" && transport !== "sse") || !url) {
+      throw new UsageError(`mcpServers: helix cannot reach a server of the type "${transport}".`);
+    }
+    return clientServer(name, { transport, url, headers: toRecord(headers) });
+  });
 }
 
-function toRecord(pairs: { name: string; value: string }[]): Record<string, string> {
+function toRecord(pairs: { name: string; value: string }[] = []): Record<string, string> {
   return Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
 }

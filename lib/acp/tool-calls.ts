@@ -1,4 +1,4 @@
-import type { SessionUpdate, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
+import type { ToolKind } from "@agentclientprotocol/sdk";
 import { resolve } from "node:path";
 import { builtInTool } from "../../tools/mod.ts";
 import type { StoredEvents } from "../core/protocol/events.ts";
@@ -7,6 +7,7 @@ import { type Declaration, declarationOf, titleOf } from "../core/tool.ts";
 import { readRegularFile } from "../system/files.ts";
 import { statOf } from "../system/paths.ts";
 import { attempt } from "../util/errors.ts";
+import type { CallContent, CallStart, FileChange } from "./editor.ts";
 
 const MAX_DIFFED_BYTES = 1024 * 1024;
 
@@ -29,34 +30,33 @@ export class ShownCall {
     if (writes && secrets) this.#before = statOf(this.#path!) ? this.#read(this.#path!) : null;
   }
 
-  started(): SessionUpdate {
+  started(): CallStart {
     const { call, name, input, title = titleOf(name, input, this.#declared) } = this.call;
     return {
-      sessionUpdate: "tool_call",
       toolCallId: call,
       title,
       kind: kindOf(this.#declared),
-      status: "in_progress",
       locations: this.#path ? [{ path: this.#path }] : [],
       rawInput: input,
     };
   }
 
-  finished({ call, text, isError, wrote }: StoredEvents["tool.finished"]): SessionUpdate {
-    const diff = wrote && !isError ? this.#diff(wrote) : undefined;
-    const status = isError ? "failed" : "completed";
-    return { sessionUpdate: "tool_call_update", toolCallId: call, status, content: [diff ?? textContent(text)] };
+  result({ text, isError, wrote }: StoredEvents["tool.finished"]): CallContent {
+    const change = wrote && !isError ? this.#change(wrote) : undefined;
+    return change ?? textContent(text);
   }
 
   /** Compares the whole file where both states are known, and otherwise shows the text that the call wrote. */
-  #diff(wrote: string): ToolCallContent | undefined {
+  #change(wrote: string): FileChange | undefined {
     // A path such as ~/notes or $TMPDIR/notes was not where the earlier state was looked for.
     const isSameFile = this.#before !== undefined && statOf(this.#path!)?.ino === statOf(wrote)?.ino;
     const after = isSameFile ? this.#read(wrote) : undefined;
-    if (after !== undefined) return { type: "diff", path: this.#path!, oldText: this.#before, newText: after };
+    if (after !== undefined) {
+      return { type: "diff", path: this.#path!, oldText: this.#before ?? null, newText: after, isPartial: false };
+    }
     const { before = null, after: newText = (this.call.input as { content?: string }).content } = this.#declared.edit ??
       {};
-    return newText === undefined ? undefined : { type: "diff", path: wrote, oldText: before, newText };
+    return newText === undefined ? undefined : { type: "diff", path: wrote, oldText: before, newText, isPartial: true };
   }
 
   #read(path: string): string | undefined {
@@ -65,7 +65,7 @@ export class ShownCall {
 }
 
 /** Editors draw a call's output as Markdown, so it goes in a fence that it cannot close. */
-export function textContent(text: string): ToolCallContent {
+export function textContent(text: string): CallContent {
   const longestRun = (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2);
   const fence = "`".repeat(longestRun + 1);
   return { type: "content", content: { type: "text", text: `${fence}\n${text.trimEnd()}\n${fence}` } };

@@ -98,6 +98,19 @@ scenario("a cancel ends the open call, also when it comes with the prompt, and t
   expect(await zed.prompt(sessionId, "again")).toBe("end_turn");
 });
 
+scenario("a prompt that comes right behind a cancel begins a new turn", async (w) => {
+  w.model(inOrder(call("bash", { command: "touch began; sleep 100" }), "answer"));
+  const zed = await editor(w);
+  const sessionId = await zed.open();
+  const first = zed.prompt(sessionId, "wait");
+  await eventually(() => w.exists("app/began"));
+  zed.process.stdin.cork();
+  zed.notify("session/cancel", { sessionId });
+  const second = zed.prompt(sessionId, "again");
+  zed.process.stdin.uncork();
+  expect([await first, await second]).toEqual(["cancelled", "end_turn"]);
+});
+
 scenario("a sub-agent's steps show in its call, and its words are not the answer", async (w) => {
   w.model(byTask({
     CHILD: [call("glob", { pattern: "*" }), "CHILD-WORDS"],
