@@ -56,7 +56,7 @@ inBrowser("a form explains each error by its field, and a double click starts on
     await notesOf(field("Budget in USD"), said);
   }
   await notesOf(field("Task"), /Say what each agent is to do/);
-  await notesOf(field("Repositories"), /Name at least one repository/);
+  await notesOf(field("Repositories"), /name no repository/);
   expect(requests).not.toContain("POST /v1/fleets");
 
   await field("Task").fill("Sign it.");

@@ -9,11 +9,14 @@ const hasFocus = (page) => page.evaluate(() => document.querySelector("main").co
 
 /** Three jobs make one change, which has their names, and a fourth also edits a test. */
 async function runAlike(w) {
-  makeRepos(w, ["api", "cart", "odd", "web"], { remote: true, files: { "tests/a.test.js": 'test("a", () => {});\n' } });
+  makeRepos(w, ["api", "cart", "odd", "web"], {
+    remote: true,
+    files: { "tests/a.test.js": 'test("a", () => strict());\n' },
+  });
   w.model((request) => {
     if (!JSON.stringify(request.body.tools).includes(`"bash"`)) return JSON.stringify({ pass: true, reason: HOSTILE });
-    const name = nameIn(request);
-    const extra = name === "odd" ? "echo '// more' >> tests/a.test.js" : "true";
+    const name = nameIn(request) ?? "run";
+    const extra = name === "odd" ? "sed -i s/strict/loose/ tests/a.test.js" : "true";
     return request.step % 2
       ? "Done."
       : call("bash", { command: `echo '${name}: log 2.${name.length}' >> deps; ${extra}` });
@@ -75,12 +78,12 @@ inBrowser("on a phone, each target is 44 pixels, nothing overflows, and a tap ma
   const pages = {
     "fleets": "4 changed",
     "fleets/f": "Done.",
-    "fleets/f/odd": "// more",
+    "fleets/f/odd": "loose",
     "fleets/f?tab=settings": "Repositories",
     "runs": "Go",
     "runs/r": "Message",
     "runs/r?tab=changes": "It changed 1 file",
-    "fleets/f?tab=changes": "// more",
+    "fleets/f?tab=changes": "loose",
   };
   for (const [address, text] of Object.entries(pages)) {
     await page.goto(`${api.url}/#/${address}`);

@@ -36,7 +36,7 @@ export function RunPage({ top, shown }: { top: string; shown: string }): VNode {
   const childTranscript = useTranscript(shown === top ? undefined : shown);
   const { tab } = useRoute().query;
   const [run] = data?.agents ?? [];
-  const offers = useResource<RunOffers>(`runs/${top}/offers`, () => ["server"], run?.status).data;
+  const offers = useResource<RunOffers>(run && `runs/${top}/offers`, () => ["server"], run?.status).data;
   if (!data || !run) return <PendingPage error={error} />;
 
   const agent = data.agents.find((row) => row.run === shown);
