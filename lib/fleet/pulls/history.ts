@@ -78,11 +78,11 @@ export class History {
   async conflicts(known: PullState): Promise<Pick<PullState, "conflicts" | "compared">> {
     const { sources, job, pull: { mergeability, head, baseHead, branch, baseBranch } } = this;
     const compared = `${head} ${baseHead ?? mergeability}`;
+    if (compared === known.compared && (baseHead || known.conflicts)) return { conflicts: known.conflicts, compared };
     const holdsBase = head === known.memory.ownHeads.at(-1) && baseHead === known.memory.base;
     if (holdsBase || mergeability === "clean" || mergeability === "behind") {
       return { conflicts: false, compared: undefined };
     }
-    if (compared === known.compared && (baseHead || known.conflicts)) return { conflicts: known.conflicts, compared };
 
     const [ours, theirs] = [await this.#fetched(branch), await this.#fetched(baseBranch)];
     const source = await sources.open(job.plan);

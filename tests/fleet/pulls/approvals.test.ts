@@ -148,7 +148,8 @@ test("a quiet pass costs GitHub the batch and no git, and a merge three requests
   org.proxy.reset();
   expect(stages(await f.idle("sync"))).toEqual({ ready: "ready", red: "needs_person" });
   const quiet = org.proxy.requests.map(({ path }) => path);
-  expect(quiet).toEqual([expect.stringMatching(/user$/), expect.stringMatching(/graphql$/)]);
+  // The second batch has the checks of the bases of all that are red.
+  expect(quiet).toEqual(["/api/v3/user", "/api/graphql", "/api/graphql"]);
   org.proxy.reset();
   expect((await f.idle("sync --merge")).ready.pr.state).toBe("merged");
   expect(org.proxy.apiRequests).toHaveLength(quiet.length + 3);
