@@ -75,6 +75,7 @@ class World {
       sources: this.remote(sources, ["ifPresent"]),
       remotes: { transfer: (_, git, work) => work(git) },
       workers: { forget() {} },
+      pace: PACE,
       watcher: {},
       failures: new Map(),
       signal: new AbortController().signal,
