@@ -36,6 +36,8 @@ export interface FleetContext extends FleetServices {
   failures: Map<string, JobStop>;
   /** Bounds the git work of this process, even when a queue takes every job at once. */
   gitSlots: Semaphore;
+  /** The jobs for which this command has found no pull request on the forge. */
+  withoutPull: Set<string>;
   /** What the other jobs mean for each. The loop keeps it up to date. */
   pace: Pace;
   /** Set once the fleet's budget is known to be spent. */

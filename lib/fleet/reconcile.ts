@@ -10,7 +10,7 @@ import type { FleetContext } from "./context.ts";
 import { decide, isFleetWait, needsRoom, willWork } from "./job/decide.ts";
 import { type Decision, type Goal, hasWorked } from "./job/decision.ts";
 import { type Job, pullOf } from "./job/job.ts";
-import { hasLanded, isWatched, type Pace, paceOf } from "./job/pace.ts";
+import { hasLanded, type Pace, paceOf } from "./job/pace.ts";
 import { OutageGuard } from "./outage.ts";
 import type { Wait } from "./protocol/report.ts";
 
@@ -22,8 +22,6 @@ export interface Pass {
   permit?: Permit;
   /** Is told what a job waits for, if the pass has given it no round and nothing has failed. */
   onWait?(job: Job, wait: Wait | undefined): void;
-  /** Is told of a job that has just been adopted. It returns true if it has stored a wish for it. */
-  onAdopted?(job: Job): boolean;
 }
 
 export class Reconciler {
@@ -55,21 +53,19 @@ export class Reconciler {
 
   /** Takes each job as far as the goal allows. Throws a `Stop` if a rule ends the command. */
   async run(jobs: Job[]): Promise<void> {
-    const { context: { signal, workers }, pass: { goal, rules } } = this;
+    const { context: { signal, workers }, pass: { rules } } = this;
     const names = new Set(jobs.map(({ name }) => name));
     workers.onHandBack = (name) => {
       if (this.#visits.has(name)) this.#handedBack.add(name);
       else if (names.has(name)) this.#takeUpAgain([name]);
     };
-    this.#setFirstPace(jobs);
+    this.#setFirstPace();
     const pending = jobs.filter(({ name }) => {
       const decision = this.#decide(name);
       if (!("do" in decision)) this.#settle(name, decision);
       return "do" in decision;
     });
-    // Those that have their commit go first, so that on a resume they count as the canaries.
-    const { working = [], other = [] } = Object.groupBy(pending, (job) => willWork(job, goal) ? "working" : "other");
-    for (const { name } of [...other, ...working].reverse()) this.#queued.push(name);
+    this.#enqueue(pending);
 
     while (true) {
       const isEnding = signal.aborted || this.#fault;
@@ -85,16 +81,11 @@ export class Reconciler {
     for (const name of this.#deferred.keys()) this.#report(name, this.#decide(name), this.#deferred.get(name));
   }
 
-  /** Nothing is merged before the earlier merges have been checked, nor opened before the open ones are counted. */
-  #setFirstPace(jobs: Job[]): void {
-    const { context, pass: { goal } } = this;
+  /** Nothing is merged before every pull request has been read, since any may have landed and broken its base. */
+  #setFirstPace(): void {
     const pace = this.#setPace();
-    const mustWait = pace.mergeRoom < Infinity || pace.hasWaves || jobs.some((job) => isWatched(job, pace));
-    if (mustWait && goal.actions.includes("checkMerge")) {
-      context.pace = { ...pace, mergeRoom: 0, mergeWait: { ...pace.mergeWait, reason: "waiting_for_wave" } };
-    }
-    const mayAdopt = jobs.some((job) => willWork(job, goal) && !job.delivery.branch);
-    if (mayAdopt && pace.openRoom < Infinity) context.pace.openRoom = 0;
+    if (!this.pass.goal.actions.includes("merge")) return;
+    this.context.pace = { ...pace, mergeRoom: 0, mergeWait: { ...pace.mergeWait, reason: "waiting_for_wave" } };
   }
 
   #setPace(): Pace {
@@ -107,12 +98,22 @@ export class Reconciler {
   #takeUpDeferred(): boolean {
     const { log } = this.context;
     let room = Math.max(this.#setPace().mergeRoom, 1);
-    const hasRoom = (name: string): boolean => !pullOf(log.job(name)) || room-- > 0;
-    const ready = [...log.state.jobs.keys()].filter((name) =>
-      this.#deferred.has(name) && "do" in this.#decide(name) && hasRoom(name) && this.#admit(name)
+    const queued = new Set(this.#queued);
+    const ready = [...log.state.jobs.values()].filter((job) =>
+      this.#deferred.has(job.name) && !queued.has(job.name) && "do" in this.#decide(job.name) &&
+      (!pullOf(job) || room-- > 0)
     );
-    for (const name of ready) this.#route(name);
+    this.#enqueue(ready);
     return ready.length > 0;
+  }
+
+  /** Those that have their commit go first, so that on a resume they count as the canaries. */
+  #enqueue(jobs: Job[]): void {
+    const { working = [], other = [] } = Object.groupBy(
+      jobs,
+      (job) => willWork(job, this.pass.goal) ? "working" : "other",
+    );
+    for (const { name } of [...other, ...working].reverse()) this.#queued.push(name);
   }
 
   #startWhatIsAdmitted(): void {
@@ -186,7 +187,7 @@ export class Reconciler {
   }
 
   #settle(name: string, decision: Decision): void {
-    const { context: { log }, pass: { rules, onAdopted } } = this;
+    const { context: { log }, pass: { rules } } = this;
     const job = log.job(name);
     const visit: Visit = this.#visits.get(name) ?? { taken: new Set() };
     const { taken, seen, isAdopted = false } = visit;
@@ -196,7 +197,7 @@ export class Reconciler {
     for (const rule of rules) rule.count(job, hasCost);
     if (taken.has("merge") && hasLanded(job)) this.#merges++;
     if (hasCost) this.#outage?.observe(job);
-    if (this.#handedBack.delete(name) || isAdopted && onAdopted?.(job)) return this.#takeUpAgain([name]);
+    if (this.#handedBack.delete(name)) return this.#takeUpAgain([name]);
 
     // A halt takes a pull request out of its merge queue.
     const waitsForOthers = "wait" in decision &&

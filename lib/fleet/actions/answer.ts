@@ -1,5 +1,6 @@
 // Tells a pull request what no round's commit does: that a person is needed, or that a request was done earlier.
 import { oneLine } from "../../util/text.ts";
+import { stepsOf } from "../job/fingerprints.ts";
 import { roundOf } from "../job/job.ts";
 import { causeOfRequest, need, refusesRequests } from "../job/pull-needs.ts";
 import { JobPull } from "../pulls/job-pull.ts";
@@ -40,8 +41,12 @@ export const askPerson: ActionDefinition<"askPerson"> = {
     if (!refusesRequests(need)) return await pull.tell(need);
     // A request that stayed unanswered would hold up the merge even after a person had done it. The record holds it
     // back in the request's place.
-    const note = { needs: need.why, needsFor: need.cause, overtaken: undefined };
-    if (need.why !== state.memory.needs) await pull.remember((memory) => ({ ...memory, ...note }));
+    const cause = roundOf(job)?.request.cause;
+    const failedWith = cause === "redo" || cause === "prove" ? stepsOf(job) : undefined;
+    const note = { needs: need.why, needsFor: need.cause, failedWith, overtaken: undefined };
+    if (need.why !== state.memory.needs || failedWith !== state.memory.failedWith) {
+      await pull.remember((memory) => ({ ...memory, ...note }));
+    }
     await pull.tell(need, state.requests);
   },
 };

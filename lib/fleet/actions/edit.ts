@@ -1,5 +1,6 @@
 // Brings a pull request's title, body, labels, reviewers and draft into line with the fleet's keys.
 import type { Assignment, Changes } from "../../forge/forge.ts";
+import { hasLapsedFailure } from "../job/differences.ts";
 import { fingerprintOf, wordingOf } from "../job/fingerprints.ts";
 import { wantedDelivery } from "../job/job.ts";
 import { pullBody, pullTitle } from "../pulls/body.ts";
@@ -31,7 +32,8 @@ export const edit: ActionDefinition<"edit"> = {
       ...await forge.assign(pull, onlyIn(wording, before)),
     ];
     for (const warning of warnings) context.watcher.warn?.(`${job.name}: ${warning}`);
-    await stored.remember((memory) => ({ ...memory, wording }));
+    const lapsed = hasLapsedFailure(job) && { needs: undefined, needsFor: undefined, failedWith: undefined };
+    await stored.remember((memory) => ({ ...memory, ...lapsed, wording }));
   },
 };
 

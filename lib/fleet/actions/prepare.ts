@@ -29,7 +29,7 @@ export async function prepare(context: FleetContext, job: Job, round: Round): Pr
 async function prepareFirst(context: FleetContext, job: Job, { start }: Round): Promise<void> {
   const { log, sources } = context;
   const { name, plan, plan: { branch } } = job;
-  if (await adoptPull(context, job)) return readAdopted(context, log.job(name));
+  if (await adopt(context, job)) return;
   const source = await sources.open(plan);
   try {
     await sources.requireFree(source, branch);
@@ -43,11 +43,18 @@ async function prepareFirst(context: FleetContext, job: Job, { start }: Round): 
   log.record("job.prepared", { name, branch, base, baseBranch });
 }
 
-/** An open pull request is read at once, so that the report is true. */
-async function readAdopted(context: FleetContext, job: Job): Promise<void> {
+/** Takes over the job's pull request, if the forge has one. An open one is read at once, so that the report is true. */
+export async function adopt(context: FleetContext, { name }: Job): Promise<boolean> {
+  const { log, withoutPull } = context;
+  if (withoutPull.has(name) || !await adoptPull(context, log.job(name))) {
+    withoutPull.add(name);
+    return false;
+  }
+  const job = log.job(name);
   const pull = pullOf(job);
-  if (pull?.state !== "open") return;
-  await new JobPull(context, job, pull).read().catch((error) => recordFailure(context, job.name, "pull", error));
+  if (pull?.state !== "open") return true;
+  await new JobPull(context, job, pull).read().catch((error) => recordFailure(context, name, "pull", error));
+  return true;
 }
 
 async function prepareLater(context: FleetContext, job: Job, round: Round, branch: Branch): Promise<void> {

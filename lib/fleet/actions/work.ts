@@ -1,5 +1,4 @@
 // Does a round's work: has it prepared, has a worker carry it out, and has its commit made.
-import { Failure } from "../../core/errors.ts";
 import type { FleetContext } from "../context.ts";
 import { isInFirstRound, pullOf, roundOf, statusOf } from "../job/job.ts";
 import { startOfMerge } from "../repos/landed.ts";
@@ -36,12 +35,12 @@ export const work: ActionDefinition<"work"> = {
     if (job.plan.revert) order.revertTo = await startOfMerge(sources, job.plan, job.plan.revert);
     const result = await workers.run(order, watcherFor(context, name), signal);
     const isRedo = prepared.request.cause === "redo";
-    if (isRedo && result.status === "waiting") {
-      throw new Failure("when_failed", "`when` says that it cannot be done yet.");
-    }
     // A redo that is skipped leaves nothing of the change.
     if (result.status === "done" || isRedo && result.status === "skipped") {
       await commit(context, name, source, prepared, result);
+    } else if (isRedo && result.status === "waiting") {
+      context.watcher.note?.(name, "Its when has said not yet, so the next apply does it again.");
+      log.record("round.dropped", { name });
     } else if (result.status === "skipped") log.record("job.skipped", { name });
     else if (result.status === "waiting") log.record("job.postponed", { name, until: "when" });
     else {

@@ -42,9 +42,10 @@ export function applyCommand(
     async check(services, all, preview) {
       moved = await skippedThatMoved(services, all);
       const differenceFor = (job: Job): string => differenceOf(job, newsOf(job, preview, moved));
+      const hasWishes = (job: Job): unknown => command.wishesFor?.(job, preview).length;
       const dropped = allowed.prune ? [] : all.filter((job) => differenceFor(job) === "drop");
       for (const { name } of dropped) services.watcher.note?.(name, "It is no longer listed. --prune rejects it.");
-      const jobs = all.filter((job) => differenceFor(job) !== "none" || !isSettled(job))
+      const jobs = all.filter((job) => differenceFor(job) !== "none" || !isSettled(job) || hasWishes(job))
         .filter((job) => !job.plan.unlisted || allowed.prune || roundOf(job)?.request.cause === "first");
       await checkRollout(services, jobs.map((job) => withWishes(command, job, preview)), GOAL);
       storeFiles(services, id, input);
@@ -53,7 +54,7 @@ export function applyCommand(
     rules: (context) => rolloutRules(context, false, input.limit),
     conclude({ log }) {
       const names = [...log.state.jobs.values()].filter(needsRedoFlag).map(({ name }) => name);
-      if (!names.length) return;
+      if (!names.length || allowed.redo) return;
       const message = `The task, script or files have changed since these were pushed: ${clip(names.join(", "), 250)}.`;
       throw new Stop(
         "failed",

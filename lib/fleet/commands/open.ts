@@ -6,13 +6,14 @@ import { DEFAULTS } from "../../core/settings.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { takeBackAfterKills } from "../../runtime/user-folders.ts";
 import { cancellable } from "../../store/cancel.ts";
-import { Semaphore } from "../../util/waiting.ts";
+import { forEachAtOnce, Semaphore } from "../../util/waiting.ts";
 import { budgetReached } from "../actions/budget.ts";
+import { adopt } from "../actions/prepare.ts";
 import type { Permit } from "../actions/table.ts";
 import type { FleetContext, FleetServices } from "../context.ts";
 import { endingOf, worstOf } from "../job/ending.ts";
 import { type FleetState, initialFleet, withPlan } from "../job/fleet.ts";
-import { type Job, pullOf, wantedDelivery } from "../job/job.ts";
+import { isInFirstRound, type Job, pullOf, wantedDelivery } from "../job/job.ts";
 import { isWatched, paceOf } from "../job/pace.ts";
 import { FleetLog, type FleetWatcher } from "../log.ts";
 import { type Planner, usesForge } from "../plan/plan.ts";
@@ -171,7 +172,7 @@ export function servicesFor(
 
 export function contextFor(services: FleetServices, log: FleetLog): FleetContext {
   const gitSlots = new Semaphore(DEFAULTS.concurrency);
-  return { ...services, log, failures: new Map(), pace: paceOf(log.state), gitSlots };
+  return { ...services, log, failures: new Map(), withoutPull: new Set(), pace: paceOf(log.state), gitSlots };
 }
 
 async function reconcile(
@@ -185,28 +186,38 @@ async function reconcile(
   // A server or a watch may outlive a killed run that changed a checkout in which this command will fetch.
   for (const notice of await takeBackAfterKills(context.runtime.host)) context.watcher.warn?.(notice);
   context.overBudget = budgetReached(context);
+  await adoptAll(context, command, chosen, preview);
   const rules = command.rules?.(context) ?? [];
   const names = new Set(chosen.map(({ name }) => name));
   // Jobs that earlier commands have finished count as canaries and examples too.
   const finished = log.state.jobs.values().filter((job) => !names.has(job.name) && job.work.is === "done");
   for (const job of finished) if (!job.delivery.error) rules.forEach((rule) => rule.count(job, false));
   const onWait = command.onWait?.bind(command, context);
-  const onAdopted = (job: Job): boolean => {
-    if (!command.wishesForAdopted) return false;
-    const wishes = command.wishesFor?.(job, preview) ?? [];
-    for (const { type, data } of wishes) log.record(type, data);
-    return wishes.length > 0;
-  };
   const { actions, readsFully } = command.goal;
   const readsQuickly = (job: Job): boolean =>
     pullOf(job)?.state === "merged"
       ? actions.includes("checkMerge") && isWatched(job, context.pace)
       : actions.includes("observe") && !readsFully;
   await context.forges.prefetch(chosen.filter(readsQuickly).flatMap((job) => pullOf(job) ?? []));
-  await new Reconciler(context, { goal: command.goal, rules, permit, onWait, onAdopted }).run(
+  await new Reconciler(context, { goal: command.goal, rules, permit, onWait }).run(
     [...names].map((name) => log.job(name)),
   );
   command.conclude?.(context);
+}
+
+/**
+ * Finds what other machines have opened. No limit or canary holds this back, since a halt, the waves and `maxOpen`
+ * all rest on it. A job whose look-up fails makes it again when its work begins, and stores the failure then.
+ */
+async function adoptAll(context: FleetContext, command: FleetCommand, chosen: Job[], preview: Preview): Promise<void> {
+  const { log, usesForge, signal } = context;
+  if (!usesForge || !command.goal.actions.includes("work")) return;
+  const unstarted = chosen.map(({ name }) => log.job(name)).filter(isInFirstRound);
+  await forEachAtOnce(unstarted, DEFAULTS.concurrency, signal, async (job) => {
+    if (!await adopt(context, job).catch(() => false) || !command.wishesForAdopted) return;
+    for (const { type, data } of command.wishesFor?.(log.job(job.name), preview) ?? []) log.record(type, data);
+  });
+  context.pace = paceOf(log.state);
 }
 
 /** Waits for a command's work, and returns what stopped it early, if anything did. */

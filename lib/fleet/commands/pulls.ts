@@ -5,6 +5,7 @@ import { DEFAULTS } from "../../core/settings.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { attempt } from "../../util/errors.ts";
 import { forEachAtOnce } from "../../util/waiting.ts";
+import { rolloutRules } from "../admit.ts";
 import type { FleetContext } from "../context.ts";
 import { applyToJob } from "../job/apply.ts";
 import type { ActionName, MergeOptions } from "../job/decision.ts";
@@ -35,9 +36,8 @@ const HEALTH_ACTIONS: ActionName[] = ["checkMerge", "runHealth", "tellHealth", "
 /** Returns the jobs that a sync follows: those that wait to start, and those that have or should have a pull request. */
 export function followedJobs(fleet: FleetState, named: string[] | undefined): Job[] {
   const hasWaited = (job: Job): unknown => job.summary.hasWaited && !isRejected(job) && !job.plan.unlisted;
-  return chooseJobs(fleet, named).filter((job) =>
-    hasWaited(job) || changeOf(job) && (pullOf(job) || wantedDelivery(job).pr)
-  );
+  const isFollowed = (job: Job): unknown => hasWaited(job) || changeOf(job) && (pullOf(job) || wantedDelivery(job).pr);
+  return withMerges(fleet, chooseJobs(fleet, named).filter(isFollowed));
 }
 
 function requireNoHalt({ log }: FleetContext): void {
@@ -67,7 +67,12 @@ export function syncCommand(named: string[] | undefined, merge?: MergeOptions): 
       merge,
     },
     conclude: merge && requireNoHalt,
-    choose: ({ after }) => withMerges(after, followedJobs(after, named)),
+    choose: ({ after }) => followedJobs(after, named),
+    // They are for the jobs that it starts, and hold back no pull request.
+    rules: (context) =>
+      context.log.state.jobs.values().some(({ work }) => work.is === "waiting")
+        ? rolloutRules(context, Boolean(named?.length)).map((rule) => ({ ...rule, holdsDeliveries: false }))
+        : [],
     // A forge that was down when the job was delivered costs only that step, so it is taken again here.
     wishesFor: (job) => job.delivery.error && isTemporary(job.delivery.error) ? retryDelivery(job) : [],
     async check(services, jobs, { after: { fleet } }) {

@@ -22,7 +22,15 @@ import {
 const DELIVERY_KEYS = ["pr", "push", "publish"] as const;
 
 export const ROLLOUT_GOAL: Goal = {
-  actions: [...ROUND_ACTIONS, ...DELIVERY_ACTIONS, "markPublishUnknown", "dropRound", "askPerson", "discard"],
+  actions: [
+    ...ROUND_ACTIONS,
+    ...DELIVERY_ACTIONS,
+    "markPublishUnknown",
+    "dropRound",
+    "leaveQueue",
+    "askPerson",
+    "discard",
+  ],
   retriesFailures: true,
 };
 

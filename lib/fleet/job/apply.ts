@@ -117,10 +117,12 @@ function changeOfJob(job: Job, { type, data }: JobEvent): Partial<Job> | undefin
       // Another machine's round may have made the head, and checked it.
       const { head, memory: { evidence, inputs = summary.inputs } } = data.pr;
       const isNewer = evidence?.commit === head && summary.evidence?.commit !== head;
+      // The first reading after an adoption shows what other machines have said on it.
+      const adopted = summary.adopted && { ...summary.adopted, told: summary.adopted.told ?? data.pr.told ?? [] };
       return withWording({
         ...job,
         delivery: deliveryAfter(delivery, { type, data }),
-        summary: { ...summary, inputs, evidence: isNewer ? evidence : summary.evidence },
+        summary: { ...summary, inputs, adopted, evidence: isNewer ? evidence : summary.evidence },
       });
     }
     default:
@@ -222,8 +224,8 @@ function afterRejection(job: Job, reason: string | undefined): Partial<Job> {
 
 /** The machine that opened the pull request has published it, if that was asked for. */
 function afterAdoption(job: Job, { branch: name, baseBranch, pr: pull }: JobEvents["job.adopted"]): Partial<Job> {
-  const { base, by, commits, evidence, needs, health, inputs = inputsOf(job.plan) } = pull.memory;
-  const adopted = { state: pull.state, needs, wasHalted: health?.state === "unhealthy" };
+  const { base, by, commits, evidence, health, inputs = inputsOf(job.plan) } = pull.memory;
+  const adopted = { state: pull.state, wasHalted: health?.state === "unhealthy" };
   const publish = { command: "", state: "done" } as const;
   return {
     work: DONE,

@@ -2,7 +2,7 @@
 import type { PullState } from "../protocol/job.ts";
 import { type Action, type Decision, DONE, hasWorked, ifFirstTime, type View, wait } from "./decision.ts";
 import type { Job } from "./job.ts";
-import { hasLanded, hasPassed, healthOf, isWatched } from "./pace.ts";
+import { blockerOf, hasLanded, hasPassed, healthOf, isWatched } from "./pace.ts";
 import { isTold, needOf } from "./pull-needs.ts";
 import { mayRerun, mendingOf, mustLeaveQueue, obstacleTo } from "./pull-rules.ts";
 
@@ -18,7 +18,8 @@ export function decidePull(job: Job, pull: PullState, view: View): Decision {
   if (obstacle) return { wait: obstacle };
   const need = needOf(job, pull);
   if (need) return wait("needs_person", `It needs a person. ${need.why}`);
-  if (mergeRoom <= 0) return { wait: mergeWait };
+  const blocker = blockerOf(job, view.pace);
+  if (blocker || mergeRoom <= 0) return { wait: blocker ?? mergeWait };
   if (pull.behind) return wait("needs_sync", "Its branch must be up to date with its base.");
   const refusal = pull.blocked ?? pull.refusal;
   return refusal ? wait("waiting_for_review", refusal) : wait("ready", "It is ready to be merged.");
@@ -34,12 +35,13 @@ function stepsFor(job: Job, pull: PullState, view: View): (Action | false | unde
   const requests = pull.requests.filter((id) => pull.memory.actedOn?.includes(id));
   const mending = mendingOf(job, pull, merge);
   const isRefused = pull.blocked !== undefined && pull.blocked === pull.refusal;
+  const isItsTurn = mergeRoom > 0 && !blockerOf(job, view.pace);
   return [
     mustLeaveQueue(job, pull) && { do: "leaveQueue", pull },
     requests.length > 0 && { do: "answerPushed", pull, requests },
     mayRerun(job, pull) && { do: "rerunChecks", pull },
     mending && { do: "startRound", pull, mending },
-    !obstacleTo(job, pull, merge) && !isRefused && mergeRoom > 0 && { do: "merge", pull, method: merge?.method },
+    !obstacleTo(job, pull, merge) && !isRefused && isItsTurn && { do: "merge", pull, method: merge?.method },
     tell,
   ];
 }

@@ -36,6 +36,8 @@ export function decide(job: Job, view: View): Decision {
   const forRound = work.is === "open" || work.is === "stopped" ? decideRound(job, work, view) : undefined;
   if (forRound) return forRound;
   const step = nextDelivery(job, view.goal);
+  const blocker = step && want.is === "planned" && job.plan.unlisted && !pullOf(job) && blockerOf(job, view.pace);
+  if (blocker) return { wait: blocker };
   if (step && needsRoom(job, step, view) && view.pace.openRoom <= 0) return wait("waiting_for_room", NO_ROOM);
   if (step && ifInGoal(view, step)) return step;
   if (delivery.is === "pull") {
@@ -112,6 +114,8 @@ function decideRound(job: Job, work: Extract<Work, { round: Round }>, view: View
   const pull = pullOf(job);
   if (pull && isObsolete(work, pull, view) && ifInGoal(view, { do: "dropRound" })) return { do: "dropRound" };
   if (pull?.state === "open" && cause === "sync" && isOffLimits(job, pull)) return undefined;
+  const isOfFile = (cause === "redo" || cause === "prove") && round.phase !== "committed";
+  if (isOfFile && pull?.state === "open" && pull.heldBy) return wait("held", `${pull.heldBy} has put it on hold.`);
   // What is in a merge queue would land while it is being revised.
   const leave = pull?.queue === "queued" && cause !== "sync" && ifFirstTime(view, { do: "leaveQueue", pull });
   if (leave) return leave;
@@ -132,7 +136,8 @@ function decideRound(job: Job, work: Extract<Work, { round: Round }>, view: View
   }
   // The pull request is told too, so that no other machine merges it.
   const failed = need("revision", `A revision stopped with ${stop.error.code}.`);
-  const isNoted = pull.memory.needs === failed.why && isTold(failed, pull);
+  // The record may name the steps of an earlier try.
+  const isNoted = pull.memory.needs === failed.why && isTold(failed, pull) && !(isOfFile && hasWorked(view));
   const tell = isNoted ? undefined : ifFirstTime(view, { do: "askPerson", pull, need: failed });
   return tell ?? wait("needs_person", `${failed.why} ${failed.remedy}`);
 }

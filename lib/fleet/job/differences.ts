@@ -2,7 +2,7 @@
 import { isTemporary } from "../../core/error-codes.ts";
 import type { JobEvent } from "../protocol/events.ts";
 import { isProvedAsPlanned } from "./evidence.ts";
-import { inputsOf, wordingOf } from "./fingerprints.ts";
+import { inputsOf, stepsOf, wordingOf } from "./fingerprints.ts";
 import { changeOf, isInFirstRound, isPushed, isRejected, type Job, pullOf, roundOf, wantedDelivery } from "./job.ts";
 
 export type Difference = "none" | "add" | "redo" | "prove" | "edit" | "drop";
@@ -22,7 +22,8 @@ export interface Allowed {
   prune?: boolean;
 }
 
-export function differenceOf(job: Job, news: News): Difference {
+export function differenceOf(stored: Job, news: News): Difference {
+  const job = withoutNeedlessRedo(stored);
   const { work, plan, summary } = job;
   if (isRejected(job) || (pullOf(job)?.state ?? "open") !== "open") return "none";
   if (plan.unlisted) return "drop";
@@ -35,6 +36,7 @@ export function differenceOf(job: Job, news: News): Difference {
     if (news.hasNewInputs && round?.phase === "prepared") return "redo";
     return hasFailed && !news.hasNewKeys ? "none" : "add";
   }
+  if (!round && !news.hasNewKeys && hasFailedElsewhere(job)) return "none";
   const { cause, inputs = summary.inputs } = round?.request ?? {};
   if (inputs !== inputsOf(plan)) return "redo";
   if (cause === "redo" || cause === "prove") return hasFailed && !news.hasNewKeys ? "none" : cause;
@@ -44,10 +46,30 @@ export function differenceOf(job: Job, news: News): Difference {
   return needsEdit(job) ? "edit" : "none";
 }
 
+/** A file that is put back as it was asks for the work that the job has already. */
+function withoutNeedlessRedo(job: Job): Job {
+  const round = roundOf(job);
+  const isNeedless = round?.request.cause === "redo" && !round.result && job.summary.inputs === inputsOf(job.plan);
+  return isNeedless ? { ...job, work: { is: "done" } } : job;
+}
+
+/** Tells whether another machine has tried these very steps, and has asked for a person. */
+function hasFailedElsewhere(job: Job): boolean {
+  const memory = pullOf(job)?.memory;
+  return memory?.needs !== undefined && memory.failedWith === stepsOf(job);
+}
+
+/** Tells whether the record asks for a person because of steps that the file no longer has. */
+export function hasLapsedFailure(job: Job): boolean {
+  const failedWith = pullOf(job)?.memory.failedWith;
+  return failedWith !== undefined && failedWith !== stepsOf(job) && !roundOf(job) && isProvedAsPlanned(job);
+}
+
 export function needsEdit(job: Job): boolean {
   const isOpen = pullOf(job)?.state === "open" && wantedDelivery(job).pr !== undefined;
   // The keys describe work that the pull request does not have yet.
-  return isOpen && !needsRedoFlag(job) && !Bun.deepEquals(job.summary.wording, wordingOf(job));
+  return isOpen && !needsRedoFlag(job) &&
+    (hasLapsedFailure(job) || !Bun.deepEquals(job.summary.wording, wordingOf(job)));
 }
 
 /** Tells whether a job that others may have reviewed was made from a task, script or files that have changed since. */
@@ -60,6 +82,8 @@ export function needsRedoFlag(job: Job): boolean {
 /** Returns the events that ask for the work which removes a difference. An edit needs none, since `decide` sees it. */
 export function wishesOf(job: Job, news: News, allowed: Allowed): JobEvent[] {
   const { name, work, plan } = job;
+  const without = withoutNeedlessRedo(job);
+  if (without !== job) return [{ type: "round.dropped", data: { name } }, ...wishesOf(without, news, allowed)];
   const request = roundOf(job)?.request;
   switch (differenceOf(job, news)) {
     case "drop":

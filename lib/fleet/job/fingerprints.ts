@@ -14,6 +14,10 @@ export function inputsOf({ steps, files }: PlannedJob, task = steps.task): strin
   return fingerprintOf([task, steps.script, files].map((text) => text?.replaceAll("\r\n", "\n").trim() ?? ""));
 }
 
+export function stepsOf({ plan }: Job): string {
+  return fingerprintOf([inputsOf(plan), Object.entries(plan.steps).toSorted(([a], [b]) => a.localeCompare(b))]);
+}
+
 /** The title and the body are given as fingerprints, since this goes into the pull request's hidden record. */
 export function wordingOf(job: Job): Wording {
   const { body, labels = [], reviewers = [], draft = false } = wantedDelivery(job).pr ?? {};

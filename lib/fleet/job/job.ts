@@ -117,7 +117,7 @@ export interface Summary {
   /** It has been postponed, so a sync may start it. */
   hasWaited?: boolean;
   /** How its pull request stood, if that was opened on another machine. */
-  adopted?: { state: PullState["state"]; needs?: string; wasHalted: boolean };
+  adopted?: { state: PullState["state"]; told?: string[]; wasHalted: boolean };
   evidence?: Evidence;
   /** The head that the fleet's owner has marked as reviewed. */
   reviewed?: string;

@@ -7,7 +7,7 @@ import type { FleetState } from "./fleet.ts";
 import { changeOf, isRejected, type Job, pullOf, roundOf } from "./job.ts";
 
 const DEFAULT_SOAK_MS = 10 * 60_000;
-/** A machine that starts empty looks only at the merges of the last day that had any. Earlier nights saw the rest. */
+/** A machine that starts empty looks only at the last wave, and the last day that had merges. Earlier nights saw the rest. */
 const RECENT_MS = 24 * 3_600_000;
 const PASSED: (Health["state"] | undefined)[] = ["healthy", "final", "continued"];
 
@@ -22,6 +22,8 @@ export interface Pace {
   wave?: WaveReport;
   /** Whether the fleet has waves, and so waits for each merge's health. */
   hasWaves: boolean;
+  /** The jobs of the last wave that is full. */
+  lastWave?: ReadonlySet<string>;
   soakMs: number;
   lastMergeAt: number;
 }
@@ -59,7 +61,10 @@ function paceOfWaves(waves: NonNullable<MergeKeys["waves"]>, all: Job[], landed:
     number++;
     before += size;
   }
-  const unproven = landed.slice(0, before).filter((job) => !hasPassed(job, pace)).map(({ name }) => name);
+  const lastWave = new Set(landed.slice(before - (sizes[number - 2] ?? 0), before).map(({ name }) => name));
+  const unproven = landed.slice(0, before).filter((job) => !hasPassed(job, { ...pace, lastWave })).map(({ name }) =>
+    name
+  );
   const soakEndsAt = unproven.length && pace.lastMergeAt
     ? new Date(pace.lastMergeAt + pace.soakMs).toISOString()
     : null;
@@ -68,7 +73,7 @@ function paceOfWaves(waves: NonNullable<MergeKeys["waves"]>, all: Job[], landed:
     ? `Wave ${number} waits for the checks, the soak and the health of ${unproven.slice(0, 3).join(", ")}.`
     : `Wave ${number} is full, so it waits for the next.`;
   const mergeRoom = unproven.length ? 0 : before + (sizes[number - 1] ?? Infinity) - landed.length;
-  return { wave, mergeRoom, mergeWait: { reason: "waiting_for_wave", message } };
+  return { wave, lastWave, mergeRoom, mergeWait: { reason: "waiting_for_wave", message } };
 }
 
 /** One that is in a merge queue counts, since it will merge by itself. */
@@ -92,10 +97,11 @@ function haltBy(job: Job): Halt[] {
 }
 
 /** Tells whether a job's merge may yet turn out to be unhealthy. */
-export function isWatched(job: Job, { lastMergeAt }: Pace): boolean {
+export function isWatched(job: Job, { lastMergeAt, soakMs, lastWave }: Pace): boolean {
   const state = healthOf(job)?.state;
   if (state) return state === "pending" || state === "checked" || state === "healthy";
-  return pullOf(job)?.state === "merged" && mergedAtOf(job) >= lastMergeAt - RECENT_MS;
+  if (pullOf(job)?.state !== "merged") return false;
+  return lastWave?.has(job.name) || mergedAtOf(job) + soakMs >= lastMergeAt - RECENT_MS;
 }
 
 export function hasPassed(job: Job, pace: Pace): boolean {
@@ -107,7 +113,7 @@ export function soakEndOf(job: Job, { hasWaves, lastMergeAt, soakMs }: Pace): nu
   return Math.max(mergedAtOf(job), hasWaves ? lastMergeAt : 0) + soakMs;
 }
 
-/** Returns why a job may not start yet, if one of those that it comes after has not finished. */
+/** Returns why a job may neither start nor merge: it is not listed, or comes after one that has not finished. */
 export function blockerOf({ plan }: Job, { jobs }: Pace): Wait | undefined {
   if (plan.unlisted) return { reason: "needs_person", message: "It is no longer listed in the fleet file." };
   const opensPulls = Boolean(plan.delivery.push && plan.delivery.pr);

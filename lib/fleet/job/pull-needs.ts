@@ -101,8 +101,11 @@ export function hasNewFailure({ checks, failure, memory }: PullState): boolean {
   return checks === "failed" && failure !== undefined && failure !== memory.failure;
 }
 
-export function whyNoModel({ plan: { steps, maxRounds } }: Job, { requests, memory }: PullState): string | undefined {
-  if (!steps.task) return "the job has no task, and so no agent";
+export function whyNoModel(
+  { plan: { steps, revert, maxRounds } }: Job,
+  { requests, memory }: PullState,
+): string | undefined {
+  if (!steps.task && !revert) return "the job has no task, and so no agent";
   // The agent itself may be what pushes, and a request that it never gets to answer would cost rounds for ever.
   if ((memory.overtaken ?? 0) >= MAX_OVERTAKEN) return `its branch has moved during ${MAX_OVERTAKEN} rounds in a row`;
   // A person's request begins a fresh count.

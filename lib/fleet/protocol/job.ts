@@ -86,6 +86,7 @@ export const pullMemorySchema = z.object({
   needs: optionalText.describe("What helix could not do. It holds the merge back for as long as its cause is there"),
   needsFor: needCauseSchema.optional(),
   inputs: optionalText.describe("The fingerprint of the task, script and files that the change was made from"),
+  failedWith: optionalText.describe("The fingerprint of the steps with which a redo or a proof has failed"),
   wording: wordingSchema.optional().describe("What helix last wrote. The title and the body are fingerprints"),
   health: healthSchema.optional().describe("Set once its merge has had a check run again, or has halted the fleet"),
   evidence: evidenceSchema.optional(),

@@ -66,6 +66,7 @@ export function afterRound(before: PullMemory, { start, result, request }: Round
     failure: failure ?? memory.failure,
     needs: need?.why,
     needsFor: need?.cause,
+    failedWith: undefined,
     overtaken: undefined,
   };
 }

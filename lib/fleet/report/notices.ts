@@ -2,6 +2,7 @@
 import type { FleetState } from "../job/fleet.ts";
 import { type Job, pullOf } from "../job/job.ts";
 import { healthOf, paceOf } from "../job/pace.ts";
+import { keyOf, needOf } from "../job/pull-needs.ts";
 import type { Ending } from "../protocol/events.ts";
 import type { JobReport } from "../protocol/report.ts";
 import { countJobs, describeCounts, jobReportOf } from "./report.ts";
@@ -31,9 +32,10 @@ export function noticesOf(state: FleetState, ending: Ending): Notice[] {
     const { code, message } = ending.error ?? stops[0]?.error ?? { code: "limit", message: "It has reached a limit." };
     notices.push(ofFleet("limit", [code, maxCost, maxTokens, code === "max_jobs" && message], message));
   }
-  const hasNews = jobs.some(({ job }) =>
-    job.work.is !== "skipped" && (job.summary.adopted?.state ?? "open") === "open"
-  );
+  // Where pull requests were adopted, the jobs that have none are those which an earlier machine ran too.
+  const hasNews = jobs.some(({ job }) => job.summary.adopted)
+    ? jobs.some(({ job }) => pullOf(job) && (job.summary.adopted?.state ?? "open") === "open")
+    : jobs.some(({ job }) => job.work.is !== "skipped");
   if (hasNews && !pace.halted && jobs.every(({ report }) => isOver(report))) {
     const counts = describeCounts(countJobs(jobs.map(({ report }) => report)));
     notices.push(ofFleet("finished", counts, `The fleet has finished: ${counts}.`));
@@ -49,8 +51,10 @@ function noticesOfJob(job: Job, { name, pr }: JobReport): Notice[] {
   ];
   const health = healthOf(job);
   if (health?.state === "unhealthy" && !adopted?.wasHalted) return about("halted", "", health.reason ?? "");
-  return pr.needs && pr.needs !== adopted?.needs
-    ? about("needs_person", `${pullOf(job)?.head} ${pr.needs}`, pr.needs)
+  const pull = pullOf(job);
+  const need = pull && needOf(job, pull);
+  return pr.needs && !(need && adopted?.told?.includes(keyOf(need, pull)))
+    ? about("needs_person", `${pull?.head} ${pr.needs}`, pr.needs)
     : [];
 }
 

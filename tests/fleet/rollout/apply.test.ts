@@ -115,7 +115,7 @@ test("a pushed job is redone only with --redo, in its pull request, on any machi
   expect(each(await f.apply(keys, ["--dry-run"]), (job) => job.action)).toEqual({
     api: "none",
     same: "none",
-    shared: "redo",
+    shared: "none",
   });
 });
 
@@ -161,4 +161,28 @@ test("new checks call the agent only where they fail", async (f, org) => {
   expect(await org.git("short", "diff", "--name-only", `origin/main...${TIP}`)).toBe("extra\nstamp");
   f.forget();
   expect(each(await f.apply(f.keys, ["--dry-run"]), (job) => job.action)).toEqual({ good: "none", short: "none" });
+});
+
+test("a failed redo is paid for once on any machine, and is forgotten when the file is put back", async (f) => {
+  await f.create(["api"]);
+  await f.apply(ONE);
+  const broken = { ...ONE, script: "exit 3" };
+  expect((await f.apply(broken, ["--redo"], 1)).api.pr.stage).toBe("needs_person");
+  expect((await f.apply(ONE)).api).toMatchObject({ error: null, pr: { needs: null } });
+  await f.apply(broken, ["--redo"], 1);
+  f.forget();
+  expect((await f.apply(broken, ["--redo"])).api).toMatchObject({ error: null, pr: { stage: "needs_person" } });
+  expect((await f.apply(ONE)).api.pr.needs).toBe(null);
+});
+
+test("a redo waits for a release, and for its when", async (f, org) => {
+  await f.create(["api"]);
+  await f.apply(ONE);
+  const old = await f.tip("api");
+  await f.apply({ ...TWO, when: "exit 75" }, ["--redo"]);
+  await org.comment("api", 1, "/helix hold");
+  expect([(await f.apply(TWO, ["--redo"], 1)).api.pr.stage, await f.tip("api")]).toEqual(["held", old]);
+  await org.comment("api", 1, "/helix release");
+  await f.apply(TWO);
+  expect(await org.git("api", "diff", "--name-only", `origin/main...${TIP}`)).toBe("other");
 });

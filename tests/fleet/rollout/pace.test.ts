@@ -115,3 +115,23 @@ for (const method of ["squash", "merge", "rebase"]) {
     expect(merged(jobs)).toEqual(["api"]);
   });
 }
+
+test("no limit hides a halt from an empty machine, and a later after holds a merge", async (f, org) => {
+  await f.create(["a", "b", "c", "d"]);
+  const repos = (...names) => names.map((name) => org.url(`${name}.git`));
+  await f.apply({ ...SCRIPT, repos: repos("a", "d") });
+  await f.apply({ ...SCRIPT, repos: [{ repo: org.url("a.git"), after: "d" }, ...repos("d")] });
+  await f.idle(`merge --job a ${ANYWAY}`, 1);
+  await f.idle(`merge --job d ${ANYWAY}`);
+  await checkMain(org, "d", "failed");
+  f.forget();
+  await f.apply({ ...SCRIPT, repos: repos("a", "b", "c", "d") }, ["--limit", "1"], 3);
+  expect(merged(await f.idle(`sync --merge ${ANYWAY}`, 1))).toEqual(["d"]);
+});
+
+scenario("the jobs that a sync starts wait behind their canary", async (w) => {
+  makeRepos(w, ["a", "b"]);
+  await runFleet(w, { task: undefined, script: "exit 9", canary: 1, when: "test -f ready || exit 75" });
+  for (const name of ["a", "b"]) commit(w, `src/${name}`, { ready: "" });
+  expect(fates(await act(w, ["sync"], { exit: 1 }))).toEqual({ a: "script_failed", b: "waiting" });
+});
