@@ -1,7 +1,7 @@
 // Writes the manual's reference tables from the tables in the code. Run it after changing a key or an error code.
 import { join } from "node:path";
 import { type ErrorRow, FLEET_ERRORS, RUN_ERRORS } from "../lib/core/error-codes.ts";
-import { FLEET_KEYS, type Key, MERGE_KEYS, PULL_KEYS } from "../lib/fleet/protocol/keys.ts";
+import { FLEET_KEYS, type Key, MERGE_KEYS, PULL_KEYS } from "../lib/core/fleet-keys.ts";
 
 const DOCS = join(import.meta.dir, "../docs");
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type FlagType, type Setting, SETTING_ROWS } from "../core/settings.ts";
-import { FLEET_KEYS, type Key, MERGE_KEYS, PULL_KEYS } from "../fleet/protocol/keys.ts";
+import { FLEET_KEYS, type Key, MERGE_KEYS, PULL_KEYS } from "../core/fleet-keys.ts";
 import { MERGE_METHODS } from "../forge/forge.ts";
 
 export interface Flag {

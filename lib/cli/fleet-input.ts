@@ -4,7 +4,7 @@ import { UsageError } from "../core/errors.ts";
 import { validated } from "../core/schema.ts";
 import type { FleetInput } from "../fleet/commands/run.ts";
 import { readBundle } from "../fleet/plan/files.ts";
-import { FLEET_KEYS, type Key, type KeyType, MERGE_KEYS, PULL_KEYS, withoutChecks } from "../fleet/protocol/keys.ts";
+import { FLEET_KEYS, type Key, type KeyType, MERGE_KEYS, PULL_KEYS, withoutChecks } from "../core/fleet-keys.ts";
 import { mergeKeysSchema, type NamedRepo, type PullOptions, pullOptionsSchema } from "../fleet/protocol/plan.ts";
 import { parseRepoList } from "../fleet/plan/repo-list.ts";
 import { isRepository } from "../git/clone.ts";

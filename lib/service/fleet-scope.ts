@@ -9,7 +9,7 @@ import { setupOf, withOptions } from "../fleet/job/planned.ts";
 import { type FleetFile, optionsOf } from "../fleet/plan/file.ts";
 import { readBundle } from "../fleet/plan/files.ts";
 import { entryOf } from "../fleet/plan/repos.ts";
-import { CHECK_KEYS, pickKeys, withoutChecks } from "../fleet/protocol/keys.ts";
+import { CHECK_KEYS, pickKeys, withoutChecks } from "../core/fleet-keys.ts";
 import type { FleetOptions, FleetPlan, NamedRepo, Setup, Steps } from "../fleet/protocol/plan.ts";
 import { narrowSetup } from "../fleet/work/setup.ts";
 import { isUrl } from "../git/clone.ts";

@@ -1,7 +1,7 @@
 // The form for a new fleet. It comes from the tables of keys and settings, so it has every key that a client may set.
 import { EFFORTS, type FlagType, SETTING_ROWS } from "../../core/settings.ts";
 import { parseRepoList, whyNoRepoList } from "../../fleet/plan/repo-list.ts";
-import { FLEET_KEYS, type Key, type KeyType, MERGE_KEYS, PULL_KEYS } from "../../fleet/protocol/keys.ts";
+import { FLEET_KEYS, type Key, type KeyType, MERGE_KEYS, PULL_KEYS } from "../../core/fleet-keys.ts";
 import type { ServerInfo } from "../../service/server-info.ts";
 import { attempt } from "../../util/errors.ts";
 import type { Field, Values } from "../ui/field.ts";

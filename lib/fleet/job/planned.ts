@@ -1,7 +1,7 @@
 // Works out what a fleet's plan asks of each of its jobs.
 import { resumeSettings } from "../../core/narrow-settings.ts";
 import { definedOnly } from "../../util/objects.ts";
-import { DEFAULT_MAX_ROUNDS, pickKeys, STEP_KEYS } from "../protocol/keys.ts";
+import { DEFAULT_MAX_ROUNDS, pickKeys, STEP_KEYS } from "../../core/fleet-keys.ts";
 import type { FleetPlan, JobPlan, OwnOptions, Setup, Steps } from "../protocol/plan.ts";
 
 /** A job's entry in the plan, with all that it takes from the fleet's keys. */

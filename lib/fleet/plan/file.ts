@@ -8,7 +8,7 @@ import { readDocument } from "../../system/files.ts";
 import { isDirectory, realPath, resolveTyped } from "../../system/paths.ts";
 import { errnoOf, messageOf } from "../../util/errors.ts";
 import { definedOnly } from "../../util/objects.ts";
-import { FLEET_KEYS, keysOfType, pickKeys, withoutChecks } from "../protocol/keys.ts";
+import { FLEET_KEYS, keysOfType, pickKeys, withoutChecks } from "../../core/fleet-keys.ts";
 import {
   fleetKeysSchema,
   type FleetOptions,

@@ -3,7 +3,7 @@ import { union } from "../../core/narrow-rules.ts";
 import { mergeJudges } from "../../core/proof.ts";
 import { definedOnly } from "../../util/objects.ts";
 import { withOptions } from "../job/planned.ts";
-import { pickKeys, STEP_KEYS } from "../protocol/keys.ts";
+import { pickKeys, STEP_KEYS } from "../../core/fleet-keys.ts";
 import {
   type FleetOptions,
   type FleetPlan,

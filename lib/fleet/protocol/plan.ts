@@ -1,10 +1,11 @@
+// This folder defines what helix stores and reports of a fleet. The types and the OpenAPI document come from it.
 // The plan: what the user asked for, with every repository resolved to a job.
 import * as z from "zod";
 import { acceptSchema, judgeSchema } from "../../core/proof.ts";
 import { requestSettings, settingsSchema } from "../../core/request.ts";
 import { duration, nonBlank, strict } from "../../core/schema.ts";
 import type { RunSettings } from "../../core/settings.ts";
-import { FLEET_KEYS, type Key, type KeyType, MERGE_KEYS, PULL_KEYS, STEP_KEYS } from "./keys.ts";
+import { FLEET_KEYS, type Key, type KeyType, MERGE_KEYS, PULL_KEYS, STEP_KEYS } from "../../core/fleet-keys.ts";
 import { unknownPlaceholder } from "./placeholders.ts";
 
 /** YAML reads 1.10 as a number and loses the zero, so a number is refused and not guessed at. */

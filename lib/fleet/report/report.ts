@@ -15,7 +15,7 @@ import { needOf } from "../job/pull-needs.ts";
 import { headOf, reviewOf } from "../job/review.ts";
 import { fleetIds, readFleet, type StoredFleet } from "../log.ts";
 import type { PullState } from "../protocol/job.ts";
-import { FLEET_KEYS, pickKeys } from "../protocol/keys.ts";
+import { FLEET_KEYS, pickKeys } from "../../core/fleet-keys.ts";
 import type { FleetPlan } from "../protocol/plan.ts";
 import {
   type FleetSummary,

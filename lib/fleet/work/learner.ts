@@ -9,7 +9,7 @@ import { readState } from "../../store/runs.ts";
 import { removeFolder, writeFile } from "../../system/files.ts";
 import { placeHeldTo } from "../../system/place.ts";
 import { messageOf } from "../../util/errors.ts";
-import { withoutChecks } from "../protocol/keys.ts";
+import { withoutChecks } from "../../core/fleet-keys.ts";
 import { countMessages, type JobEnvironment, newRunId } from "./job-clone.ts";
 import { type LocalResult, resultOfError, workJob } from "./job.ts";
 import type { JobOrder, JobResult, LearnOrder, Order } from "./order.ts";

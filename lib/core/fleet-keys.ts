@@ -1,7 +1,6 @@
-// This folder defines what helix stores and reports of a fleet. The types and the OpenAPI document come from it.
-// This file is the one table of a fleet's own keys. The flags, the file's schema, the report's settings and the manual's
-// table all derive from it. It is plain data, since every launch reads it for the flags.
-import { DEFAULTS, type RunSettings } from "../../core/settings.ts";
+// The one table of a fleet's own keys. The flags, the file's schema, the report's settings and the manual's
+// table all derive from it. It is plain data, and lies outside lib/fleet/, since every launch reads it.
+import { DEFAULTS, type RunSettings } from "./settings.ts";
 
 /** How a value is written. `text` is prose, a `word` is a name, and a `count` starts at 1. */
 export type KeyType =
