@@ -8,7 +8,7 @@ import { block } from "../project/prompt-blocks.ts";
 import { attempt } from "../util/errors.ts";
 
 export type PromptBlock = v1.ContentBlock | v2.ContentBlock;
-export type EditorServer = v1.McpServer | v2.McpServer;
+export type EditorServer = v1.McpServer | v2.McpServerStdio | v2.McpServerHttp & { type: "http" };
 
 /** Joins a prompt's blocks into one message. A mentioned file becomes its path, and an embedded one follows the text. */
 export function promptText(blocks: PromptBlock[]): string {
@@ -39,19 +39,14 @@ function pathOf(uri: string): string {
 }
 
 export function toMcpServers(servers: EditorServer[]): McpServer[] {
-  return servers.map((server) => {
-    // Version 1 gives a stdio server no type, and version 2 lets through types that it does not know.
-    const transport = "type" in server ? server.type : "stdio";
-    if (transport === "stdio") {
-      const { name, command, args = [], env } = server as v2.McpServerStdio;
-      return clientServer(name, { transport, command, args, env: toRecord(env) });
-    }
-    const { name, url, headers } = server as v2.McpServerHttp;
-    if ((transport !== "http" && transport !== "sse") || !url) {
-      throw new UsageError(`mcpServers: helix cannot reach a server of the type "${transport}".`);
-    }
-    return clientServer(name, { transport, url, headers: toRecord(headers) });
-  });
+  return servers.map((server) =>
+    clientServer(
+      server.name,
+      "url" in server
+        ? { transport: server.type, url: server.url, headers: toRecord(server.headers) }
+        : { transport: "stdio", command: server.command, args: server.args ?? [], env: toRecord(server.env) },
+    )
+  );
 }
 
 function toRecord(pairs: { name: string; value: string }[] = []): Record<string, string> {

@@ -3,6 +3,8 @@ import {
   agent,
   type AgentApp,
   type AvailableCommand,
+  McpServer,
+  type NewSessionRequest,
   PROTOCOL_VERSION,
   type SessionUpdate,
   type ToolCallContent,
@@ -23,7 +25,7 @@ import {
   sendUpdate,
   type SessionView,
 } from "./editor.ts";
-import type { Session } from "./session.ts";
+import type { Session, SessionRequest } from "./session.ts";
 import { Sessions } from "./sessions.ts";
 
 const MESSAGE_UPDATES = { text: "agent_message", reasoning: "agent_thought" } as const;
@@ -40,7 +42,7 @@ export function createAgent(service: Service, channel: RpcChannel): AgentApp {
     }))
     .onRequest("session/new", ({ params }) =>
       sessions.answer(async () => {
-        const session = await sessions.create(params);
+        const session = await sessions.create(checked(params));
         return { sessionId: session.id, availableCommands: commandsOf(session) };
       }))
     .onRequest("session/resume", ({ params: { sessionId, replayFrom, ...request } }) =>
@@ -48,7 +50,7 @@ export function createAgent(service: Service, channel: RpcChannel): AgentApp {
         if (replayFrom && replayFrom.type !== "start") {
           throw new UsageError('replayFrom: helix replays only from "start".');
         }
-        const session = await sessions.reopen(sessionId, request);
+        const session = await sessions.reopen(sessionId, checked(request));
         if (replayFrom) {
           session.replay();
           session.view.send({ sessionUpdate: "replay_complete" });
@@ -69,6 +71,17 @@ export function createAgent(service: Service, channel: RpcChannel): AgentApp {
         if (sessions.find(sessionId)) await sessions.close(sessionId);
         return {};
       }));
+}
+
+/** The SDK lets through, unchecked, a server of a type that it does not know. */
+function checked({ cwd, mcpServers = [] }: Pick<NewSessionRequest, "cwd" | "mcpServers">): SessionRequest {
+  return {
+    cwd,
+    mcpServers: mcpServers.map((server) => {
+      if (McpServer.isStdio(server) || McpServer.isHttp(server)) return server;
+      throw new UsageError(`mcpServers: The type "${server.type}" is neither "stdio" nor "http".`);
+    }),
+  };
 }
 
 function commandsOf({ skills }: Session<View>): AvailableCommand[] {

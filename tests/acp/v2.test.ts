@@ -171,7 +171,7 @@ scenario("a session has skills and the editor's MCP servers, and refuses what it
   for (const prompt of [[{ type: "_hologram" }], [{ type: "text", text: " " }]]) {
     await expect(zed.request("session/prompt", { sessionId, prompt })).rejects.toMatchObject({ code: -32602 });
   }
-  await expect(zed.open({ mcpServers: [{ type: "_pigeon" }] })).rejects.toThrow('"_pigeon"');
+  await expect(zed.open({ mcpServers: [{ type: "sse", headers: 7 }] })).rejects.toThrow('"sse" is neither');
   await zed.prompt(sessionId, "/release");
   await zed.ending();
   expect(model.requests).toMatchObject([{ tools: expect.arrayContaining(["mcp__db__ping"]) }]);
