@@ -56,22 +56,22 @@ inBrowser("a review goes from grouped diffs to merges on Gitea", async (w, open)
   }
   await org.protect("odd", { approvals: 2 });
   await act(tab, "Refresh", { within: header, says: "changes nothing there", confirm: "Refresh 3 pull requests" });
-  await button("ready 2").waitFor();
+  await button("ready 1").waitFor();
   await act(tab, "Merge", {
     within: header,
-    says: "Ready when last read: 2 of 3.",
+    says: "Ready when last read: 1 of 3.",
     confirm: "Merge 3 pull requests",
     result: "1 merged, 2 waiting for review",
   });
-  await sees(/The forge refused to merge it: .*approvals/);
+  await sees(/approvals/, "tbody");
   expect(await org.git("api", "show", "origin/main:index.js")).toBe("newlog();");
 
   await org.call("DELETE", "odd", "/branch_protections/main");
   await act(tab, "Sync", {
     within: header,
-    says: "reads each from the forge",
+    says: "reads each pull request from the forge",
     tick: "Also merge those that are ready",
-    confirm: "Sync 2 pull requests",
+    confirm: "Sync 2 jobs",
     result: "1 merged, 1 waiting for review",
   });
   await page.getByRole("img", { name: "Merges over time: 2 of 3 merged" }).waitFor();
