@@ -6,17 +6,22 @@ import { toolSearch } from "../tools/tool-search.ts";
 
 export const ROOT = dirname(import.meta.dir);
 
+/** The code that a run starts with. The compiler lays it side by side, so that fewer pages are read. */
+export const START_ORDER = join(import.meta.dir, "start-order.txt");
+
 export interface Target {
   outfile: string;
   /** The ripgrep to embed. */
   ripgrep: string;
   /** Bytecode instead of machine code: built in seconds, but larger and slower. */
   quick?: boolean;
+  /** Makes a binary that can note which of its code it runs, for record-order.ts. */
+  recordsOrder?: boolean;
   /** For another platform: its name, and a Bun built for it. */
   cross?: { target: Bun.Build.CompileTarget; executablePath: string };
 }
 
-export async function compile({ outfile, ripgrep, quick = false, cross }: Target): Promise<void> {
+export async function compile({ outfile, ripgrep, quick = false, recordsOrder, cross }: Target): Promise<void> {
   // Built beside its place and then renamed, since a running binary cannot be overwritten.
   const draft = `${outfile}.${process.pid}`;
   mkdirSync(dirname(outfile), { recursive: true });
@@ -29,7 +34,7 @@ export async function compile({ outfile, ripgrep, quick = false, cross }: Target
     splitting: true,
     compile: {
       ...cross,
-      ...{ aot: !quick },
+      ...!quick && { aot: true, aotRecordOrder: recordsOrder, aotOrder: !recordsOrder && START_ORDER },
       outfile: draft,
       // Otherwise a repository's .env would configure helix, and its bunfig.toml would run code inside it.
       autoloadDotenv: false,

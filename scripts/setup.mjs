@@ -25,5 +25,14 @@ function npm(...args) {
 }
 
 if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json")) npm("ci", "--include=dev");
-const sources = ["main.ts", "lib", "tools", "bundle", "scripts/compile.ts", "package.json", "package-lock.json"];
+const sources = [
+  "main.ts",
+  "lib",
+  "tools",
+  "bundle",
+  "scripts/compile.ts",
+  "scripts/start-order.txt",
+  "package.json",
+  "package-lock.json",
+];
 if (changedAt("dist/helix") < Math.max(...sources.map(changedAt))) npm("run", "--silent", "build");

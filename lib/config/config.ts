@@ -5,27 +5,34 @@ import { SANDBOX_MODES } from "../core/sandbox-modes.ts";
 import { costCap, nonBlank, strict } from "../core/schema.ts";
 import { CONTEXT_STYLES, EFFORTS, TIERS, variablePattern } from "../core/settings.ts";
 
-const price = z.number().nonnegative();
-const httpUrl = z.string().trim().pipe(z.url({ protocol: /^https?$/, error: "Expected an http:// or https:// URL" }));
+// Making schemas is a fifth of a launch. So each part of the file has its own made only if the file has that part.
 
-const provider = strict({
-  api: z.enum(["chat", "responses", "messages"]),
-  baseUrl: httpUrl,
-  apiKeyEnv: z.string().trim().min(1),
-  headers: z.record(z.string(), z.string()),
-  maxConcurrent: z.int().positive(),
-  maxRetries: z.int().nonnegative(),
-  maxWaitSeconds: z.number().nonnegative(),
-  stallSeconds: z.number().positive().max(86_400),
-}).partial();
+const httpUrl = z.lazy(() =>
+  z.string().trim().pipe(z.url({ protocol: /^https?$/, error: "Expected an http:// or https:// URL" }))
+);
 
-const model = strict({
-  contextWindow: z.int().positive(),
-  maxOutputTokens: z.int().positive(),
-  price: strict({ input: price, output: price, cachedInput: price.optional(), cacheWrite: price.optional() }),
-}).partial();
+const provider = z.lazy(() =>
+  strict({
+    api: z.enum(["chat", "responses", "messages"]),
+    baseUrl: httpUrl,
+    apiKeyEnv: z.string().trim().min(1),
+    headers: z.record(z.string(), z.string()),
+    maxConcurrent: z.int().positive(),
+    maxRetries: z.int().nonnegative(),
+    maxWaitSeconds: z.number().nonnegative(),
+    stallSeconds: z.number().positive().max(86_400),
+  }).partial()
+);
 
-/** Few files have forges, so this schema is made on first use. */
+const model = z.lazy(() => {
+  const price = z.number().nonnegative();
+  return strict({
+    contextWindow: z.int().positive(),
+    maxOutputTokens: z.int().positive(),
+    price: strict({ input: price, output: price, cachedInput: price.optional(), cacheWrite: price.optional() }),
+  }).partial();
+});
+
 const forge = z.lazy(() =>
   strict({
     api: z.enum(["github", "gitlab", "gitea"]),
@@ -60,15 +67,17 @@ export const configSchema = strict({
   providers: z.record(z.string(), provider),
   models: z.record(z.string(), model),
   forges: z.record(z.string(), forge),
-  context: strict({ style: z.enum(CONTEXT_STYLES), maxFileBytes: z.int().positive() }).partial(),
-  sandbox: strict({
-    mode: z.enum(SANDBOX_MODES),
-    readable: z.array(nonBlank),
-    writable: z.array(z.string()),
-    env: z.array(variablePattern),
-  }).partial(),
+  context: z.lazy(() => strict({ style: z.enum(CONTEXT_STYLES), maxFileBytes: z.int().positive() }).partial()),
+  sandbox: z.lazy(() =>
+    strict({
+      mode: z.enum(SANDBOX_MODES),
+      readable: z.array(nonBlank),
+      writable: z.array(z.string()),
+      env: z.array(variablePattern),
+    }).partial()
+  ),
   hooks: z.record(z.string(), z.array(hookGroupSchema)),
-  permissions: strict({ deny: z.array(z.string()) }).partial(),
+  permissions: z.lazy(() => strict({ deny: z.array(z.string()) }).partial()),
 }).partial();
 
 export type Config = z.infer<typeof configSchema>;

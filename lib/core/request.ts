@@ -2,10 +2,9 @@
 import * as z from "zod";
 import { parseDuration } from "../util/duration.ts";
 import { definedOnly } from "../util/objects.ts";
-import { UsageError } from "./errors.ts";
 import type { duration } from "./schema.ts";
 import { type RunSettings, SETTING_ROWS, type SettingKey, type SETTINGS } from "./settings.ts";
-import { deniedTools, isNamed, wholeTools } from "./tool-names.ts";
+import { wholeTools } from "./tool-names.ts";
 
 type RequestKey = { [Key in SettingKey]: typeof SETTINGS[Key]["setBy"] extends "request" ? Key : never }[SettingKey];
 
@@ -39,23 +38,3 @@ export function toSettings(request: RequestSettings): RunSettings {
 export const settingsSchema: z.ZodObject & z.ZodType<RunSettings> = z.strictObject(
   Object.fromEntries(SETTING_ROWS.map(([key, { schema }]) => [key, schema.optional()])),
 );
-
-/** Tells whether these settings allow the `bash` tool. */
-export function hasShell({ tools, readOnly, deny = [] }: RunSettings): boolean {
-  return !readOnly && (!tools || isNamed("bash", tools)) && !isNamed("bash", deniedTools(deny));
-}
-
-/** Throws if there is a command among `commands` and these settings do not allow the `bash` tool. */
-export function requireShell(settings: RunSettings, commands: Record<string, string | undefined>): void {
-  const [key] = Object.entries(commands).find(([, command]) => command) ?? [];
-  if (!key || hasShell(settings)) return;
-  throw new UsageError(`${key}: It runs a command, which needs the bash tool.`, "forbidden");
-}
-
-/** Returns the commands that are to check some work, without those that the process which runs it has chosen itself. */
-export function checksBeyond(
-  own: RunSettings,
-  { test, verify }: Pick<RunSettings, "test" | "verify">,
-): Record<"test" | "verify", string | undefined> {
-  return { test: test === own.test ? undefined : test, verify: verify === own.verify ? undefined : verify };
-}

@@ -6,7 +6,7 @@ import { compileSchema } from "../core/json-schema.ts";
 import { NO_TOKENS } from "../core/model.ts";
 import type { Project } from "../core/project.ts";
 import { judgeOf } from "../core/proof.ts";
-import { hasShell } from "../core/request.ts";
+import { hasShell } from "../core/shell-access.ts";
 import { type Effort, EFFORTS, type RunSettings } from "../core/settings.ts";
 import { BUILT_IN_NAMES, namesATool, parseRule, refuseIfDenied } from "../core/tool-names.ts";
 import { defaultModel, signsWithAws } from "../models/providers.ts";

@@ -1,7 +1,8 @@
 import { UsageError } from "../core/errors.ts";
 import { narrowSettings, narrowStored, resumeSettings } from "../core/narrow-settings.ts";
 import type { Place, RunSpec } from "../core/protocol/spec.ts";
-import { checksBeyond, type RequestSettings, requireShell, toSettings } from "../core/request.ts";
+import { type RequestSettings, toSettings } from "../core/request.ts";
+import { checksBeyond, requireShell } from "../core/shell-access.ts";
 import { type RunSettings, SETTING_ROWS } from "../core/settings.ts";
 import { listProjects, placeOfProject } from "../project/registry.ts";
 import type { Runtime } from "../runtime/runtime.ts";

@@ -1,7 +1,7 @@
 // This folder turns what the user wrote into a plan: a list of named jobs, with the options that apply to them.
 // Whatever is wrong with a key, or with a combination of keys, is found here, before anything starts.
 import { UsageError } from "../../core/errors.ts";
-import { requireShell } from "../../core/request.ts";
+import { requireShell } from "../../core/shell-access.ts";
 import { presetOf, resumedMode } from "../../core/sandbox-modes.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { removeFolder } from "../../system/files.ts";

@@ -5,7 +5,7 @@ import type { Redis } from "ioredis";
 import { Failure } from "../../core/errors.ts";
 import { narrowSettings } from "../../core/narrow-settings.ts";
 import { isFailedCheck, JUDGE_SUFFIX } from "../../core/proof.ts";
-import { checksBeyond, requireShell } from "../../core/request.ts";
+import { checksBeyond, requireShell } from "../../core/shell-access.ts";
 import type { RunSettings } from "../../core/settings.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { cancelled } from "../../store/cancel.ts";
