@@ -1,8 +1,9 @@
 // Makes commits, and creates, moves and deletes local branches without ever losing someone else's commit.
 import { Failure } from "../core/errors.ts";
 import { clip } from "../util/text.ts";
-import { FALLBACK_IDENTITY } from "./clone.ts";
 import type { Git } from "./git.ts";
+
+export const FALLBACK_IDENTITY = { name: "helix", email: "helix@localhost" };
 
 export interface NewCommit {
   tree: string;

@@ -1,5 +1,5 @@
 // Decides which files of a private clone are work, and turns them into a tree.
-import { existsSync, lstatSync, rmSync } from "node:fs";
+import { existsSync, lstatSync, lutimesSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../core/errors.ts";
 import { readRegularFile } from "../system/files.ts";
@@ -26,43 +26,48 @@ export interface StageOptions {
 
 export interface Staged {
   tree: string;
-  /** The paths in which the tree differs from the commit that the work began at. */
-  paths: string[];
+  /** How the tree differs from the commit that the work began at. */
+  entries: Entry[];
   /** Files that the repository does not ignore, and that the tree lacks. */
   leftOut: string[];
+  /** The untracked paths that were not taken for work. */
+  leftovers: Set<string>;
 }
 
-/** Stages the clone's working tree, whether or not it has been committed there. */
+/**
+ * Makes a tree of the clone's files, whether or not they have been committed there. It stages in a copy of the index,
+ * since an agent may go on working.
+ */
 export async function stageWork(clone: Git, start: string, options: StageOptions = {}): Promise<Staged> {
-  const { written = new Set() } = options;
-  const { tree, entries, leftovers, personal, litter } = await stage(clone, start, options);
-  await refuseNestedWork(clone, entries, leftovers);
-
-  // A leftover that the user's own list ignores is no surprise to them.
-  const named = [...leftovers].filter((path) => (!personal.has(path) || path.endsWith("/")) && isPresent(clone, path));
-  const leftOut = [...named, ...litter, ...personal.difference(written).difference(leftovers)].sort();
-  return { tree, paths: entries.map(({ path }) => path), leftOut };
-}
-
-/** Returns the tree that `stageWork` would give. It stages in a copy of the index, since an agent may go on working. */
-export async function previewTree(clone: Git, start: string, options: StageOptions = {}): Promise<string> {
   const index = join(clone.options.env.TMPDIR ?? "/tmp", `index-${crypto.randomUUID()}`);
   try {
     // The copy is made in the sandbox, since the agent could have put a link where the index was. If there is no
-    // index, git starts an empty one, as it would for `stageWork`.
+    // index, git starts an empty one.
     const copy = await startProcess(clone.host, ["cp", "-p", ".git/index", index], clone.options);
-    await killOnAbort(copy, clone.signal, copy.exited);
-    return (await stage(clone.withEnv({ GIT_INDEX_FILE: index }), start, options)).tree;
+    const [complaint, code] = await killOnAbort(copy, clone.signal, Promise.all([copy.stderr.text(), copy.exited]));
+    clone.signal.throwIfAborted();
+    if (code && isPresent(clone, ".git/index")) {
+      throw new Failure("git_failed", `The index cannot be copied: ${complaint.trim()}`);
+    }
+    const git = clone.withEnv({ GIT_INDEX_FILE: index });
+    await settle(git, index);
+    return await stage(git, start, options);
   } finally {
     rmSync(index, { force: true });
   }
 }
 
-async function stage(
-  clone: Git,
-  start: string,
-  options: StageOptions,
-): Promise<{ tree: string; entries: Entry[]; leftovers: Set<string>; personal: Set<string>; litter: string[] }> {
+/**
+ * Git doubts each file that is as new as the index, and `add` would store them all again, since it cannot touch the
+ * source's copies. A refresh only reads them, and marks those that differ. A later date then spares the rest.
+ */
+async function settle(clone: Git, index: string): Promise<void> {
+  const { code } = await clone.result(["update-index", "-q", "--unmerged", "--refresh", "--force-write-index"]);
+  const later = new Date(Date.now() + 2000);
+  if (code === 0) lutimesSync(index, later, later);
+}
+
+async function stage(clone: Git, start: string, options: StageOptions): Promise<Staged> {
   const { written = new Set(), withoutLitterOf } = options;
   const leftovers = new Set(options.leftovers).difference(written);
   // Git lists a nested repository as a folder, and cannot add one that has no commit.
@@ -83,7 +88,10 @@ async function stage(
     await clone.text(["update-index", "-z", "--index-info"], lines.join(""));
     ({ tree, entries } = await writeTree(clone, start));
   }
-  return { tree, entries, leftovers, personal, litter: litter.names };
+  // A leftover that the user's own list ignores is no surprise to them.
+  const named = [...leftovers].filter((path) => (!personal.has(path) || path.endsWith("/")) && isPresent(clone, path));
+  const leftOut = [...named, ...litter.names, ...personal.difference(written).difference(leftovers)].sort();
+  return { tree, entries, leftOut, leftovers };
 }
 
 /** Lists the files that git does not track and the repository does not ignore, those in submodules too. */
@@ -142,16 +150,18 @@ async function untouchedAmong(clone: Git, start: string, entries: Entry[]): Prom
 }
 
 /** One commit cannot hold work done inside a submodule or another repository, and dropping it would lose it. */
-async function refuseNestedWork(clone: Git, entries: Entry[], leftovers: Set<string>): Promise<void> {
+export async function refuseNestedWork(clone: Git, { entries, leftovers }: Staged): Promise<void> {
   const refuse = (path: string): never => {
     const message = `There is work in ${path}, inside a submodule or nested repository, which one commit cannot hold.`;
     throw new Failure("nested_repository", message);
   };
+  const submodules = new Map(await submodulesOf(clone));
   for (const { newMode, path } of entries) {
-    const isNested = newMode === SUBMODULE_MODE && existsSync(join(clone.dir, path, ".git"));
-    if (isNested && !await isPublishedSubmodule(clone, path)) refuse(path);
+    if (newMode !== SUBMODULE_MODE || !existsSync(join(clone.dir, path, ".git"))) continue;
+    if (!await isPublishedSubmodule(clone, path)) refuse(path);
+    submodules.set(path, clone.at(join(clone.dir, path)));
   }
-  for (const [path, submodule] of await submodulesOf(clone)) {
+  for (const [path, submodule] of submodules) {
     const status = await submodule.paths(["status", "--porcelain", "--untracked-files=all", "-z"]);
     const work = status.find((line) => !line.startsWith("?? ") || !leftovers.has(`${path}/${line.slice(3)}`));
     if (work) refuse(work.startsWith("?? ") ? `${path}/${work.slice(3)}` : path);

@@ -12,7 +12,12 @@ export interface Base {
 
 /** Returns how a tree differs from the base. What the merge brings in is not part of that. */
 export async function changeToTree(clone: Git, base: Base, tree: string): Promise<Change> {
-  const entries = await entriesFrom(clone, base, tree);
+  const commits = base.merge ? [base.start, base.merge] : [base.start];
+  return changeOf(clone, commits, await entriesFrom(clone, base, tree));
+}
+
+/** Returns the change that these entries make to work which began at `commits`. */
+export function changeOf(clone: Git, commits: string[], entries: Entry[]): Change {
   const contentsOf = (side: (entry: Entry) => [mode: string, id: string]): (Content | undefined)[] => {
     const blobs = new Blobs(clone, entries.map((entry) => side(entry)[1]));
     return entries.map(side).map(([mode, id]) => {
@@ -22,7 +27,6 @@ export async function changeToTree(clone: Git, base: Base, tree: string): Promis
   };
   const before = contentsOf(({ oldMode, oldId }) => [oldMode, oldId]);
   const after = contentsOf(({ newMode, newId }) => [newMode, newId]);
-  const commits = base.merge ? [base.start, base.merge] : [base.start];
   return {
     root: clone.dir,
     files: entries.map(({ path }, at) => ({ path, before: before[at], after: after[at] })),

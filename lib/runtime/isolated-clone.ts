@@ -7,9 +7,9 @@ import { Failure } from "../core/errors.ts";
 import type { Outcome } from "../core/protocol/outcome.ts";
 import type { Place, RunSpec } from "../core/protocol/spec.ts";
 import { exportChanges, importChanges } from "../git/changes.ts";
-import { makeClone } from "../git/clone.ts";
+import { makeClone } from "../git/private-clone.ts";
 import { commitTree, createBranch } from "../git/commits.ts";
-import { stageWork } from "../git/staging.ts";
+import { refuseNestedWork, stageWork } from "../git/staging.ts";
 import { checkOutSubmodules } from "../git/submodules.ts";
 import { noteClone, workFolderOf } from "../store/runs.ts";
 import { isDirectory } from "../system/paths.ts";
@@ -76,8 +76,10 @@ export async function deliverIsolated(runtime: Runtime, outcome: Outcome, run: O
   try {
     const { head, changes } = await withConfinedGit(runtime.host, confined(clone), signal, async (git) => {
       const head = await git.commitOf("HEAD") ?? base;
-      const { tree, paths } = await stageWork(git, base);
-      if (!paths.length && head === base) return { head };
+      const staged = await stageWork(git, base);
+      await refuseNestedWork(git, staged);
+      const { tree, entries } = staged;
+      if (!entries.length && head === base) return { head };
       const folder = `${clone}.changes`;
       return { head, changes: await exportChanges(git, tree, { known: [base], withCommit: head, folder }) };
     });

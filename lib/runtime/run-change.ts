@@ -27,12 +27,12 @@ async function changeOfClone(
   start: string,
 ): Promise<Change> {
   const { withConfinedGit } = await import("./confined-git.ts");
-  const { previewTree } = await import("../git/staging.ts");
-  const { changeToTree } = await import("../git/tree-change.ts");
+  const { stageWork } = await import("../git/staging.ts");
+  const { changeOf } = await import("../git/tree-change.ts");
   const policy = runtime.policyFor(placeHeldTo(clone), agent.settings);
   const withChange = <T>(use: (change: Change) => T | Promise<T>): Promise<T> =>
     withConfinedGit(runtime.host, policy, agent.signal, async (git) => {
-      return await use(await changeToTree(git, { start }, await previewTree(git, start)));
+      return await use(changeOf(git, [start], (await stageWork(git, start)).entries));
     });
   // The sandbox is closed once the paths are known. A sub-agent's checks need no more, so a read may open another.
   const reopened = (path: string, side: "before" | "after"): Content => (take) =>

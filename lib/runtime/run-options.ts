@@ -22,8 +22,8 @@ export interface RunOptions {
   /** The end of a timeout that began before the run's own: a fleet job's, or a parent's. The model is told of it. */
   deadline?: Deadline;
   aroundVerify?: AroundVerify;
-  /** Looks at the work in a private clone, at each answer that is judged by it. */
-  examine?: () => Examination;
+  /** Looks at the work in a private clone, at each answer that is judged by it. `isBusy` says that it may still change. */
+  examine?: (isBusy: boolean) => Examination;
   checks?: MoreChecks;
   /** MCP servers that the client brings. They may hold its secrets, so they are not stored. */
   mcpServers?: McpServer[];

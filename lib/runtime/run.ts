@@ -234,7 +234,7 @@ export class Run implements OpenedRun {
       aroundVerify: options.aroundVerify,
       checks: options.checks ?? { first: [], last: [] },
       beforeWrite: async (place) => await tree.folders?.beforeWrite(place, spec.addDirs, signal),
-      examine: options.examine ?? (() => examineRun(context)),
+      examine: () => options.examine?.(workspaces.mayStillWrite) ?? examineRun(context),
       refusedImages: new Set(),
       get workspace() {
         return workspaces.current;

@@ -43,6 +43,11 @@ export class WorkspaceManager {
     return this.outer.inherited?.outputDir ?? this.log.outputDir;
   }
 
+  /** Whether a background command or an MCP server is running. Either may change files, also as it ends. */
+  get mayStillWrite(): boolean {
+    return this.current.shell.busy || this.#plan.servers.length > 0;
+  }
+
   /** The limits that a sub-agent would inherit if it were spawned now. */
   get inheritedLimits(): InheritedLimits {
     const { tools, project } = this.current;

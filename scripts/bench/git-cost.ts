@@ -31,7 +31,7 @@ export async function gitCost(): Promise<Row[]> {
     return `${(fleet! / loop!).toFixed(2)} times (${fleet!.toFixed(1)} ${unit}, ${loop!.toFixed(1)} ${unit})`;
   };
   return [
-    ["Time, over the shell loop's", compare("ms", "s"), "1.5 times"],
+    ["Time, over the shell loop's", compare("ms", "s"), "1.25 times"],
     ["Disk kept, over the shallow clones'", compare("kb", "MB"), "2 times"],
     ["Git commands that helix starts for one job", String(await countGits(lab, urls[0]!)), ""],
   ];

@@ -1,13 +1,13 @@
 import { expect } from "bun:test";
 import { bytesOf } from "../../lib/core/change.ts";
 import { Git } from "../../lib/git/git.ts";
-import { previewTree } from "../../lib/git/staging.ts";
+import { stageWork } from "../../lib/git/staging.ts";
 import { changeToTree } from "../../lib/git/tree-change.ts";
 import { commit } from "../support/fleet.ts";
 import { link, scenario } from "../support/world.ts";
 
 const changeInClone = async (git, base, options) =>
-  changeToTree(git, base, await previewTree(git, base.start, options));
+  changeToTree(git, base, (await stageWork(git, base.start, options)).tree);
 function gitIn(w) {
   const host = { cwd: w.dir, env: w.env, userHome: w.path("home"), home: w.path("home/.helix") };
   return new Git(host, { cwd: w.path("app"), env: w.env }, new AbortController().signal);

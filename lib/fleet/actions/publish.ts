@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { Failure } from "../../core/errors.ts";
 import { type CommandResult, describeCommand } from "../../core/shell.ts";
-import { makeClone } from "../../git/clone.ts";
+import { makeClone } from "../../git/private-clone.ts";
 import { checkOutSubmodules } from "../../git/submodules.ts";
 import { removeFolder } from "../../system/files.ts";
 import type { FleetContext } from "../context.ts";

@@ -1,6 +1,6 @@
 // Reads the work that a stopped job has left in its clone.
 import { dirname } from "node:path";
-import { previewTree } from "../../git/staging.ts";
+import { stageWork } from "../../git/staging.ts";
 import { withConfinedGit } from "../../runtime/confined-git.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { isDirectory } from "../../system/paths.ts";
@@ -26,7 +26,8 @@ export async function diffOfClone(
   const policy = runtime.policyFor(place, { noNetwork: true });
   return await withConfinedGit(host, policy, signal, async (confined) => {
     const git = confined.at(clone).withEnv({ GIT_CEILING_DIRECTORIES: dirname(clone) });
-    const patch = await git.bytes([...command, base, await previewTree(git, base, { leftovers })]);
+    const { tree } = await stageWork(git, base, { leftovers });
+    const patch = await git.bytes([...command, base, tree]);
     // The job may have failed because its change holds a credential.
     return policy.secrets.redact(patch.toString()) || undefined;
   });

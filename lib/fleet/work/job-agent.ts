@@ -18,7 +18,7 @@ export async function runAgent(clone: JobClone, prover: Prover, notes: string[])
     message,
     needsPrice,
     aroundVerify: (command) => clone.watch(command),
-    examine: () => prover.examine(),
+    examine: (isBusy) => prover.examine(isBusy),
     checks: {
       first: settings.readOnly ? [] : [workIsInPlace(clone)],
       last: [conflictsAreResolved(clone), needsNoIgnoredFile(clone), passesWhenClean(clone, prover)],

@@ -87,7 +87,7 @@ export function passesWhenClean(clone: JobClone, prover: Prover): Check {
     async fault({ settings: { test, verify } }) {
       if (!test && !verify) return undefined;
       if (!await clone.installed.isPatched() && !await hidesChanges(clone.git)) return undefined;
-      const failure = await checkInCleanClone(clone, await prover.presentTree());
+      const failure = await checkInCleanClone(clone, (await prover.present()).tree);
       const why =
         "Files that the setup made, or that git is told to pass over, were changed. No commit holds that. In a clean checkout, this fails:";
       return failure &&

@@ -10,11 +10,11 @@ import { AUTO } from "../../core/proof.ts";
 import type { Secrets } from "../../core/secrets.ts";
 import type { RunState } from "../../core/state.ts";
 import type { Deadline } from "../../core/timeout.ts";
-import { makeClone } from "../../git/clone.ts";
+import { makeClone } from "../../git/private-clone.ts";
 import { Git } from "../../git/git.ts";
 import { beginMerge } from "../../git/merge.ts";
 import { beginRevert } from "../../git/revert.ts";
-import type { StageOptions } from "../../git/staging.ts";
+import { type Staged, stageWork } from "../../git/staging.ts";
 import { checkOutSubmodules } from "../../git/submodules.ts";
 import type { Base } from "../../git/tree-change.ts";
 import { autoCommandsAt } from "../../runtime/auto-commands.ts";
@@ -137,11 +137,12 @@ export class JobClone implements Disposable {
     return new Set(paths.filter((path) => isInside(path, clone)).map((path) => relative(clone, path)));
   }
 
-  /** What a user's own script makes is its work, whatever it is named. */
-  get stageOptions(): StageOptions {
-    const { order, leftovers, written } = this;
+  /** Stages the work as it now is. What a user's own script makes is its work, whatever it is named. */
+  stage(): Promise<Staged> {
+    const { git, order, leftovers, written } = this;
     const isModels = order.learnt || order.isTrial || !order.script && !order.revert || this.hasAgent;
-    return { leftovers: leftovers.paths, written, withoutLitterOf: isModels ? knownCommits(order) : undefined };
+    const withoutLitterOf = isModels ? knownCommits(order) : undefined;
+    return stageWork(git, startOf(order), { leftovers: leftovers.paths, written, withoutLitterOf });
   }
 
   /** Whether an agent has been given this round's work. From then on the clone is never thrown away. */

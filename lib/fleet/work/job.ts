@@ -5,12 +5,12 @@ import { testBase } from "../../agent/checks/commands.ts";
 import { asStop, Failure } from "../../core/errors.ts";
 import { type Deadline, withTimeout } from "../../core/timeout.ts";
 import { exportChanges } from "../../git/changes.ts";
-import { ignoredAmong, stageWork } from "../../git/staging.ts";
+import { ignoredAmong, refuseNestedWork } from "../../git/staging.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { conflictNote } from "./conflicts.ts";
 import { runAgent } from "./job-agent.ts";
 import { passesWhenClean } from "./job-checks.ts";
-import { type CommandFailure, JobClone, type JobEnvironment, knownCommits, scriptKey, startOf } from "./job-clone.ts";
+import { type CommandFailure, JobClone, type JobEnvironment, knownCommits, scriptKey } from "./job-clone.ts";
 import { JobFolder } from "./job-folder.ts";
 import type { JobOrder, JobResult } from "./order.ts";
 import { failedCheckNote, failureNote, scriptNote } from "./prompts.ts";
@@ -129,7 +129,7 @@ async function doScript(clone: JobClone, prover: Prover, script: string): Promis
 
 /** Tells whether a learnt script has made a change that is unlike those which it was taught. */
 async function isUntaught({ git, order: { base, taught } }: JobClone, prover: Prover): Promise<boolean> {
-  return Boolean(taught && isUnlike((await outlineOf(git, base, await prover.presentTree())).shape, taught));
+  return Boolean(taught && isUnlike((await outlineOf(git, base, (await prover.present()).tree)).shape, taught));
 }
 
 /** Does a later round, or a revert. One that has no message needs an agent only for a conflict or a failed check. */
@@ -160,11 +160,15 @@ async function finishWithAgent(clone: JobClone, prover: Prover, notes: string[])
 
 /** Stages the work, checks that very tree, and packs it. */
 async function finish(clone: JobClone, prover: Prover): Promise<LocalResult | Failure> {
-  const { git, order, folder, stageOptions } = clone;
-  const { tree, paths, ...staged } = await stageWork(git, startOf(order), stageOptions);
-  const failure = paths.length || order.round ? await prover.checkTree(tree) : undefined;
+  const { git, order, folder } = clone;
+  const staged = await prover.present();
+  await refuseNestedWork(git, staged);
+  const { tree, entries } = staged;
+  const paths = entries.map(({ path }) => path);
+  const failure = paths.length || order.round ? await prover.checkLeaving(staged) : undefined;
   if (failure) return failure;
-  const leftOut = [...await ignoredAmong(git, clone.written), ...staged.leftOut];
+  const committed = new Set(entries.filter(({ newMode }) => Number(newMode)).map(({ path }) => path));
+  const leftOut = [...await ignoredAmong(git, clone.written.difference(committed)), ...staged.leftOut];
   const hasChanges = paths.length > 0 || order.round?.merge;
   const packing = { known: knownCommits(order), folder: folder.changesDir };
   return {

@@ -5,8 +5,8 @@ import type { Change } from "../../core/change.ts";
 import type { Check, Examination, Work } from "../../core/check.ts";
 import type { Failure } from "../../core/errors.ts";
 import type { Verdict } from "../../core/proof.ts";
-import { previewTree } from "../../git/staging.ts";
-import { type Base, changeToTree } from "../../git/tree-change.ts";
+import type { Staged } from "../../git/staging.ts";
+import { type Base, changeOf, changeToTree } from "../../git/tree-change.ts";
 import type { Findings as Flags } from "../../proof/weakened.ts";
 import { once } from "../../util/waiting.ts";
 import type { Findings } from "../protocol/evidence.ts";
@@ -21,24 +21,25 @@ export class Prover {
   /** Only the latest, since it holds the contents that it has read. */
   #latest?: { key: string; change: Promise<Change> };
 
+  /** The work as the last pass through the checks read it, if nothing can have written since. */
+  #staged?: Staged;
+
   constructor(private readonly clone: JobClone) {}
 
-  /** Returns the tree that a commit would have if it were made now. */
-  presentTree(): Promise<string> {
-    const { git, order, stageOptions } = this.clone;
-    return previewTree(git, startOf(order), stageOptions);
+  /** Returns the work as a commit would hold it if it were made now. */
+  async present(): Promise<Staged> {
+    return this.#staged ?? await this.clone.stage();
   }
 
-  /** Begins a look at the clone as it now is, for one pass through the checks. */
-  examine(readTree = once(() => this.presentTree())): Examination {
-    const { order, settings } = this.clone;
-    const hasCommands = settings.test || settings.verify;
-    return {
-      change: once(async () => this.#changeTo(ownBaseOf(order), await readTree())),
-      weakenings: async () => hasCommands ? (await this.#flagsOf(await readTree())).weakened : [],
-      // The commands may have written since the tree was read.
-      verdict: async () => settings.judge ? (await this.#verdictOn(await this.presentTree()))?.verdict : undefined,
-    };
+  /** Begins one pass through the checks. `isBusy` says that something which the agent started may still write. */
+  examine(isBusy = false): Examination {
+    const { test, verify } = this.clone.settings;
+    this.#staged = undefined;
+    return this.#examinationOf(once(async () => {
+      const staged = await this.clone.stage();
+      if (!isBusy && !test && !verify) this.#staged = staged;
+      return staged;
+    }));
   }
 
   /** Holds work that no agent answers for to every check. `more` come before the judge. */
@@ -46,10 +47,10 @@ export class Prover {
     return checkWork(this.#workOf(this.examine()), more);
   }
 
-  /** Holds the tree that is about to leave to the checks that only read it, since a command may have written last. */
-  checkTree(tree: string): Promise<Failure | undefined> {
-    const verdict = async (): Promise<Verdict | undefined> => (await this.#verdictOn(tree))?.verdict;
-    return checkChange(this.#workOf({ ...this.examine(() => Promise.resolve(tree)), verdict }));
+  /** Holds the work that is about to leave to the checks that only read it, since a command may have written last. */
+  checkLeaving(staged: Staged): Promise<Failure | undefined> {
+    const verdict = async (): Promise<Verdict | undefined> => (await this.#verdictOn(staged.tree))?.verdict;
+    return checkChange(this.#workOf({ ...this.#examinationOf(() => Promise.resolve(staged)), verdict }));
   }
 
   /** It is for a tree that has passed every check. */
@@ -65,6 +66,16 @@ export class Prover {
       verdictKey: judged?.key,
       flags: [...flags, ...flaky],
       heldTo,
+    };
+  }
+
+  #examinationOf(read: () => Promise<Staged>): Examination {
+    const { order, settings: { test, verify, judge } } = this.clone;
+    return {
+      change: once(async () => this.#changeTo(ownBaseOf(order), (await read()).tree)),
+      weakenings: async () => test || verify ? (await this.#flagsOf((await read()).tree)).weakened : [],
+      // The commands may have written since the work was read.
+      verdict: async () => judge ? (await this.#verdictOn((await this.present()).tree))?.verdict : undefined,
     };
   }
 
@@ -91,8 +102,16 @@ export class Prover {
 
   #changeTo(base: Base, tree: string): Promise<Change> {
     const key = `${base.start} ${base.merge} ${tree}`;
-    if (this.#latest?.key !== key) this.#latest = { key, change: changeToTree(this.clone.git, base, tree) };
+    if (this.#latest?.key !== key) this.#latest = { key, change: this.#readChange(base, tree) };
     return this.#latest.change;
+  }
+
+  async #readChange(base: Base, tree: string): Promise<Change> {
+    const { git, order } = this.clone;
+    const staged = !base.merge && base.start === startOf(order) && this.#staged;
+    return staged && staged.tree === tree
+      ? changeOf(git, [base.start], staged.entries)
+      : await changeToTree(git, base, tree);
   }
 
   #read(base: Base, tree: string): Promise<Flags> {

@@ -75,11 +75,3 @@ export function gitLists(host: Host, settings: GitSetting[], files: FileAccess):
     return text ? [[name, text]] : [];
   });
 }
-
-export function asGitConfig(settings: GitSetting[]): string {
-  const quoted = (text: string): string => `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
-  return settings.map(({ key, value }) => {
-    const [, section, subsection, name] = /^([^.]+)(?:\.(.*))?\.([^.]+)$/.exec(key) ?? [];
-    return `[${section}${subsection ? ` ${quoted(subsection)}` : ""}]\n${name} = ${quoted(value)}\n`;
-  }).join("");
-}

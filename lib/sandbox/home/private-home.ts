@@ -9,11 +9,12 @@ import { accountHomes } from "../../system/accounts.ts";
 import { listFolder, readDocument } from "../../system/files.ts";
 import { isInside, linksOnTheWay, realPath, realPaths, resolveTyped } from "../../system/paths.ts";
 import { attempt } from "../../util/errors.ts";
+import { asGitConfig } from "../../util/git-config.ts";
 import type { FileAccess, Link } from "../files/access.ts";
 import { openCaches } from "./caches.ts";
 import { HomeFolder } from "./folder.ts";
 import { findGitCredentials } from "./git-credentials.ts";
-import { asGitConfig, gitLists, harmlessGitSettings, readGitSettings } from "./git-settings.ts";
+import { gitLists, harmlessGitSettings, readGitSettings } from "./git-settings.ts";
 import { findSettings, INSTALLED, readSettings } from "./package-settings.ts";
 
 /** These name the user's own caches. */

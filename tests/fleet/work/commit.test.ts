@@ -183,3 +183,11 @@ scenario("a glob in dir makes a job of each folder in the base commit, unless a 
     ["page", "pages/[id]/made"],
   ]);
 });
+
+scenario("a file that a background command removes as it ends is not committed", async (w) => {
+  makeRepos(w, ["a"]);
+  const command = "echo work > kept; touch server.pid; trap 'rm server.pid; exit' TERM; sleep 600 & wait";
+  w.model(script(call("bash", { command, background: true }), "Done."));
+  expect(fates(await runFleet(w, {}))).toEqual({ a: "changed" });
+  expect(w.git("src/a", "show", "--name-only", "--format=", "work")).toBe("kept");
+});

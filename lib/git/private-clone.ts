@@ -1,0 +1,97 @@
+// Makes the private clones in which agents work.
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { withoutCredentials } from "../core/secrets.ts";
+import { readFileInside, removeFolder } from "../system/files.ts";
+import { realPath } from "../system/paths.ts";
+import { asGitConfig } from "../util/git-config.ts";
+import { gitDirOf, isUrl } from "./clone.ts";
+import { FALLBACK_IDENTITY } from "./commits.ts";
+import type { ConfigEntry, Git } from "./git.ts";
+
+/** The settings of a source that are written into its private clones. */
+const COPIED =
+  /^(user\.(name|email)|core\.sshcommand|lfs\.url|filter\.lfs\..*|remote\.origin\.(url|promisor|partialclonefilter))$/;
+/** The settings of a source that may hold credentials. helix's git is given them, and the clone is not. */
+const CREDENTIALS = /^(http|credential|url)\./;
+
+/**
+ * Makes a private clone that shares its source's objects, on a new branch at `commit`. Nothing can be pushed from it.
+ * Returns git in the clone with the source's credentials, which may be used only until an agent has been there.
+ *
+ * It writes what `git clone --shared` would. That command starts six processes, and shares nothing with a shallow source.
+ */
+export async function makeClone(source: Git, path: string, commit: string, branch: string): Promise<Git> {
+  await removeFolder(path);
+  const { copied, credentials } = await readSettings(source);
+  const files = { config: configOf(source, copied), ...await borrowingFrom(source), ...await refsOf(source) };
+  for (const [name, text] of Object.entries(files)) {
+    const file = join(path, ".git", name);
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, text);
+  }
+  const clone = source.at(path).withConfig(credentials);
+  const format = { GIT_DEFAULT_HASH: commit.length === 64 ? "sha256" : "sha1", GIT_DEFAULT_REF_FORMAT: "files" };
+  await clone.withEnv(format).text(["init", "--quiet", "--template="]);
+  await clone.text(["checkout", "--quiet", "-B", branch, commit]);
+  return clone;
+}
+
+/** Sorts a source's settings into those that a clone gets, and those that it must not see. */
+async function readSettings(source: Git): Promise<{ copied: ConfigEntry[]; credentials: ConfigEntry[] }> {
+  const listing = await source.text(["config", "--list", "--show-scope", "-z"]);
+  const copied: ConfigEntry[] = [];
+  const credentials: ConfigEntry[] = [];
+  for (const [, scope, key = "", value = "true"] of listing.matchAll(/(\w+)\0([^\n\0]*)(?:\n([^\0]*))?\0/g)) {
+    // Git reads the other scopes itself, and would send a header that it was given twice two times.
+    if (CREDENTIALS.test(key) && (scope === "local" || scope === "worktree")) credentials.push([key, value]);
+    if (!COPIED.test(key)) continue;
+    copied.push([key, withoutCredentials(value)]);
+    const withLogin = /^https?:\/\/[^/\s]*@[^/]*\//i.exec(value)?.[0];
+    if (withLogin) credentials.push([`url.${withLogin}.insteadOf`, withoutCredentials(withLogin)]);
+  }
+  return { copied, credentials };
+}
+
+function configOf(source: Git, copied: ConfigEntry[]): string {
+  const settings = new Map([
+    ["user.name", FALLBACK_IDENTITY.name],
+    ["user.email", FALLBACK_IDENTITY.email],
+    ["remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"],
+    ["remote.origin.pushurl", "helix-does-the-pushing"],
+    // Submodules share objects too, where the source has them.
+    ["submodule.alternateLocation", "superproject"],
+    ["submodule.alternateErrorStrategy", "info"],
+    ...copied,
+  ]);
+  // Submodules with relative addresses, LFS and partial clones all fetch from the real remote.
+  const origin = settings.get("remote.origin.url") ?? source.dir;
+  settings.set("remote.origin.url", isUrl(origin) ? origin : resolve(source.dir, origin));
+  return asGitConfig([...settings].map(([key, value]) => ({ key, value })));
+}
+
+/** Returns the files that give a clone its source's objects. */
+async function borrowingFrom(source: Git): Promise<Record<string, string>> {
+  const gitDir = await gitDirOf(source);
+  const shallow = readFileInside(realPath(gitDir), "shallow");
+  return {
+    "objects/info/alternates": `${join(gitDir, "objects")}\n`,
+    ...shallow && { shallow: shallow.toString() },
+  };
+}
+
+/** Returns the files that give a clone its source's tags, its branches as origin's, and its current branch. */
+async function refsOf(source: Git): Promise<Record<string, string>> {
+  const listing = await source.text([
+    "for-each-ref",
+    "--format=%(objectname) %(refname) %(HEAD)",
+    "refs/heads",
+    "refs/tags",
+  ]);
+  const refs = listing.split("\n").filter(Boolean).map((line) => line.split(" "));
+  const inClone = (name: string): string => name.replace(/^refs\/heads\//, "refs/remotes/origin/");
+  const packed = refs.map(([id, name = ""]) => `${id} ${inClone(name)}\n`).join("");
+  const [id, current] = refs.find(([, , mark]) => mark === "*") ?? [];
+  if (!current) return { "packed-refs": packed };
+  return { "packed-refs": `${id} ${current}\n${packed}`, "refs/remotes/origin/HEAD": `ref: ${inClone(current)}\n` };
+}
