@@ -3,6 +3,7 @@ import { expect } from "bun:test";
 import { FORMAT } from "../../lib/core/format.ts";
 import { FakeGitHub } from "../support/fake-forge/github.ts";
 import { serve } from "../support/server.ts";
+import { isJudge, verdict } from "../support/proof.ts";
 import { byTask, call, httpError, inOrder, scenario } from "../support/world.ts";
 
 scenario("every type of run event occurs, and fits the document", async (w) => {
@@ -20,12 +21,13 @@ scenario("every type of run event occurs, and fits the document", async (w) => {
     "first",
     "second",
   );
-  w.model((request) => request.tools.length ? byTask({ CHILD: "done", TOP: top }) : "A summary", {
+  const agents = byTask({ CHILD: "done", TOP: top });
+  w.model((request) => isJudge(request) ? verdict(true) : request.tools.length ? agents : "A summary", {
     config: { hooks: { UserPromptSubmit: [{ hooks: [{ type: "command", command: "! grep -q BLOCKED || exit 2" }] }] } },
   });
   const api = await serve(w);
   // A stream gets live events only while it is up to date, whereas the command line prints all of them.
-  const flags = ["--id", "r", "--project", "auto", "--verify", "true", "--timeout", "1m", "--events"];
+  const flags = ["--id", "r", "--project", "auto", "--verify", "true", "--judge", "--timeout", "1m", "--events"];
   const live = (await w.helix(["run", "TOP", ...flags])).events().filter(({ seq }) => !seq);
   const faults = live.flatMap((event) =>
     api.described.faults("GET", "/v1/runs/r/events", 200, event, "text/event-stream")

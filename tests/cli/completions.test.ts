@@ -16,7 +16,7 @@ for (const [shell, ask] of Object.entries(ASK)) {
     const offered = async (LINE) =>
       (await w.spawn(shell, ["-c", ask], { env: { LINE }, input: "" }).done).out.trim().split("\n").sort();
     expect(await offered("helix fle")).toEqual(["fleet"]);
-    expect(await offered("helix fleet r")).toEqual(["reject", "resume", "revise", "run"]);
+    expect(await offered("helix fleet r")).toEqual(["reject", "resume", "revert", "review", "revise", "run"]);
     expect(await offered("helix fleet run f.yaml --can")).toEqual(["--canary"]);
     expect(await offered("helix run go --effort h")).toEqual(["high"]);
   }, { skip: !Bun.which(shell) && `${shell} is not on PATH` });

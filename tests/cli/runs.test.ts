@@ -46,8 +46,8 @@ scenario("prune deletes old runs with their children, and nothing live", async (
 });
 
 scenario("prune deletes a clone that a crash kept out of its parent's log", async (w) => {
-  w.repo("app", { ".gitattributes": "file filter=held", file: "text" });
-  w.git("app", "config", "--global", "filter.held.smudge", "touch held && sleep 60");
+  w.repo("app", { ".gitattributes": "file filter=lfs", file: "text" });
+  w.git("app", "config", "--global", "filter.lfs.smudge", "touch held && sleep 60");
   w.model(call("spawn_agent", { task: "CHILD", isolated: true }));
   const run = w.start(["run", "PARENT", "--id", "top"]);
   const runs = w.path("home/.helix/runs");

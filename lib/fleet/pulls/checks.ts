@@ -1,4 +1,5 @@
 // Reads a pull request's checks, and works out which of them count.
+import { ignoring } from "../../forge/error.ts";
 import { type Check, type Forge, isNamed, type PullRequest } from "../../forge/forge.ts";
 import type { PullState } from "../protocol/job.ts";
 import type { Expected, Trouble } from "../protocol/pull-facts.ts";
@@ -118,14 +119,24 @@ function queueFailure({ queue }: PullRequest): Check[] {
 async function expectedOn(forge: Forge, pull: PullRequest, { expected, memory }: PullState): Promise<Expected> {
   const { repo, head } = pull;
   if (expected?.head === head) return expected;
-  const previous = expected?.head ?? memory.ownHeads.findLast((commit) => commit !== head);
-  const reported = previous ? await forge.listCommitChecks(repo, previous) : [];
+  const { ownHeads } = memory;
+  const earlier = ownHeads.includes(head) ? ownHeads.slice(0, ownHeads.indexOf(head)) : ownHeads;
+  const reported = await checksOnLast(forge, repo, expected ? [expected.head] : earlier);
   const awaited = expected && Date.now() - Date.parse(expected.since) <= PATIENCE_MS ? expected.checks : [];
   const named = [...reported.filter(({ state }) => state !== "skipped"), ...awaited]
     .map(({ name, workflow }) => [`${workflow} ${name}`, { name, workflow }] as const);
   // A machine that starts empty each night would otherwise never see an hour go by.
   const since = expected ? new Date().toISOString() : pull.updatedAt;
   return { head, since, checks: [...new Map(named).values()] };
+}
+
+/** A commit is entered before it is pushed, so after a kill the forge may lack it. */
+async function checksOnLast(forge: Forge, repo: string, commits: string[]): Promise<Check[]> {
+  for (const commit of commits.toReversed()) {
+    const checks = await forge.listCommitChecks(repo, commit).catch(ignoring(404));
+    if (checks) return checks;
+  }
+  return [];
 }
 
 /** Identifies a failure, so that it gets one round however often its checks are run. */

@@ -59,17 +59,17 @@ test("a forge that is down is exit 1, and a watch goes on once it is back", asyn
   expect([(await watch.done).code, await f.states("api")]).toEqual([0, ["merged"]]);
 }, { on: ["GitHub"] });
 
-test("a repository that is slow holds up no other's merge, and cancel ends the wait", async (f, org, w) => {
-  await f.open(["ready", "slow"]);
-  for (const name of ["ready", "slow"]) await f.makeReady(name);
-  org.proxy.before = ({ path, body }) =>
-    body?.variables?.ids ? REFUSAL : JSON.stringify([path, body?.variables]).includes("slow") && new Promise(() => {});
+test("a merge that is slow holds up no other, and cancel ends the wait", async (f, org, w) => {
+  await f.open(["a", "b"]);
+  for (const name of ["a", "b"]) await f.makeReady(name);
+  let merges = 0;
+  org.proxy.before = (request) => STEPS.merge(request) && ++merges === 1 && new Promise(() => {});
   const sync = w.start(f.words("sync --merge"));
-  await eventually(() => /merged +ready/.test(sync.err), "the other merge");
+  await eventually(() => /^merged +[ab] /m.test(sync.err), "the other merge");
   await w.helix(f.words("cancel"));
   expect((await sync.done).code).toBe(1);
   org.proxy.reset();
-  expect((await f.idle("sync --merge")).slow.pr.state).toBe("merged");
+  expect(each(await f.idle("sync --merge"), ({ pr }) => pr.state)).toEqual({ a: "merged", b: "merged" });
 }, { on: ["Gitea", "GitLab"] });
 
 test("a rate limit is waited out, and helix says for how long", async (f, org) => {

@@ -66,14 +66,13 @@ scenario("a fleet that took its queue from HELIX_QUEUE remembers the address", a
 
 for (const password of ["p@ss/w0rd-9f3a", "sesame"]) {
   scenario(`no secret is printed, stored, sent to Redis or seen by a command (password ${password})`, async (world) => {
-    const look = call("bash", { command: `env; ps -ww -o args -p $(cat ${world.path("workers/pid")})` });
+    const look = () => call("bash", { command: `env; ps -ww -o args -p ${worker.pid}` });
     const cluster = await startCluster(world, ["a"], script(look, "Seen."), {
       password,
       args: ["--appendonly", "yes"],
     });
     const { redis, model } = cluster;
     const worker = cluster.worker("one", [], { env: { REDIS_URL: redis.url, REDIS_PASSWORD: password } });
-    world.write({ "workers/pid": String(worker.pid) });
     const submitter = cluster.submit([], { env: { LAB_KEY: keyOf("submitter") } });
     await cluster.report(submitter);
     const [seen] = model.requests[1].results;

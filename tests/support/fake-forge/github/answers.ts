@@ -51,7 +51,8 @@ export function describePull(repo, pull) {
     created_at: time(pull.pushes[0].at),
     updated_at: time(pull.updatedAt),
     merged_at: time(pull.mergedAt),
-    merge_commit_sha: pull.mergeCommit ?? "f".repeat(40),
+    // Until the merge, GitHub gives a trial commit here.
+    merge_commit_sha: pull.mergeCommit ?? (pull.state === "merged" ? null : "f".repeat(40)),
   };
 }
 
