@@ -35,8 +35,7 @@ export const REPOS_FIELD: Field = {
   name: "repos",
   label: "Repositories",
   kind: "multiline",
-  hint:
-    "Folders, globs, URLs or registered names, one on each line. A JSON list may have entries, as a fleet file does.",
+  hint: "Folders, globs, URLs or registered names, one on each line. To give one its own keys, write a JSON list.",
   check: (text) => entriesIn(String(text)) ? undefined : whyNoRepoList(String(text)),
 };
 

@@ -15,7 +15,7 @@ export const TEST_FIELD: Field = {
   name: "test",
   label: "Test command",
   kind: "command",
-  hint: "It must pass before and after the work. auto finds it.",
+  hint: `It must pass before and after the work. Type "auto" to have it found.`,
 };
 
 export const VERIFY_FIELD: Field = {
