@@ -41,7 +41,7 @@ const MERGE_FIELDS: Field[] = [
   {
     name: "method",
     label: "Method",
-    options: { "": "Squash, or what the repository allows", squash: "Squash", merge: "Merge", rebase: "Rebase" },
+    options: { "": "Squash, or what is allowed", squash: "Squash", merge: "Merge", rebase: "Rebase" },
   },
   { name: "noChecks", label: "Also those that have no checks", kind: "checkbox" },
   { name: "noReview", label: "Also those that nobody has approved", kind: "checkbox" },
@@ -136,6 +136,7 @@ export const ACTIONS = {
     explain({ jobs }) {
       const count = (fits: (job: JobReport) => unknown): number => jobs.filter(fits).length;
       const [local, open, bare] = [count((job) => job.commit), count(isOpen), count((job) => job.pushed && !job.pr)];
+      const closed = count((job) => job.pr?.state === "closed");
       return [
         "A rejected job is never delivered, and Retry starts it afresh.",
         local && `This deletes the local branch of ${plural(local, "job")}.`,
@@ -143,6 +144,10 @@ export const ACTIONS = {
         `This closes ${
           plural(open, "pull request")
         }, and deletes each branch on origin that nobody else has pushed to.`,
+        closed &&
+        `This deletes the branch on origin of ${
+          plural(closed, "closed pull request")
+        }, unless someone else has pushed to it.`,
         bare && `The branch stays on origin for the ${plural(bare, "job")} with no pull request.`,
       ].filter(Boolean).join(" ");
     },
@@ -162,7 +167,13 @@ export const ACTIONS = {
     resultOf: stageOf,
   },
   merge,
-  mergeReviewed: { ...merge, label: "Merge reviewed", body: { reviewed: true } },
+  mergeReviewed: {
+    ...merge,
+    label: "Merge reviewed",
+    body: { reviewed: true },
+    // A push that the merge has only now seen takes the mark away, though the pull request may be ready.
+    resultOf: (job) => job.review === "lapsed" ? job.review : stageOf(job),
+  },
   continue: {
     ...merge,
     label: "Continue",

@@ -71,12 +71,12 @@ function JobView({ report, job }: { report: FleetView; job: JobReport }): VNode 
   );
 }
 
-function JobNotices({ job: { error, waitingFor, pr, commit, leftOut, leftOutCount } }: { job: JobReport }): VNode {
+function JobNotices({ job: { error, waitingFor, pr, leftOut, leftOutCount } }: { job: JobReport }): VNode {
   const unnamed = leftOutCount - leftOut.length;
   return (
     <>
       {error && <ErrorNotice error={error} />}
-      {waitingFor && (error ? pr && commit : !pr) && <Notice tone="neutral">{waitingFor.message}</Notice>}
+      {waitingFor && (error ? pr : !pr) && <Notice tone="neutral">{waitingFor.message}</Notice>}
       {leftOutCount > 0 && (
         <Notice tone="warning">
           Left out of the commit: {leftOut.join(", ")}

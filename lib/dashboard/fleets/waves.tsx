@@ -30,6 +30,7 @@ export function Waves({ report: { fleet, wave, halted, settings, jobs } }: { rep
           );
         })}
       </ol>
+      {halted && <p>The merge of {halted.job} is unhealthy. No wave goes on until you continue the rollout.</p>}
       {unproven.size > 0 && !halted && (
         <>
           <p>
