@@ -5,6 +5,8 @@ import { forgeScenarios, STEPS } from "../support/pulls.ts";
 import { refusal, serve } from "../support/server.ts";
 import { call, httpError, scenario, script } from "../support/world.ts";
 
+const onForge = forgeScenarios();
+
 /** Each verb's jobs, with "!" before those that would be refused. */
 async function offered(api) {
   const { actions } = (await api.get("/v1/fleets/f?offers=true")).offers;
@@ -43,7 +45,7 @@ scenario("a fleet's offers follow each job's state and the server's flags", asyn
   expect(Object.values(elsewhere).join(" ")).not.toMatch(/(^| )\w/);
 });
 
-forgeScenarios()("a reject or a merge that has failed is offered again, and goes on", async (fleet, org, w) => {
+onForge("a reject or a merge that has failed is offered again, and goes on", async (fleet, org, w) => {
   await fleet.open(["good", "unwanted"]);
   await fleet.makeReady("good");
   const api = await serve(w, ["--allow-merge", "--allow-repo", org.url("*")]);
@@ -63,6 +65,17 @@ forgeScenarios()("a reject or a merge that has failed is offered again, and goes
   await api.fleet("reject", { jobs: ["unwanted"] });
   const { jobs } = (await api.fleet("merge", { jobs: ["good"] })).report;
   expect(jobs.map(({ pr, error }) => [pr.state, error])).toEqual([["merged", null], ["closed", null]]);
+});
+
+onForge("a pull request whose revision has failed is neither offered nor merged", async (fleet, org, w) => {
+  await fleet.open(["held"]);
+  await fleet.makeReady("held");
+  fleet.meanwhile = () => httpError(400);
+  const api = await serve(w, ["--allow-merge", "--allow-repo", org.url("*")]);
+  await api.fleet("revise", { jobs: ["held"], message: "More." });
+  const { merge, retry } = await offered(api);
+  await api.fleet("merge");
+  expect([merge, retry, await fleet.states("held")]).toEqual([undefined, "held", ["open"]]);
 });
 
 scenario("a job that was retried with its own command reports it, and no other does", async (w) => {
