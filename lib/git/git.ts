@@ -135,7 +135,10 @@ export class Git {
 
 function checked<Result extends Omit<GitResult, "stdout">>(args: string[], result: Result): Result {
   if (result.code === 0) return result;
-  const name = args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith("-"));
-  const said = withoutCredentials(clip(result.stderr.trim(), 2000)) || `exit code ${result.code}`;
-  throw new Failure("git_failed", `git ${name} failed: ${said}`);
+  throw gitFailure(args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith("-")), result);
+}
+
+export function gitFailure(command: string | undefined, { code, stderr }: Omit<GitResult, "stdout">): Failure {
+  const said = withoutCredentials(clip(stderr.trim(), 2000)) || `exit code ${code}`;
+  return new Failure("git_failed", `git ${command} failed: ${said}`);
 }

@@ -7,11 +7,12 @@ import { realPath } from "../system/paths.ts";
 import { asGitConfig } from "../util/git-config.ts";
 import { gitDirOf, isUrl } from "./clone.ts";
 import { FALLBACK_IDENTITY } from "./commits.ts";
-import type { ConfigEntry, Git } from "./git.ts";
+import { type ConfigEntry, type Git, gitFailure } from "./git.ts";
 
 /** The settings of a source that are written into its private clones. */
-const COPIED =
-  /^(user\.(name|email)|core\.sshcommand|lfs\.url|filter\.lfs\..*|remote\.origin\.(url|promisor|partialclonefilter))$/;
+const COPIED = /^(user\.(name|email)|core\.sshcommand|lfs\.url|filter\.lfs\..*)$/;
+/** These are too, for `origin` and for any other remote that a partial clone fetches its files from. */
+const OF_REMOTE = /^remote\.(.+)\.(url|promisor|partialclonefilter)$/;
 /** The settings of a source that may hold credentials. helix's git is given them, and the clone is not. */
 const CREDENTIALS = /^(http|credential|url)\./;
 
@@ -33,19 +34,32 @@ export async function makeClone(source: Git, path: string, commit: string, branc
   const clone = source.at(path).withConfig(credentials);
   const format = { GIT_DEFAULT_HASH: commit.length === 64 ? "sha256" : "sha1", GIT_DEFAULT_REF_FORMAT: "files" };
   await clone.withEnv(format).text(["init", "--quiet", "--template="]);
-  await clone.text(["checkout", "--quiet", "-B", branch, commit]);
+  await checkOutWhole(clone, branch, commit);
   return clone;
+}
+
+/** Git can exit with 0 after leaving out a file that it cannot read, and the job would then commit its removal. */
+async function checkOutWhole(clone: Git, branch: string, commit: string): Promise<void> {
+  const { code, stderr } = await clone.result(["checkout", "--quiet", "-B", branch, commit]);
+  if (!code && (!stderr || !(await clone.paths(["ls-files", "--deleted", "-z"])).length)) return;
+  throw gitFailure("checkout", { code, stderr });
 }
 
 /** Sorts a source's settings into those that a clone gets, and those that it must not see. */
 async function readSettings(source: Git): Promise<{ copied: ConfigEntry[]; credentials: ConfigEntry[] }> {
   const listing = await source.text(["config", "--list", "--show-scope", "-z"]);
+  const settings = [...listing.matchAll(/(\w+)\0([^\n\0]*)(?:\n([^\0]*))?\0/g)];
+  const promisors = settings.map(([, , key = "", value]) =>
+    key === "extensions.partialclone" ? value : /^remote\.(.+)\.promisor$/.exec(key)?.[1]
+  );
+  const remotes = new Set(["origin", ...promisors.filter(Boolean)]);
   const copied: ConfigEntry[] = [];
   const credentials: ConfigEntry[] = [];
-  for (const [, scope, key = "", value = "true"] of listing.matchAll(/(\w+)\0([^\n\0]*)(?:\n([^\0]*))?\0/g)) {
+  for (const [, scope, key = "", value = "true"] of settings) {
     // Git reads the other scopes itself, and would send a header that it was given twice two times.
     if (CREDENTIALS.test(key) && (scope === "local" || scope === "worktree")) credentials.push([key, value]);
-    if (!COPIED.test(key)) continue;
+    if (key === "extensions.partialclone") copied.push([`remote.${value}.promisor`, "true"]);
+    if (!COPIED.test(key) && !remotes.has(OF_REMOTE.exec(key)?.[1])) continue;
     copied.push([key, withoutCredentials(value)]);
     const withLogin = /^https?:\/\/[^/\s]*@[^/]*\//i.exec(value)?.[0];
     if (withLogin) credentials.push([`url.${withLogin}.insteadOf`, withoutCredentials(withLogin)]);
@@ -54,19 +68,25 @@ async function readSettings(source: Git): Promise<{ copied: ConfigEntry[]; crede
 }
 
 function configOf(source: Git, copied: ConfigEntry[]): string {
+  const { addresses = [], others = [] } = Object.groupBy(
+    copied,
+    ([key]) => /^remote\..+\.url$/.test(key) ? "addresses" : "others",
+  );
+  // Submodules with relative addresses, LFS and partial clones all fetch from the real remote, at its first address.
+  const remotes = new Map([["remote.origin.url", source.dir], ...addresses.toReversed()]);
   const settings = new Map([
     ["user.name", FALLBACK_IDENTITY.name],
     ["user.email", FALLBACK_IDENTITY.email],
     ["remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"],
-    ["remote.origin.pushurl", "helix-does-the-pushing"],
     // Submodules share objects too, where the source has them.
     ["submodule.alternateLocation", "superproject"],
     ["submodule.alternateErrorStrategy", "info"],
-    ...copied,
+    ...others,
   ]);
-  // Submodules with relative addresses, LFS and partial clones all fetch from the real remote.
-  const origin = settings.get("remote.origin.url") ?? source.dir;
-  settings.set("remote.origin.url", isUrl(origin) ? origin : resolve(source.dir, origin));
+  for (const [key, address] of remotes) {
+    settings.set(key, isUrl(address) ? address : resolve(source.dir, address));
+    settings.set(key.replace(/url$/, "pushurl"), "helix-does-the-pushing");
+  }
   return asGitConfig([...settings].map(([key, value]) => ({ key, value })));
 }
 

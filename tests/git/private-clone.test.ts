@@ -64,3 +64,24 @@ scenario("an edit that keeps a file's size, in the second of its checkout, is st
     expect((await stageWork(clone, start)).entries.map(({ path }) => path)).toEqual(["edited"]);
   }
 });
+
+/** Makes `source`, which has only the top folder's files, and fetches others from `remote`. */
+function clonePartly(w, remote) {
+  w.repo("app", { "a": "1", "far/b": "2" });
+  w.git("app", "config", "uploadpack.allowFilter", "true");
+  w.git(".", "clone", "--filter=blob:none", "--sparse", "-o", remote, `file://${w.path("app")}`, "source");
+}
+
+scenario("a partial clone's files come from its own remote, at that one's first address", async (w) => {
+  clonePartly(w, "upstream");
+  w.git("source", "remote", "set-url", "--add", "upstream", `file://${w.path("mirror")}`);
+  await cloneOf(w, "source");
+  expect(w.read("clone/far/b")).toBe("2");
+  expect(() => w.git("clone", "push", "upstream", "job")).toThrow();
+});
+
+scenario("a file that cannot be checked out is a failure, and never a removal", async (w) => {
+  clonePartly(w, "origin");
+  w.git("source", "remote", "remove", "origin");
+  await expect(cloneOf(w, "source")).rejects.toThrow("git checkout failed");
+});
