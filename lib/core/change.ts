@@ -17,6 +17,8 @@ export interface ChangedFile {
 export interface Change {
   root: string;
   files: ChangedFile[];
+  /** Returns what leaves with a file besides its bytes: the object that it points to in Git LFS. */
+  pointedToBy?(after: Content): Content;
   /** Tells whether any file of the base commit holds this text. Only a change that has a base commit can tell. */
   baseHolds?(text: string): Promise<boolean>;
 }

@@ -4,11 +4,12 @@ import { attempt } from "../util/errors.ts";
 
 /** These count at the end of any word, as in PGPASSWORD. The short ones count only as words of their own. */
 const CREDENTIAL_WORD =
-  /(token|secrets?|password|passwd|passphrase|credentials?|(api|access|secret|private)keys?)$|^(auth|authorization|keys?|pass|pat|jwt|creds|cookie|webhook)$/;
+  /(token|secrets?|password|passwd|passphrase|credentials?|(api|access|secret|private)keys?)$|^(auth|authorization|keys?|pass|pw|pat|jwt|creds|cookie|webhook)$/;
 /** A name that ends in one of these describes a credential, and does not hold it. */
 const DESCRIBING_WORD =
   /^(url|uri|endpoint|host|port|domain|registry|index|region|name|user|username|type|mode|method|providers?|helper|length|limit|count|size|ttl|timeout|expiry)$/;
-const OTHER_NAMES = /^(\w+_PWD|BW_SESSION|OP_SESSION_\w+|\w*WEBHOOK_URL)$/;
+const OTHER_NAMES =
+  /^(\w+_PWD|BW_SESSION|OP_SESSION_\w+|\w*WEBHOOK_URL|SSHPASS|BUNDLE_(?!(BUILD|MIRROR|LOCAL|GEM|PATH)__)\w+__\w+)$/;
 const HARMLESS_KEY = /(public|cache|sort|primary|partition)[-_]?key/i;
 const SWITCH_VALUE = /^(true|false|yes|no|on|off|0|1|)$/i;
 
@@ -23,10 +24,13 @@ const KNOWN_TOKEN = new RegExp(
   ].map((kind) => kind.source).join("|"),
   "g",
 );
-/** The login of a URL. A long user name with no password is a token. */
-const URL_LOGIN = /(?<=:\/\/)(?:[^\s/@:"'<>]*:([^\s/"'<>]+)|([\w%-]{20,}))@/g;
+/** The login of a URL. A long user name with no password is a token, and a password may hold a slash, but a port may not. */
+const URL_LOGIN = /(?<=:\/\/)(?:[^\s/@:"'<>[]*:([^\s/"'<>]+|(?![\d$/])[^\s@"'<>]{1,200})|([\w%-]{20,}))@/g;
+/** The password in a connection string that is no URL, as Go's MySQL driver and Oracle's have them. */
+const DRIVER_PASSWORD = /(?<=\w:)[^\s:@"'<>]{1,200}(?=@(?:tcp|unix)\()|(?<=:oracle:\w+:\w+\/)[^\s@"'<>]+(?=@)/g;
 /** A parameter of a URL, of a connection string or of a program. */
-const PARAMETER = /(?<=(?:password|\bpwd|[?&](?:\w+_)?(?:token|api_?key|secret))=)[^\s&;"'<>]+/gi;
+const PARAMETER =
+  /(?<=(?:password|\bpwd|api-key|(?:account|sharedaccess)key|[?&](?:\w+_)?(?:token|api_?key|secret|sig))=)[^\s&;"'<>]+/gi;
 /** A reference to a variable, which package managers expand in their settings. */
 const REFERENCE = /^\$\{?(?:env\.)?(\w+)\??\}?$/;
 
@@ -53,6 +57,7 @@ export function withoutShownCredentials(text: string, removes: (credential: stri
   const remove = (match: string, credential = match): string => removes(credential) ? "" : match;
   return text
     .replace(URL_LOGIN, (login, password, token) => remove(login, password ?? token))
+    .replace(DRIVER_PASSWORD, (password) => remove(password))
     .replace(PARAMETER, (value) => remove(value))
     .replace(KNOWN_TOKEN, (token) => remove(token));
 }

@@ -10,7 +10,9 @@ export class Secrets {
   add(value: string | undefined): void {
     const secret = value?.trim() ?? "";
     // Local servers take any key. Hiding one such as "ollama" or "placeholder" would garble ordinary text.
-    if (secret.length < 8 || /^[a-z]{0,15}$/i.test(secret) || this.#values.includes(secret)) return;
+    if (secret.length < 8 || /^([A-Za-z][a-z]{0,14}|[A-Z]{0,15})$/.test(secret) || this.#values.includes(secret)) {
+      return;
+    }
     this.#values = [...this.#values, secret].sort((a, b) => b.length - a.length);
   }
 

@@ -3,6 +3,7 @@ import type { Change, Content } from "../core/change.ts";
 import { Blobs } from "./blobs.ts";
 import { diffTrees, type Entry, SUBMODULE_MODE } from "./diff-trees.ts";
 import type { Git } from "./git.ts";
+import { lfsContentOf } from "./lfs.ts";
 
 /** Where work began: at a commit, and perhaps with another being merged into it. */
 export interface Base {
@@ -30,6 +31,7 @@ export function changeOf(clone: Git, commits: string[], entries: Entry[]): Chang
   return {
     root: clone.dir,
     files: entries.map(({ path }, at) => ({ path, before: before[at], after: after[at] })),
+    pointedToBy: (after) => lfsContentOf(clone, after),
     async baseHolds(text) {
       // The text goes through stdin, since a command line can be read by anyone. Each of its lines is one pattern.
       const grep = ["grep", "--quiet", "--fixed-strings", "--all-match", "-f", "-", ...commits, "--"];

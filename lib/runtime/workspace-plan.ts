@@ -15,6 +15,7 @@ import type { Tool } from "../core/tool.ts";
 import { loadMcpConfig, type McpConfig } from "../mcp/config.ts";
 import { reportPersonalSettings } from "../project/claude-settings.ts";
 import { ContextReader } from "../project/context-reader.ts";
+import { gitLoginsAt } from "../project/git-logins.ts";
 import { cacheSubtreeSettings, loadHooks } from "../project/hooks.ts";
 import { loadProject } from "../project/load.ts";
 import { systemPrompt } from "../project/prompt.ts";
@@ -91,6 +92,7 @@ export function planWorkspace(runtime: Runtime, input: PlanInput): WorkspacePlan
   const agent = agentNamed(origin, spec.agent);
   const policy = agentPolicy(runtime, input, agent);
   runtime.learnSecrets(project.env);
+  for (const login of gitLoginsAt(project.place)) runtime.secrets.add(login);
   const builtIns = limitTools(BUILT_IN_TOOLS, ...policy.tools);
   const projects = builtIns.some((tool) => tool.choosesFrom === "agents") ? projectsOpenTo(runtime.host, spec) : [];
   const system = systemPrompt(project, { ...spec, agent, policy, builtIns, projects, git });

@@ -18,6 +18,7 @@ test.each([
   ...["NPM_TOKEN", "GH_TOKEN", "GITHUB_PAT", "AWS_SECRET_ACCESS_KEY", "AWS_ACCESS_KEY_ID", "PGPASSWORD", "MYSQL_PWD"],
   ...["DB_PASS", "SECRET_KEY_BASE", "TF_TOKEN_app_terraform_io", "DOCKER_AUTH_CONFIG", "SLACK_WEBHOOK_URL", "LAB"],
   ...["npm_config__authToken", "ORG_GRADLE_PROJECT_signingPassword", "STRIPE_APIKEY", "OP_SESSION_me", "TOKEN2"],
+  ...["SSHPASS", "DB_PW", "BUNDLE_GEMS__EXAMPLE__COM"],
 ])("%s is withheld, and its value is hidden", (name) => {
   const { env, withheld, secrets } = choose({ [name]: VALUE });
   expect([env[name], withheld, secrets.foundIn(`a ${VALUE} b`)]).toEqual([undefined, [name], [VALUE]]);
@@ -30,6 +31,13 @@ test.each([
   ["jdbc:mysql://db/app?user=me&password=s3cret-4711&ssl=1", ["s3cret-4711"]],
   ["Server=db;Pwd=s3cret-4711;", ["s3cret-4711"]],
   ["https://0123456789abcdef0123456789abcdef@errors.test/1", ["0123456789abcdef0123456789abcdef"]],
+  ["AccountName=a;AccountKey=s3cret+4711==;Suffix=b", ["s3cret+4711=="]],
+  ["https://a.test/c?sv=2024&sig=s3cret-4711", ["s3cret-4711"]],
+  ["app:s3cret-4711@tcp(db:3306)/app", ["s3cret-4711"]],
+  ["jdbc:oracle:thin:app/s3cret-4711@db:1521:x", ["s3cret-4711"]],
+  ["amqp://app:s3cret/4711@queue", ["s3cret/4711"]],
+  ["api-key=s3cret-4711", ["s3cret-4711"]],
+  ["postgres://app:XkQpLmZrTvBnWsd@db", ["XkQpLmZrTvBnWsd"]],
   [`Bearer ${GITHUB}`, [GITHUB]],
   [PEM, [PEM]],
 ])("%j is withheld under any name", (value, hidden) => {
@@ -62,6 +70,8 @@ test.each(
     ["SKIP_AUTH", "true"],
     ["ORIGIN", "ssh://git@host.test:22/a@b"],
     ["GOPROXY", "https://a.test:8443,https://b.test/@v,direct"],
+    ["REGISTRY", "http://[::1]:4873/@scope"],
+    ["BUNDLE_BUILD__PG", "--with-pg-config=/usr/bin/pg_config"],
     ["BRANCH", "sk-1234-rename-the-logger-in-every-service"],
   ]),
 )("%s=%s is passed on as it is", (name, value) => {

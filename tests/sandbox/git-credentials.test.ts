@@ -109,3 +109,31 @@ confinedScenario("commits are signed through gpg-agent", async (w) => {
   run(w, "gpg", ["--batch", "--passphrase", "", "--quick-generate-key", "Test <test@example.invalid>", "ed25519"]);
   await expectToSign(w, "BEGIN PGP SIGNATURE");
 }, { skip: needs("gpg", "gpg-agent") });
+
+const OWN_LOGINS = {
+  "a header": (
+    { url },
+  ) => [["remote.origin.url", url], [`http.${url}/.extraheader`, `AUTHORIZATION: Basic ${btoa(`me:${TOKEN}`)}`]],
+  "its address": ({ address }) => [["remote.origin.url", `http://me:${TOKEN}@${address}/`]],
+};
+
+for (const [kind, settingsFor] of Object.entries(OWN_LOGINS)) {
+  oneScenario(
+    `a checkout's own login, in ${kind}, is hidden from the model, and used only if it is granted`,
+    async (w) => {
+      w.repo("app");
+      for (const setting of settingsFor(privateRemote(w))) w.git("app", "config", ...setting);
+      const fetch = ["bash", { command: "git ls-remote origin > /dev/null && echo REACHED" }];
+      const model = w.model(({ step }) => step ? "Done." : calls(["read_file", { path: ".git/config" }], fetch));
+      for (const flags of [[], GRANT]) {
+        await w.helix(["run", "Fetch.", ...flags]);
+        const { text, results } = model.requests.at(-1);
+        expect([text.includes(TOKEN), text.includes(btoa(`me:${TOKEN}`))]).toEqual([false, false]);
+        expect([results[0].includes("[hidden by helix]"), results[1].includes("REACHED")]).toEqual([
+          true,
+          flags === GRANT,
+        ]);
+      }
+    },
+  );
+}

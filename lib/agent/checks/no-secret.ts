@@ -16,7 +16,11 @@ export const noSecret: Check = {
     const inBase = new Map<string, boolean | undefined>();
     const paths: string[] = [];
     for (const { path, after } of change.files) {
-      const values = after ? [...secrets.foundIn(path), ...await secretsIn(after, secrets)] : [];
+      if (!after) continue;
+      const values = secrets.foundIn(path);
+      for (const content of [after, change.pointedToBy?.(after) ?? []].flat()) {
+        values.push(...await secretsIn(content, secrets));
+      }
       for (const value of values) if (!inBase.has(value)) inBase.set(value, await change.baseHolds?.(value));
       if (values.some((value) => !inBase.get(value))) paths.push(path);
     }

@@ -2,7 +2,7 @@
 // may hold credentials.
 import { join } from "node:path";
 import { credentialsIn, withoutShownCredentials } from "../../core/credentials.ts";
-import type { Host } from "../../core/host.ts";
+import type { Env, Host } from "../../core/host.ts";
 import type { Policy } from "../../core/policy.ts";
 import { readDocument } from "../../system/files.ts";
 import { resolveTyped } from "../../system/paths.ts";
@@ -33,8 +33,12 @@ export interface GitSetting {
 
 const listings = new Cached<Promise<string>>();
 
-/** Returns the settings of the system, the user and the environment, but not the repository's. */
-export async function readGitSettings(host: Host, policy: Policy, files: FileAccess): Promise<GitSetting[]> {
+/** Returns the settings of the system, the user and the environment, and apart from them the repository's. */
+export async function readGitSettings(
+  host: Host,
+  policy: Policy,
+  files: FileAccess,
+): Promise<{ user: GitSetting[]; repository: GitSetting[] }> {
   const { place, variables: { user } } = policy;
   // This git runs unconfined, so it must not be one that an agent has put on the PATH, nor open a private clone.
   const PATH = user.PATH?.split(":").filter((folder) => files.isOutOfReach(folder)).join(":") || undefined;
@@ -46,14 +50,28 @@ export async function readGitSettings(host: Host, policy: Policy, files: FileAcc
     if (!git) return "";
     return String(await killOnAbort(git, AbortSignal.timeout(TIMEOUT_MS), readUpTo(git.stdout, 1024 * 1024)));
   });
-  return [...listing.matchAll(/(\w+)\0([^\0]*)\0([^\n\0]+)(?:\n([^\0]*))?\0/g)]
-    // Git reads the system's file itself, and would send a header from it twice.
-    .filter(([, scope, , key]) =>
-      scope === "global" || scope === "command" || scope === "system" && !key?.startsWith("http.")
-    )
+  const settings = [...listing.matchAll(/(\w+)\0([^\0]*)\0([^\n\0]+)(?:\n([^\0]*))?\0/g)]
     .map(([, scope, origin = "", key = "", value = "true"]) => {
-      return { key, value, isTrusted: scope === "command" || files.isOutOfReach(origin.replace(/^file:/, "")) };
+      return { scope, key, value, isTrusted: scope === "command" || files.isOutOfReach(origin.replace(/^file:/, "")) };
     });
+  return {
+    // Git reads the system's file itself, and would send a header from it twice.
+    user: settings.filter(({ scope, key }) =>
+      scope === "global" || scope === "command" || scope === "system" && !key.startsWith("http.")
+    ),
+    repository: settings.filter(({ scope }) => scope === "local" || scope === "worktree"),
+  };
+}
+
+/** Returns the variable that keeps git from using the logins in a repository's own settings. It is what `git -c` sets. */
+export function withoutLogins(repository: GitSetting[]): Env {
+  const overrides = repository.flatMap(({ key, value }) => {
+    if (/^(http\.(.+\.)?extraheader|credential\.(.+\.)?helper)$/.test(key)) return [[key, ""]];
+    const address = /^remote\..+url$/.test(key) && credentialsIn(value).length && value;
+    return address ? [[`url.${withoutShownCredentials(address)}.insteadOf`, address]] : [];
+  });
+  const quoted = overrides.map((pair) => pair.map((text) => `'${text.replaceAll("'", "'\\''")}'`).join("="));
+  return quoted.length ? { GIT_CONFIG_PARAMETERS: quoted.join(" ") } : {};
 }
 
 /** Returns the settings that any command may have. */

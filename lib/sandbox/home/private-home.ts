@@ -14,7 +14,7 @@ import type { FileAccess, Link } from "../files/access.ts";
 import { openCaches } from "./caches.ts";
 import { HomeFolder } from "./folder.ts";
 import { findGitCredentials } from "./git-credentials.ts";
-import { gitLists, harmlessGitSettings, readGitSettings } from "./git-settings.ts";
+import { gitLists, harmlessGitSettings, readGitSettings, withoutLogins } from "./git-settings.ts";
 import { findSettings, INSTALLED, readSettings } from "./package-settings.ts";
 
 /** These name the user's own caches. */
@@ -49,7 +49,7 @@ export async function makePrivateHome(
   files: FileAccess,
   temp: string,
 ): Promise<PrivateHome> {
-  const gitSettings = await readGitSettings(host, policy, files);
+  const { user: gitSettings, repository } = await readGitSettings(host, policy, files);
   const git = policy.read.gitCredentials ? findGitCredentials(host, gitSettings, files) : undefined;
   for (const secret of git?.secrets ?? []) policy.secrets.add(secret);
 
@@ -73,7 +73,7 @@ export async function makePrivateHome(
   const [accountHome = host.userHome] = realPaths([accountHomes().get(process.geteuid?.()) ?? ""]);
   return {
     path,
-    env: { ...caches.env, ...git?.env, ...variablesFor(path, temp, host, policy, files) },
+    env: { ...caches.env, ...git?.env ?? withoutLogins(repository), ...variablesFor(path, temp, host, policy, files) },
     readable: [path, ...readable],
     sockets: git?.sockets ?? [],
     links: [".m2", ".gradle"].map((name) => ({ path: join(accountHome, name), target: join(path, name) })),

@@ -36,6 +36,14 @@ describe.concurrent("the checks of a job's change", () => {
     expect(fates(await runFleet(w, keys, { exit: 1 }))).toEqual({ a: "secret_in_change", b: "secret_in_change" });
   });
 
+  scenario("so is a file that Git LFS holds", async (w) => {
+    w.git("home", "lfs", "install", "--skip-repo");
+    makeRepos(w, ["a"], { files: { ".gitattributes": "*.json filter=lfs -text\n" } });
+    const keys = { task: undefined, script: `${PRINT_KEY} > c.json` };
+    w.model();
+    expect(fates(await runFleet(w, keys, { exit: 1 }))).toEqual({ a: "secret_in_change" });
+  }, { skip: !Bun.which("git-lfs") && "needs git-lfs" });
+
   scenario("a denied path that is still changed at the third answer fails the job", async (w) => {
     makeRepos(w, ["a"], { files: { "tests/a.test": "" } });
     const model = w.model(script(bash("d=tes; rm ${d}ts/a.test"), "Done.", "Done.", "Done."));
