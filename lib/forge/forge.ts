@@ -257,7 +257,7 @@ export interface Forge {
   /** Oldest first. */
   listReviews(pull: PullRequest): Promise<Review[]>;
   listLineComments(pull: PullRequest, review: Review): Promise<LineComment[]>;
-  /** Lists what reviewers wrote, apart from verdicts' texts and the line comments of requests for changes. */
+  /** Lists what reviewers wrote, apart from the texts and line comments of requests for changes. */
   listReviewComments(pull: PullRequest): Promise<ReviewComment[]>;
   /** Lists the reviewers and teams who have been asked, and have not answered. */
   listAwaitedReviewers(pull: PullRequest): Promise<string[]>;

@@ -109,12 +109,15 @@ export function factsContract(test) {
       const on = (line, body) => [{ path: "stamp", line, body }];
       await org.review("api", pull.number, "changes_requested", { comments: on(1, "/helix Part of the request") });
       await org.review("api", pull.number, "commented", { body: "/helix Whole", comments: on(2, "/helix Line") });
+      await org.review("api", pull.number, "approved", { body: "/helix hold" });
       const read = await forge.readPullRequest(pull);
       const all = [...await forge.listComments(read), ...await forge.listReviewComments(read)];
-      expect(all.filter(({ body }) => body.startsWith("/helix"))).toMatchObject([
-        { body: "/helix Whole", author: { login: "alice" } },
-        { body: "/helix Line", author: { login: "alice" }, path: "stamp", line: 2 },
-      ]);
+      expect(all.filter(({ body }) => body.startsWith("/helix")).sort((a, b) => a.body < b.body ? -1 : 1))
+        .toMatchObject([
+          { body: "/helix Line", author: { login: "alice" }, path: "stamp", line: 2 },
+          { body: "/helix Whole", author: { login: "alice" } },
+          { body: "/helix hold", author: { login: "alice" } },
+        ]);
       expect(new Set(all.map(({ id }) => id)).size).toBe(all.length);
     },
   );

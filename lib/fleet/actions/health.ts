@@ -3,7 +3,7 @@ import { describeCommand } from "../../core/shell.ts";
 import type { Check, Forge } from "../../forge/forge.ts";
 import { oneLine } from "../../util/text.ts";
 import type { FleetContext } from "../context.ts";
-import { keyOf, type MergeFacts, newFailures, stateOf } from "../job/health.ts";
+import { keyOf, type MergeFacts, needsParent, newFailures, stateOf } from "../job/health.ts";
 import type { Job } from "../job/job.ts";
 import { soakEndOf } from "../job/pace.ts";
 import type { Health, PullState } from "../protocol/job.ts";
@@ -53,7 +53,7 @@ async function readChecks(
 ): Promise<Pick<MergeFacts, "checks" | "parentChecks">> {
   if (!mergeCommit) return { checks: [], parentChecks: [] };
   const quick = await forge.listCommitChecks(repo, mergeCommit, { quick: true });
-  if (!quick.some(({ state }) => state === "failed")) return { checks: quick, parentChecks: [] };
+  if (!quick.some(needsParent)) return { checks: quick, parentChecks: [] };
   const parent = await forge.parentOf(repo, mergeCommit);
   return {
     checks: await forge.listCommitChecks(repo, mergeCommit),

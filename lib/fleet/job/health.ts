@@ -7,7 +7,7 @@ const WATCH_MS = 30 * 60_000;
 
 export interface MergeFacts {
   checks: Check[];
-  /** Those of the merge commit's parent. They are needed only if one of its own has failed. */
+  /** Those of the merge commit's parent. They are needed only if one of its own `needsParent`. */
   parentChecks: Check[];
   soakEnd: number;
   now: number;
@@ -20,6 +20,11 @@ export function newFailures({ checks, parentChecks }: Pick<MergeFacts, "checks" 
   return checks.filter((check) => check.state === "failed" && !excused.includes(keyOf(check)));
 }
 
+/** A failure, or a wait for someone's approval, counts only if the parent does not have it too. */
+export function needsParent({ state }: Check): boolean {
+  return state === "failed" || state === "action_required";
+}
+
 export function keyOf({ workflow, name }: Check): string {
   return workflow ? `${workflow} / ${name}` : name;
 }
@@ -27,10 +32,9 @@ export function keyOf({ workflow, name }: Check): string {
 /** Returns the state of a merge that is not known to be unhealthy. */
 export function stateOf(before: Health["state"] | undefined, facts: MergeFacts): Health["state"] {
   const { checks, parentChecks, soakEnd, now, hasCommand } = facts;
-  const failedBefore = parentChecks.filter(({ state }) => state === "failed").map(keyOf);
-  const isOpen = checks.some((check) =>
-    check.state === "pending" || check.state === "failed" && !failedBefore.includes(keyOf(check))
-  );
+  const isAsOnParent = (check: Check): boolean =>
+    parentChecks.some((other) => keyOf(other) === keyOf(check) && other.state === check.state);
+  const isOpen = checks.some((check) => check.state === "pending" || needsParent(check) && !isAsOnParent(check));
   if (before === "healthy") return isOpen || now < soakEnd + WATCH_MS ? "healthy" : "final";
   if (isOpen || now < soakEnd) return "pending";
   return hasCommand ? "checked" : "healthy";

@@ -4,6 +4,8 @@ import { UsageError } from "../../core/errors.ts";
 
 /** In order of preference. */
 const COLUMNS = ["repo", "repository", "url"];
+/** A list of one column that starts so has a header, and not a folder of that name. */
+const OTHER_HEADER = /^(name|repositories|(repo|repository|project|full)[ _](name|url))$/i;
 const DELIMITERS = [",", ";", "\t"];
 /** A spreadsheet may have a title and some empty rows above its header. */
 const HEADER_WITHIN_ROWS = 20;
@@ -15,7 +17,9 @@ export function parseRepoList(saved: string): string[] {
     const column = readColumn(text, delimiter);
     if (column) return column;
   }
-  return text.split("\n").flatMap((line, at) => readLine(line, at + 1));
+  const repos = text.split("\n").flatMap((line, at) => readLine(line, at + 1));
+  if (repos.length < 2 || !OTHER_HEADER.test(repos[0] ?? "")) return repos;
+  throw new UsageError(`repos: The list's header is "${repos[0]}". Call that column repo, repository or url.`);
 }
 
 /** Returns nothing unless the text, split by this delimiter, has a header that names the repositories' column. */

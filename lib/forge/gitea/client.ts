@@ -214,10 +214,9 @@ export class Gitea extends GitHubStyleClient {
   async listReviewComments(pull: forge.PullRequest): Promise<forge.ReviewComment[]> {
     const found: forge.ReviewComment[] = [];
     for (const review of await this.#reviews(pull)) {
-      if (review.state === "COMMENT" && review.body) {
-        found.push({ ...answers.textOf(review), id: `review/${review.id}` });
-      }
-      if (!review.comments_count || !["COMMENT", "APPROVED"].includes(review.state)) continue;
+      if (!["COMMENT", "APPROVED"].includes(review.state)) continue;
+      if (review.body) found.push({ ...answers.textOf(review), id: `review/${review.id}` });
+      if (!review.comments_count) continue;
       for (const raw of await this.#lineComments(pull, review.id)) {
         found.push({ ...answers.toComment(raw), ...answers.toLineComment(raw), id: `line/${raw.id}` });
       }

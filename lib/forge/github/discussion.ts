@@ -61,7 +61,7 @@ export class Discussion {
     const lines = snapshot?.reviewThreads.totalCount === 0 ? [] : await this.#lineComments(pull);
     const linesOf = Map.groupBy(lines, (raw) => String(raw.pull_request_review_id));
     return reviews.filter(({ state }) => state === "COMMENTED" || state === "APPROVED").flatMap((raw) => [
-      ...raw.state === "COMMENTED" && raw.body ? [{ ...textOf(raw), id: `review/${raw.fullDatabaseId}` }] : [],
+      ...raw.body ? [{ ...textOf(raw), id: `review/${raw.fullDatabaseId}` }] : [],
       ...(linesOf.get(raw.fullDatabaseId) ?? []).map((line) => ({
         ...rest.toLineComment(line),
         id: `line/${line.id}`,

@@ -27,6 +27,7 @@ test("a glob's commas, a quoted name and a folder called repo stay as they are",
 
 test.each([
   ["Team,Place\nPay,a/one\n", /Line 1 .* repo, repository or url/],
+  ["Name\na/one\n", /header is "Name"/],
   ["a/one\nb/two, c/three\n", /Line 2/],
   ['Team,Repo\n"Pay,a/one\nWeb,b/two\n', /Row 2 .* quote/],
   ["Team,Repo\nPay, EU,a/one\n", /Row 2 .* more cells/],
