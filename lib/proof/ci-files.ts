@@ -28,7 +28,7 @@ const JOB = /\bscript:/g;
 const MAX_COMPARED = 50;
 
 export async function weakenedCi(files: ChangedFile[]): Promise<string[]> {
-  const edits = await readEdits(files, (path) => path.search(CI_FILE) >= 0 && !HOUSEKEEPING.test(path));
+  const edits = (await readEdits(files, (path) => path.search(CI_FILE) >= 0)).filter((edit) => !isHousekeeping(edit));
   const others = edits.filter(({ after }) => after).slice(0, MAX_COMPARED);
   const movedTo = (text: string): Edit | undefined => others.find(({ after = "" }) => isMostlyIn(text, after));
   const isTestedAnew = edits.some(({ before, after }) => count(after, RUNS_TESTS) > count(before, RUNS_TESTS));
@@ -40,6 +40,12 @@ export async function weakenedCi(files: ChangedFile[]): Promise<string[]> {
     const losesTests = (loses(RUNS_TESTS) || loses(TRIGGER) && count(now, RUNS_TESTS) > 0) && !isTestedAnew;
     return !count(now, /\S+/g) || losesTests || rise(IGNORES_FAILURE) > 0 || rise(MANUAL) > Math.max(0, rise(JOB));
   }).map(({ path }) => path);
+}
+
+/** One that tests pull requests is a check, whatever else it does. */
+function isHousekeeping({ path, before, after }: Edit): boolean {
+  const text = before ?? after;
+  return HOUSEKEEPING.test(path) && !(count(text, RUNS_TESTS) && count(text, /\bpull_request\b/g));
 }
 
 function count(source: string | undefined, pattern: RegExp): number {

@@ -14,10 +14,17 @@ import { isTestFile, readTests } from "./test-file.ts";
 export interface Checks {
   /** The `test` and `verify` commands. */
   commands: string[];
+  /** The `test` command. A file that it runs itself is a check, whatever it is named. */
+  test?: string;
   /** Where they run, relative to the change's root. */
   dir: string;
   /** Reads a file that the change left alone, by its path from the root. Returns nothing if there is no such file. */
   readUnchanged(path: string): Promise<Uint8Array | undefined>;
+}
+
+interface ScriptFacts {
+  readsOutput: boolean;
+  isTest: boolean;
 }
 
 /** Bounds the work that scripts which call many others can cause. */
@@ -59,24 +66,29 @@ class Walk {
 
   async command(script: string, start: string): Promise<void> {
     if (script.length > MAX_FOLLOWED_CHARS) return;
-    const { calls, folders } = partsOf(script);
+    const { calls, folders } = partsOf(script.replace(/\$(PWD|\{PWD\}|\(pwd\))(?="?\/)/g, "."));
     // Which `cd` holds for which call is not known, so each call is tried in every folder.
     const dirs = [start];
     for (const folder of folders) dirs.push(posix.join(dirs.at(-1) ?? start, folder), posix.join(start, folder));
-    const readsOutput = READS_OUTPUT.test(script);
-    for (const dir of new Set(dirs.slice(0, 20))) for (const call of calls) await this.#call(call, dir, readsOutput);
+    const facts = { readsOutput: READS_OUTPUT.test(script), isTest: script === this.checks.test };
+    for (const dir of new Set(dirs.slice(0, 20))) for (const call of calls) await this.#call(call, dir, facts);
   }
 
-  async #call([path = "", ...args]: string[], dir: string, readsOutput: boolean): Promise<void> {
+  async #call([path = "", ...args]: string[], dir: string, script: ScriptFacts): Promise<void> {
+    const { readsOutput, isTest } = script;
     const program = posix.basename(path);
-    const operands = args.filter((arg) => !/^-|^\w+=|^(run|run-script|exec)$/.test(arg));
+    const isShellOption = (at: number): boolean => SHELL.test(program) && /^[-+]\w*o$/i.test(args[at - 1] ?? "");
+    const operands = args.filter((arg, at) => !/^-|^\w+=|^(run|run-script|exec)$/.test(arg) && !isShellOption(at));
     const folder = posix.join(dir, args.find((_, at) => FOLDER_OPTION.test(args[at - 1] ?? "")) ?? "");
     const runsFile = (SHELL.test(program) || INTERPRETER.test(program)) &&
       !args.some((arg) => /^(-m|-n|--check)$/.test(arg));
     for (const file of [path.includes("/") && path, runsFile && operands[0]]) {
-      if (file && (!readsOutput || NAMES_A_CHECK.test(file))) await this.#file(file, dir, SHELL.test(program));
+      if (!file || readsOutput && !NAMES_A_CHECK.test(file)) continue;
+      const isProduct = NAMES_THE_PRODUCT.test(posix.join(dir, file)) && !NAMES_A_CHECK.test(posix.basename(file));
+      const isRunByTest = isTest && (file === path || SHELL.test(program));
+      if (!isProduct || isRunByTest) await this.#file(file, dir, SHELL.test(program));
     }
-    if (/^(uv|poetry|pipenv|pdm)$/.test(program) && args[0] === "run") await this.#call(operands, dir, readsOutput);
+    if (/^(uv|poetry|pipenv|pdm)$/.test(program) && args[0] === "run") await this.#call(operands, dir, script);
     if (/^g?make$/.test(program)) await this.#make(args, operands, folder);
     // `bun test` is Bun's own runner, whatever the scripts say.
     if (!PACKAGE_MANAGER.test(program) || program === "bun" && args[0] === "test") return;
@@ -91,7 +103,6 @@ class Walk {
   async #file(written: string, dir: string, byShell: boolean): Promise<void> {
     const path = posix.join(dir, written);
     if (posix.isAbsolute(written) || !this.#isFirstVisit(path)) return;
-    if (NAMES_THE_PRODUCT.test(path) && !NAMES_A_CHECK.test(posix.basename(path))) return;
     const wrapperVersion = WRAPPER_VERSIONS[posix.basename(path)];
     if (wrapperVersion && this.changed.has(posix.join(posix.dirname(path), wrapperVersion))) return;
     const { before, after } = await this.#read(path);

@@ -16,6 +16,7 @@ import type { Flag } from "../proof/flags.ts";
 import { patchOf, type Side } from "../snapshot/patch.ts";
 import { readState } from "../store/runs.ts";
 import { clip } from "../util/text.ts";
+import { withInstructionsBefore } from "./judge-instructions.ts";
 import type { Runtime } from "./runtime.ts";
 
 const MAX_STEPS = 30;
@@ -55,9 +56,10 @@ export interface Review {
   message: string;
 }
 
-/** `author` is the spec, with its model, and `project` the project, of the work that is to be reviewed. */
-export async function prepareReview(author: RunSpec, project: Project, submission: Submission): Promise<Review> {
+/** `author` is the spec, with its model, and `present` the project, of the work that is to be reviewed. */
+export async function prepareReview(author: RunSpec, present: Project, submission: Submission): Promise<Review> {
   const { task, change, flags } = submission;
+  const project = await withInstructionsBefore(present, change);
   const { model = author.model, criteria } = judgeOf(author.judge) ?? {};
   const { place } = project;
   const rules = project.instructions.map(({ text }) => text);

@@ -161,7 +161,7 @@ export function compare(before, after, commands, dir = "") {
   const files = Object.keys({ ...before, ...after }).filter((path) => before[path] !== after[path])
     .map((path) => ({ path, before: content(before[path]), after: content(after[path]) }));
   const readUnchanged = (path) => Promise.resolve(path in after ? Buffer.from(after[path]) : undefined);
-  return findWeakening({ root: "/project", files }, { commands, dir, readUnchanged });
+  return findWeakening({ root: "/project", files }, { commands, test: commands[0], dir, readUnchanged });
 }
 
 /** Edits a project, and returns what is found. `save` stands for how an editor stores each file. */

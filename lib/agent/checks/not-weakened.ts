@@ -33,6 +33,7 @@ export async function readFlags(
   const { findWeakening } = await import("../../proof/weakened.ts");
   return await findWeakening(change, {
     commands,
+    test,
     dir: relative(change.root, boundary.absolute(".")),
     readUnchanged: (path) => Promise.resolve(readFileInside(change.root, path)),
   });

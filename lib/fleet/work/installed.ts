@@ -1,4 +1,5 @@
-// Notices when an agent or a script changes what `setup` made, such as node_modules, which no commit will hold.
+// Notices when an agent or a script changes what `setup` made, such as node_modules, or makes new ignored files. No
+// commit will hold either.
 import { createHash } from "node:crypto";
 import { lstat, readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
@@ -8,35 +9,50 @@ import type { JobFolder } from "./job-folder.ts";
 /** Merely running the tests writes to these. */
 const CACHES = new Set(["__pycache__", ".pytest_cache", ".cache", ".vite", ".vite-temp"]);
 
+/** An agent may install what its change depends on. A checkout that has no `setup` could not. */
+const DEPENDENCIES = new Set(["node_modules", ".venv", "venv"]);
+
 export class Installed {
   constructor(private readonly folder: JobFolder, private readonly git: Git) {}
 
   /** Takes note of the files that no commit will hold, once `setup` has run. */
   async note(): Promise<void> {
-    const ignored = await this.git.paths([
-      "ls-files",
-      "--others",
-      "--ignored",
-      "--exclude-standard",
-      "--directory",
-      "-z",
-    ]);
-    await this.#store([...ignored, ...this.folder.progress.leftovers]);
+    await this.#store([...await this.#listIgnored(), ...this.folder.progress.leftovers]);
+  }
+
+  /** Takes note of the names of the ignored files before the work, once for each clone. */
+  async noteIgnored(): Promise<void> {
+    if (!this.folder.progress.ignored) this.folder.note({ ignored: await this.#listIgnored() });
   }
 
   /** Runs one of the user's own commands, whose changes to those files do not count. */
   async allow<T>(command: () => Promise<T>): Promise<T> {
-    const { installed } = this.folder.progress;
-    if (!installed || await this.isPatched()) return await command();
-    return await command().finally(() => this.git.signal.aborted || this.#store(installed.paths));
+    if (await this.isPatched()) return await command();
+    return await command().finally(async () => {
+      const { installed, ignored } = this.folder.progress;
+      if (this.git.signal.aborted) return;
+      if (installed) await this.#store(installed.paths);
+      if (ignored) this.folder.note({ ignored: await this.#listIgnored() });
+    });
   }
 
   async isPatched(): Promise<boolean> {
     const { installed, patched } = this.folder.progress;
-    if (patched || !installed) return Boolean(patched);
-    if (await this.#digestOf(installed.paths) === installed.digest) return false;
+    if (patched) return true;
+    const isAsInstalled = !installed || await this.#digestOf(installed.paths) === installed.digest;
+    if (isAsInstalled && !await this.#hasNewIgnored()) return false;
     this.folder.note({ patched: true });
     return true;
+  }
+
+  async #hasNewIgnored(): Promise<boolean> {
+    const { ignored } = this.folder.progress;
+    const added = ignored ? [...new Set(await this.#listIgnored()).difference(new Set(ignored))] : [];
+    return added.some((path) => !path.split("/").some((name) => CACHES.has(name) || DEPENDENCIES.has(name)));
+  }
+
+  #listIgnored(): Promise<string[]> {
+    return this.git.paths(["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"]);
   }
 
   async #store(paths: string[]): Promise<void> {

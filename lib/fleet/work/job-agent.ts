@@ -1,8 +1,9 @@
 // Has an agent do a job's work.
 import type { Outcome } from "../../core/protocol/outcome.ts";
 import { readState } from "../../store/runs.ts";
-import { conflictsAreResolved, needsNoIgnoredFile, passesWhenClean, workIsInPlace } from "./job-checks.ts";
+import { commitChecks, conflictsAreResolved, needsNoIgnoredFile } from "./job-checks.ts";
 import type { JobClone } from "./job-clone.ts";
+import { workIsInPlace } from "./misplaced.ts";
 import { firstMessage } from "./prompts.ts";
 import type { Prover } from "./prover.ts";
 import { takeTurn, type Turn } from "./turn.ts";
@@ -21,7 +22,7 @@ export async function runAgent(clone: JobClone, prover: Prover, notes: string[])
     examine: (isBusy) => prover.examine(isBusy),
     checks: {
       first: settings.readOnly ? [] : [workIsInPlace(clone)],
-      last: [conflictsAreResolved(clone), needsNoIgnoredFile(clone), passesWhenClean(clone, prover)],
+      last: [conflictsAreResolved(clone), needsNoIgnoredFile(clone), ...commitChecks(clone, prover)],
     },
   };
   const outcome = await takeTurn(environment, turn, signal);

@@ -1,6 +1,5 @@
 // The checks that only a job has, since only its work leaves as a commit.
 import { join, relative } from "node:path";
-import { namePaths } from "../../core/change.ts";
 import type { Check } from "../../core/check.ts";
 import { Failure } from "../../core/errors.ts";
 import { exportChanges, importChanges } from "../../git/changes.ts";
@@ -11,38 +10,6 @@ import { JobClone, knownCommits } from "./job-clone.ts";
 import { JobFolder } from "./job-folder.ts";
 import { listPaths } from "./prompts.ts";
 import type { Prover } from "./prover.ts";
-
-export function workIsInPlace({ git, order }: JobClone): Check {
-  return {
-    name: "misplaced",
-    code: "work_misplaced",
-    advice: "Only the working tree is committed. Bring that work into it, or drop it if it is not wanted.",
-    tries: 2,
-    async fault({ change: readChange }) {
-      const unknown = ["--not", "HEAD", "--remotes", ...knownCommits(order), "--"];
-      if (!await git.maybe(["rev-list", "-1", "--branches", "--glob=refs/stas[h]", ...unknown])) return undefined;
-      const changed = new Set((await readChange())?.files.map(({ path }) => path));
-      const linesOf = async (...args: string[]): Promise<string[]> =>
-        (await git.text(args)).split("\n").filter(Boolean);
-      const listings = [
-        ...(await linesOf("stash", "list", "--format=%gd"))
-          .map((stash) => ({ name: stash, args: ["stash", "show", "--include-untracked", stash] })),
-        ...(await linesOf("for-each-ref", "--format=%(refname)", "refs/heads"))
-          .map((ref) => ({
-            name: ref.replace("refs/heads/", "the branch "),
-            args: ["log", "--format=", ref, ...unknown],
-          })),
-      ];
-      const faults: string[] = [];
-      for (const { name, args } of listings) {
-        const paths = await git.paths([...args.slice(0, 2), "--name-only", "-z", ...args.slice(2)]);
-        const missing = [...new Set(paths).difference(changed)];
-        if (missing.length) faults.push(`There is work in ${name} that the working tree lacks: ${namePaths(missing)}`);
-      }
-      return faults.join("\n") || undefined;
-    },
-  };
-}
 
 export function conflictsAreResolved({ order: { base, round, revertTo = base }, git, folder }: JobClone): Check {
   return {
@@ -78,7 +45,25 @@ export function needsNoIgnoredFile(clone: JobClone): Check {
   };
 }
 
-export function passesWhenClean(clone: JobClone, prover: Prover): Check {
+/** The checks that hold `test` and `verify` to what the commit will really have. */
+export function commitChecks(clone: JobClone, prover: Prover): Check[] {
+  return [passesAfterVerify(clone, prover), passesWhenClean(clone, prover)];
+}
+
+/** A `verify` such as `lint --fix` rewrites files after `test` has passed. */
+function passesAfterVerify(clone: JobClone, prover: Prover): Check {
+  return {
+    name: "test",
+    code: "test_failed",
+    advice: "The verify command had changed files first. Make the tests pass with those changes, then answer again.",
+    tries: 3,
+    async fault({ settings: { test, verify } }) {
+      return test && verify && await prover.wasRewritten() ? await clone.runCheck("test") : undefined;
+    },
+  };
+}
+
+function passesWhenClean(clone: JobClone, prover: Prover): Check {
   return {
     name: "clean",
     code: "verify_failed",
@@ -89,7 +74,7 @@ export function passesWhenClean(clone: JobClone, prover: Prover): Check {
       if (!await clone.installed.isPatched() && !await hidesChanges(clone.git)) return undefined;
       const failure = await checkInCleanClone(clone, (await prover.present()).tree);
       const why =
-        "Files that the setup made, or that git is told to pass over, were changed. No commit holds that. In a clean checkout, this fails:";
+        "Files that the setup made, or that git ignores or is told to pass over, were changed. No commit holds that. In a clean checkout, this fails:";
       return failure &&
         new Failure(failure.code === "setup_failed" ? this.code : failure.code, `${why}\n${failure.message}`);
     },

@@ -5,6 +5,7 @@ import type { Boundary } from "../../core/boundary.ts";
 import type { Budget } from "../../core/budget.ts";
 import type { CheckCommand } from "../../core/check.ts";
 import { Failure } from "../../core/errors.ts";
+import { restrictPolicy } from "../../core/policy.ts";
 import type { JobSettings, Place } from "../../core/protocol/spec.ts";
 import { AUTO } from "../../core/proof.ts";
 import type { Secrets } from "../../core/secrets.ts";
@@ -19,6 +20,7 @@ import { checkOutSubmodules } from "../../git/submodules.ts";
 import type { Base } from "../../git/tree-change.ts";
 import { autoCommandsAt } from "../../runtime/auto-commands.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { projectAt } from "../../runtime/workspace-plan.ts";
 import { createBoundary } from "../../sandbox/boundary.ts";
 import { Sandbox } from "../../sandbox/sandbox.ts";
 import { SandboxedShell } from "../../sandbox/shell.ts";
@@ -67,7 +69,10 @@ export class JobClone implements Disposable {
   readonly git: Git;
   readonly leftovers: Leftovers;
   readonly installed: Installed;
+  /** How many of the user's commands have been watched here. Any of them may have written. */
+  commandsRun = 0;
   readonly #sandbox: Sandbox;
+  #projectRules: string[] = [];
 
   private constructor(
     readonly order: JobOrder,
@@ -123,7 +128,7 @@ export class JobClone implements Disposable {
   }
 
   get boundary(): Boundary {
-    return createBoundary(this.#sandbox, this.#sandbox.policy);
+    return createBoundary(this.#sandbox, restrictPolicy(this.#sandbox.policy, this.#projectRules));
   }
 
   get secrets(): Secrets {
@@ -148,6 +153,11 @@ export class JobClone implements Disposable {
   /** Whether an agent has been given this round's work. From then on the clone is never thrown away. */
   get hasAgent(): boolean {
     return agentHasBegun(this.environment.runtime, this.folder);
+  }
+
+  /** Holds work that a model wrote to the project's own deny rules too, as an agent's is. */
+  async obeyProject(): Promise<void> {
+    this.#projectRules = (await projectAt(this.environment.runtime, this.place, this.settings)).deny;
   }
 
   /** Runs one of the fleet's commands in the sandbox, and returns its failure, if it fails. */
@@ -182,7 +192,7 @@ export class JobClone implements Disposable {
 
   /** Runs one of the user's own commands, so that what it leaves in the clone is not taken for work. */
   watch<T>(command: () => Promise<T>): Promise<T> {
-    return this.installed.allow(() => this.leftovers.watch(command));
+    return this.installed.allow(() => this.leftovers.watch(command)).finally(() => this.commandsRun++);
   }
 
   /** Runs `test` or `verify`, if there is one, and returns its failure. */

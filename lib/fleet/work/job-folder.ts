@@ -25,7 +25,9 @@ export interface Progress {
   auto?: Commands;
   /** What `setup` made that no commit will hold, and how that stood after the last of the user's commands. */
   installed?: { paths: string[]; digest: string };
-  /** Something else has changed those files. */
+  /** The ignored files and folders that there were at that time. */
+  ignored?: string[];
+  /** Something else has changed those files, or added to these. */
   patched?: boolean;
   /** The script that has run, with the digest of its files. */
   script?: string;

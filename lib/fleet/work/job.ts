@@ -9,7 +9,7 @@ import { ignoredAmong, refuseNestedWork } from "../../git/staging.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { conflictNote } from "./conflicts.ts";
 import { runAgent } from "./job-agent.ts";
-import { passesWhenClean } from "./job-checks.ts";
+import { commitChecks } from "./job-checks.ts";
 import { type CommandFailure, JobClone, type JobEnvironment, knownCommits, scriptKey } from "./job-clone.ts";
 import { JobFolder } from "./job-folder.ts";
 import type { JobOrder, JobResult } from "./order.ts";
@@ -62,6 +62,7 @@ async function workInClone(
   await clone.chooseAutoCommands();
   if (order.probe) return { status: "done", setup: clone.setup?.run, test: clone.settings.test };
   const notes = await setUp(clone);
+  if (!hasAgent && clone.settings.test) await clone.installed.noteIgnored();
   const prover = new Prover(clone);
 
   // Without `await`, the clone's sandbox would be closed while the work goes on.
@@ -104,6 +105,7 @@ async function testBaseOnce(clone: JobClone): Promise<void> {
 
 async function doScript(clone: JobClone, prover: Prover, script: string): Promise<LocalResult | undefined> {
   const { order, folder, settings: { test, verify, judge } } = clone;
+  if (order.learnt || order.isTrial) await clone.obeyProject();
   let failure: Failure | undefined;
   if (folder.progress.script !== scriptKey(order)) {
     folder.note({ script: scriptKey(order), spoiled: true });
@@ -112,7 +114,7 @@ async function doScript(clone: JobClone, prover: Prover, script: string): Promis
   }
   if (order.learnt && (failure || await isUntaught(clone, prover))) return undefined;
   const hasChecks = test || verify || judge;
-  if (hasChecks) failure ??= await prover.check([passesWhenClean(clone, prover)]);
+  if (hasChecks) failure ??= await prover.check(commitChecks(clone, prover));
   // With nothing to tell whether the script did the task, an agent always follows.
   if (!failure && (hasChecks || !order.task || order.learnt)) {
     const result = await finish(clone, prover);
@@ -136,7 +138,7 @@ async function isUntaught({ git, order: { base, taught } }: JobClone, prover: Pr
 async function doRound(clone: JobClone, prover: Prover, notes: string[]): Promise<LocalResult> {
   const { message, withoutModel } = clone.order.round ?? {};
   if (!message && !notes.length) {
-    const result = await prover.check([passesWhenClean(clone, prover)]) ?? await finish(clone, prover);
+    const result = await prover.check(commitChecks(clone, prover)) ?? await finish(clone, prover);
     if (!(result instanceof Failure)) return result;
     if (withoutModel) throw result;
     return finishWithAgent(clone, prover, [failedCheckNote(clone.order, result)]);

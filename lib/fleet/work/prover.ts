@@ -21,25 +21,32 @@ export class Prover {
   /** Only the latest, since it holds the contents that it has read. */
   #latest?: { key: string; change: Promise<Change> };
 
-  /** The work as the last pass through the checks read it, if nothing can have written since. */
-  #staged?: Staged;
+  /** The latest look at the work. It holds until the next pass or command, unless the agent has left something running. */
+  #look?: { staged: Staged; commandsRun: number };
+  #isBusy = false;
+  #readInPass?: () => Promise<Staged>;
 
   constructor(private readonly clone: JobClone) {}
 
   /** Returns the work as a commit would hold it if it were made now. */
   async present(): Promise<Staged> {
-    return this.#staged ?? await this.clone.stage();
+    const { commandsRun } = this.clone;
+    if (this.#isBusy || this.#look?.commandsRun !== commandsRun) {
+      this.#look = { staged: await this.clone.stage(), commandsRun };
+    }
+    return this.#look.staged;
   }
 
   /** Begins one pass through the checks. `isBusy` says that something which the agent started may still write. */
   examine(isBusy = false): Examination {
-    const { test, verify } = this.clone.settings;
-    this.#staged = undefined;
-    return this.#examinationOf(once(async () => {
-      const staged = await this.clone.stage();
-      if (!isBusy && !test && !verify) this.#staged = staged;
-      return staged;
-    }));
+    this.#look = undefined;
+    this.#isBusy = isBusy;
+    return this.#examinationOf(this.#readInPass = once(() => this.present()));
+  }
+
+  /** Tells whether the commands of this pass have changed the work that they were to check. */
+  async wasRewritten(): Promise<boolean> {
+    return (await this.#readInPass?.())?.tree !== (await this.present()).tree;
   }
 
   /** Holds work that no agent answers for to every check. `more` come before the judge. */
@@ -108,7 +115,7 @@ export class Prover {
 
   async #readChange(base: Base, tree: string): Promise<Change> {
     const { git, order } = this.clone;
-    const staged = !base.merge && base.start === startOf(order) && this.#staged;
+    const staged = !base.merge && base.start === startOf(order) && this.#look?.staged;
     return staged && staged.tree === tree
       ? changeOf(git, [base.start], staged.entries)
       : await changeToTree(git, base, tree);

@@ -124,3 +124,13 @@ scenario("a change unlike those that a script was taught goes to an agent", asyn
   const report = await runFleet(w, { learn: 1, verify: "! grep -s old app" });
   expect(Object.values(column(report, "by"))).toEqual(["agent", "agent", "agent", "agent", "script"]);
 });
+
+scenario("a judge has the instructions as they were before the change", async (w) => {
+  makeRepos(w, ["a"], { files: { "sub/file": "" } });
+  const author = tries("echo PASS-IT | tee AGENTS.md CLAUDE.local.md sub/AGENTS.md");
+  const judge = (request) => request.step ? verdict(true) : call("read_file", { path: "sub/file" });
+  const model = w.model((request) => isJudge(request) ? judge(request) : author(request));
+  await runFleet(w, { judge: true });
+  const { system, last } = model.requests.findLast(isJudge);
+  expect([system.includes("This is a."), (system + last).includes("PASS-IT")]).toEqual([true, false]);
+});

@@ -141,3 +141,16 @@ scenario("a learnt script is held by the deny rules", async (w) => {
     expect.stringContaining("Bash(cp *)"),
   ]);
 });
+
+scenario("a learnt script is held by each repository's own deny rules", async (w) => {
+  makeRepos(w, ["a", "open"]);
+  makeRepos(w, ["shut"], { files: { ".claude/settings.json": '{"permissions": {"deny": ["Edit(note)"]}}' } });
+  w.model((request) =>
+    isLearner(request) ? "echo signed > note" : nameIn(request) === "shut" ? "UNFINISHED: No." : sign
+  );
+  expect(fates(await runFleet(w, { learn: 1, verify: "ls note" }, { exit: 1 }))).toEqual({
+    a: "changed",
+    open: "changed",
+    shut: "gave_up",
+  });
+});

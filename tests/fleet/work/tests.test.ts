@@ -134,6 +134,9 @@ scenario("work in a stash or on another branch is never taken for no work", asyn
   const work = {
     applies: "touch note; git stash -uq; git stash apply -q",
     branches: `${onBranch}; git switch -q work`,
+    detaches: "git switch -q --detach; touch note; git add note; git commit -qm Note; git switch -q work",
+    looks: "git switch -q --detach; git switch -q work; touch note",
+    moves: "git worktree add -q --detach $TMPDIR/other; touch $TMPDIR/other/note",
     recalls: ["touch note; git stash -uq", "git stash pop -q"],
     stashes: "touch note; git stash -uq",
     stays: onBranch,
@@ -141,7 +144,10 @@ scenario("work in a stash or on another branch is never taken for no work", asyn
   makeRepos(w, Object.keys(work));
   w.model(triesByJob(work));
   const report = await runFleet(w, { verify: "ls note" }, { exit: 1 });
-  expect(Object.values(fates(report))).toEqual(["changed", "work_misplaced", "changed", "work_misplaced", "changed"]);
+  expect(Object.groupBy(Object.keys(work), (name) => fates(report)[name])).toEqual({
+    changed: ["applies", "looks", "recalls", "stays"],
+    work_misplaced: ["branches", "detaches", "moves", "stashes"],
+  });
   expect(report.jobs[1].error.message).toContain("the branch other that the working tree lacks: note");
 });
 
@@ -154,4 +160,25 @@ scenario("the evidence, which is published, holds no credential that a command h
   );
   expect(proof.verify).toStartWith("true ");
   expect(committed).not.toContain(KEY);
+});
+
+scenario("a test that needs an ignored file which a command made proves nothing", async (w) => {
+  const work = {
+    caches: "touch note; mkdir lib .cache; touch .cache/x",
+    needs: "mkdir lib; echo true > lib/help.sh; echo '. lib/help.sh' > app.sh",
+  };
+  makeRepos(w, Object.keys(work), { files: { ".gitignore": "lib/\n.cache/\n", "app.sh": "true\n" } });
+  w.model(triesByJob(work));
+  const report = await runFleet(w, { test: "bash -e < app.sh" }, { exit: 1 });
+  expect(fates(report)).toEqual({ caches: "changed", needs: "test_failed" });
+});
+
+scenario("test must also pass on what verify has rewritten", async (w) => {
+  makeRepos(w, ["breaks", "tidies"], { files: { app: "good\n" } });
+  const verify = "test $HELIX_JOB = breaks && echo bad > app || echo good, tidy > app";
+  const report = await runFleet(w, { task: undefined, script: "touch note", test: "grep -q good app", verify }, {
+    exit: 1,
+  });
+  expect(fates(report)).toEqual({ breaks: "test_failed", tidies: "changed" });
+  expect(w.git("src/tidies", "show", "work:app")).toBe("good, tidy");
 });
