@@ -3,6 +3,7 @@ import { chromium, type Page } from "playwright-core";
 import { fleetOf, stamp } from "./fleets.ts";
 import { Lab, median, type Row } from "./lab.ts";
 
+const CHROMIUM = Bun.which("chromium") ?? Bun.which("chromium-headless-shell") ?? undefined;
 const SIZE = 2000;
 const ODD_EVERY = 10;
 const OPENINGS = 5;
@@ -31,7 +32,7 @@ export async function dashboard(): Promise<Row[]> {
   await lab.time(["run", "Read.", "--id", "long", "--max-steps", String(SIZE)]);
 
   await using helix = await lab.serve(".");
-  await using browser = await chromium.launch({ executablePath: Bun.which("chromium")!, env: { HOME: lab.env.HOME } });
+  await using browser = await chromium.launch({ executablePath: CHROMIUM, env: { HOME: lab.env.HOME } });
   const origins = [{ origin: helix.url, localStorage: [{ name: "helix-token", value: helix.token }] }];
 
   /** Opens an address in a new profile, so that nothing is cached, and waits for a text. */

@@ -64,5 +64,5 @@ describe.skipIf(!installed)("a window that is too small", () => {
     expect(dataOf(events, "history.compacted")).not.toBeEmpty();
     // Ollama never refuses, so only a known window can have caused that. A cut prompt would have filled it.
     expect(Math.max(...dataOf(events, "model.replied").map(({ usage }) => usage.inputTokens))).toBeLessThan(24_576);
-  });
+  }, 240_000);
 });
