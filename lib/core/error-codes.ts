@@ -93,7 +93,7 @@ export const FLEET_ERRORS = {
   no_forge: ["work", "The repository is on no forge that helix knows", "Add the forge to config.json."],
   no_base_branch: ["work", "The job's `ref` is no branch of `origin`", "Give the entry a branch as its ref."],
   forge_auth: ["outside", "The forge refused the token", "Mend the token, and sync."],
-  forge_failed: ["outside", "A request to the forge failed", "Sync again."],
+  forge_failed: ["outside", "A request to the forge failed", "Try again."],
   pull_request_closed: ["work", "The pull request was closed during a round", "Reopen it, or reject the job."],
   not_own_pull_request: ["work", "The pull request is not the one that helix opened", "Check the token's account."],
   not_delivered: ["work", "A revision of the job is unfinished, or has failed", "Resume, revise or reject the job."],

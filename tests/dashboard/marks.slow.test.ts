@@ -108,7 +108,7 @@ inBrowser("failures say what to do, and a failed job shows its work, is retried 
   const tab = await open("fleets/f?tab=failures");
   const { api, page, sees, link, button, field } = tab;
   for (const text of Object.values(why)) await sees(text, ".output");
-  await sees("verify failed three times. Mend the work or the command, and resume.");
+  await sees("verify did not pass. Mend the work or the command, and resume.");
   await sees("1 job provider error");
   expect(await page.locator("main").textContent()).not.toMatch(/passes|rejected/);
 

@@ -18,7 +18,7 @@ export function formatUsage(usage: Usage): string {
 
 export function colourOf(status: string): Colour {
   if (["completed", "changed", "revised", "merged", "loaded", "enabled", "ok"].includes(status)) return "green";
-  if (status === "failed") return "red";
+  if (status === "failed" || status === "halted") return "red";
   if (["limit", "cancelled", "interrupted", "unfinished", "stopped", "warning"].includes(status)) return "yellow";
   return status === "running" || status === "on-demand" ? "cyan" : "dim";
 }

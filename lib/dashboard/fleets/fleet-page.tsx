@@ -33,7 +33,7 @@ export function FleetPage({ fleet }: { fleet: string }): VNode {
       <PageHeader
         title={fleet}
         trail={[["Fleets", href(["fleets"])]]}
-        status={<Status status={report.halted && status !== "running" ? "halted" : statusWordOf(report)} />}
+        status={<Status status={statusWordOf(report)} />}
       >
         {status !== "running" && <RefreshButton report={report} />}
         {status !== "running" && (

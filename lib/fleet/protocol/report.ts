@@ -134,7 +134,10 @@ export const reportSchema = fleetHead.extend({
   jobs: z.array(jobReportSchema),
 }).meta({ id: "Report" });
 
-export const fleetSummarySchema = fleetHead.extend({ counts: z.partialRecord(jobStatusSchema, z.int()) });
+export const fleetSummarySchema = fleetHead.extend({
+  halted: reportSchema.shape.halted,
+  counts: z.partialRecord(jobStatusSchema, z.int()),
+});
 
 export type JobStatus = z.infer<typeof jobStatusSchema>;
 export type ReviewState = z.infer<typeof reviewStateSchema>;

@@ -162,8 +162,8 @@ export function describeRollout({ halted, wave, estimate, jobs }: Report): strin
 /** Lists every readable fleet, newest first. */
 export function listFleets(host: Host): FleetSummary[] {
   return fleetIds(host).flatMap((fleet) => attempt(() => reportOf(readFleet(host, fleet))) ?? [])
-    .map(({ fleet, status, error, task, startedAt, usage, jobs }) => (
-      { fleet, status, error, task: oneLine(task, 200), startedAt, usage, counts: countJobs(jobs) }
+    .map(({ fleet, status, error, halted, task, startedAt, usage, jobs }) => (
+      { fleet, status, error, halted, task: oneLine(task, 200), startedAt, usage, counts: countJobs(jobs) }
     ))
     .sort((a, b) => b.startedAt.localeCompare(a.startedAt));
 }

@@ -14,6 +14,7 @@ export const STAGE_NAMES: Record<PullStage, string> = {
 };
 
 /** A fleet that has only queued jobs left has not succeeded, and so has the status `failed`, though nothing has failed. */
-export function statusWordOf({ status, error }: Pick<Report, "status" | "error">): string {
+export function statusWordOf({ status, error, halted }: Pick<Report, "status" | "error" | "halted">): string {
+  if (halted && status !== "running") return "halted";
   return error?.code === "unfinished" ? "unfinished" : status;
 }

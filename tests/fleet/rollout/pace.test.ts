@@ -67,6 +67,7 @@ test("a wave waits for checks and health, and a halt holds on any machine until 
   await f.run();
   expect(merged(await f.idle(`merge ${ANYWAY}`, 1))).toEqual(["a", "b"]);
   expect((await act(w, ["status"])).halted).toEqual({ job: "b", reason: "health exited with 1." });
+  expect((await w.helix(["fleet", "list"])).out).toMatch(/^f +halted /m);
   expect(merged(await f.idle(`merge --continue --limit 1 ${ANYWAY}`))).toEqual(["a", "b", "c"]);
   const answers = await f.answers("b");
   expect(answers).toEqual([expect.stringContaining("--continue"), expect.stringContaining("goes on")]);
