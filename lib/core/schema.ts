@@ -44,7 +44,6 @@ export function validated<Schema extends z.ZodType>(schema: Schema, value: unkno
   return result.data;
 }
 
-export const costCap = z.union(
-  [z.number().nonnegative(), z.literal("none")],
-  'Expected an amount such as 2.5, or "none"',
-);
+const COST_HINT = 'Expected a number such as 2.5, without quotes or a currency, or "none"';
+
+export const costCap = z.union([z.number().nonnegative(), z.literal("none", COST_HINT)], COST_HINT);

@@ -60,6 +60,7 @@ scenario("errors in config.json name the key", async (w) => {
     'providers.lab: Unknown key "baseURL". Did you mean "baseUrl"',
   );
   expect(await errorFor({ providers: { lab: { maxRetries: "6" } } })).toContain("providers.lab.maxRetries");
+  expect(await errorFor({ maxCost: "5" })).toContain("maxCost: Expected a number such as 2.5, without quotes");
   expect(await errorFor('{ "model": ')).toContain("config.json");
 });
 
