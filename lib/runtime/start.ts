@@ -6,7 +6,9 @@ import type { JobSettings, RunSpec } from "../core/protocol/spec.ts";
 import { AUTO } from "../core/proof.ts";
 import { newId } from "../store/folders.ts";
 import { RunLog } from "../store/run-log.ts";
+import { ownRecord } from "../system/liveness.ts";
 import { borrowedObjects, realDirectory } from "../system/place.ts";
+import { attempt } from "../util/errors.ts";
 import { checkHooks } from "./check-hooks.ts";
 import { checkSandbox } from "./check-sandbox.ts";
 import { checkJudge, checkModel, checkProject, checkRunSettings, withModel } from "./preflight.ts";
@@ -22,6 +24,8 @@ export async function startRun(
   request: RunSpec,
   options: StartOptions = {},
 ): Promise<Run> {
+  // The log needs this, and reports a failure. Making it first spares the checks a process to find the launcher.
+  attempt(() => ownRecord(runtime.host));
   const project = options.project ?? await projectAt(runtime, request.place, request);
   const spec = await withAutoTest(runtime, withGitObjects(runtime.withMode(withModel(runtime, request, project))));
   checkProject(runtime, project, spec);

@@ -25,12 +25,20 @@ export interface Launcher {
 const launchers = new WeakMap<Host, Launcher>();
 
 export function launcherOf(host: Host): Launcher {
-  return launchers.getOrInsertComputed(host, () => {
-    const landlock = host.env.HELIX_LAUNCHER === "portable" ? undefined : queryLauncher(host.home, []);
-    return landlock === undefined
-      ? { argv: ["/bin/bash", "--norc", "-c", portableScript, "helix"], native: false, landlock: 0 }
-      : { argv: [nativePath(host.home)], native: true, landlock };
-  });
+  return launchers.getOrInsertComputed(host, () => launcherWith(host, () => queryLauncher(host.home, [])));
+}
+
+/** Takes the kernel's lock on an open file. The launcher tells its Landlock version too, which saves a process. */
+export function lockFile(host: Host, fd: number): void {
+  const landlock = queryLauncher(host.home, ["lock"], fd);
+  launchers.getOrInsertComputed(host, () => launcherWith(host, () => landlock));
+}
+
+function launcherWith(host: Host, askLandlock: () => number | undefined): Launcher {
+  const landlock = host.env.HELIX_LAUNCHER === "portable" ? undefined : askLandlock();
+  return landlock === undefined
+    ? { argv: ["/bin/bash", "--norc", "-c", portableScript, "helix"], native: false, landlock: 0 }
+    : { argv: [nativePath(host.home)], native: true, landlock };
 }
 
 /**

@@ -7,7 +7,7 @@ import { basename, dirname, join } from "node:path";
 import type { Host } from "../core/host.ts";
 import { attempt, errnoOf } from "../util/errors.ts";
 import { listFolder, removeFolderSync } from "./files.ts";
-import { queryLauncher } from "./launcher.ts";
+import { lockFile, queryLauncher } from "./launcher.ts";
 import { isDirectory } from "./paths.ts";
 
 const RECORD_NAME = /^(\d+)-(\d*)-(\w+)$/;
@@ -26,7 +26,7 @@ export function ownRecord(host: Host): string {
     fs.mkdirSync(folder, { recursive: true });
     const fd = fs.openSync(draft, "wx+", 0o600);
     fs.writeSync(fd, tempBase(host));
-    queryLauncher(host.home, ["lock"], fd);
+    lockFile(host, fd);
     fs.renameSync(draft, record);
 
     if (!records.size) process.on("exit", cleanUpAtExit);

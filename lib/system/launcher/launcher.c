@@ -2,7 +2,7 @@
 //
 //   launcher PARENT MODE RULE... -- PATH ARG...
 //   launcher                  exits with the kernel's Landlock version, or 0 if it has none
-//   launcher lock             locks the file on stdin, for as long as helix has that file open
+//   launcher lock             the same, after it has locked the file on stdin for as long as helix has that file open
 //   launcher test             exits with 1 if the file on stdin is locked
 //   launcher hold ENTRY...    holds the namespaces of a run; see namespaces.h
 //   launcher probe MAP        exits with 1 if it can make them, with this line as the map of user ids
@@ -177,8 +177,8 @@ __attribute__((used)) void start(long *stack) {
   enum { LOCK_SHARED = 1, LOCK_EXCLUSIVE = 2, LOCK_NO_WAIT = 4 };
   long count = stack[0];
   char **args = (char **)stack + 1;
-  if (count == 1) call(EXIT, landlock_version());
-  if (*args[1] == 'l') call(EXIT, call(FLOCK, 0, LOCK_EXCLUSIVE) < 0);
+  if (count > 1 && *args[1] == 'l') call(FLOCK, 0, LOCK_EXCLUSIVE);
+  if (count == 1 || *args[1] == 'l') call(EXIT, landlock_version());
   if (*args[1] == 't') call(EXIT, call(FLOCK, 0, LOCK_SHARED | LOCK_NO_WAIT) == -EAGAIN);
   if (*args[1] == 'p') probe_namespaces(args[2]);
   if (*args[1] == 'h') hold_namespaces(args + 2);
