@@ -1,5 +1,5 @@
 // Makes the private clones in which agents work.
-import { mkdirSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { withoutCredentials } from "../core/secrets.ts";
 import { readFileInside, removeFolder } from "../system/files.ts";
@@ -25,15 +25,16 @@ const CREDENTIALS = /^(http|credential|url)\./;
 export async function makeClone(source: Git, path: string, commit: string, branch: string): Promise<Git> {
   await removeFolder(path);
   const { copied, credentials } = await readSettings(source);
+  const format = { GIT_DEFAULT_HASH: commit.length === 64 ? "sha256" : "sha1", GIT_DEFAULT_REF_FORMAT: "files" };
+  const clone = source.at(path).withConfig(credentials);
+  mkdirSync(path, { recursive: true });
+  await clone.withEnv(format).text(["init", "--quiet", "--template="]);
   const files = { config: configOf(source, copied), ...await borrowingFrom(source), ...await refsOf(source) };
   for (const [name, text] of Object.entries(files)) {
     const file = join(path, ".git", name);
     mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, text);
+    appendFileSync(file, text);
   }
-  const clone = source.at(path).withConfig(credentials);
-  const format = { GIT_DEFAULT_HASH: commit.length === 64 ? "sha256" : "sha1", GIT_DEFAULT_REF_FORMAT: "files" };
-  await clone.withEnv(format).text(["init", "--quiet", "--template="]);
   await checkOutWhole(clone, branch, commit);
   return clone;
 }
