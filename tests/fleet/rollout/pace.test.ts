@@ -94,7 +94,7 @@ test("without waves a failed check halts too, unless it had failed on the parent
 
 for (const method of ["squash", "merge", "rebase"]) {
   test(`revert takes back all of a ${method}, keeps later work, and opens nothing twice`, async (f, org, w) => {
-    await f.open({ api: { files: { stamp: "old\n" } }, web: {} }, {
+    await f.open({ api: { files: { stamp: "old\n" }, methods: [method] }, web: {} }, {
       test: "test -f AGENTS.md",
       pr: { title: "Stamp" },
     });
