@@ -278,9 +278,11 @@ test(
     }
     org.proxy.reset();
     await f.idle("sync");
+    const gitLabIdIn = (path) => /\/projects\/(\d+)/.exec(path)?.[1];
     const counts = Object.groupBy(
       org.proxy.requests,
-      ({ path, body }) => names.find((name) => JSON.stringify([path, body?.variables]).includes(name)) ?? "fleet",
+      ({ path, body }) =>
+        names.find((name) => JSON.stringify([path, body?.variables]).includes(name)) ?? gitLabIdIn(path),
     );
     expect(
       Object.values(counts).filter((requests) => requests.length > 3),
