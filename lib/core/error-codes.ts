@@ -107,8 +107,6 @@ export const FLEET_ERRORS = {
   unfinished: ["work", "Some jobs have yet to run", RESUME],
 } as const satisfies Record<string, ErrorRow>;
 
-export type ErrorCode = keyof typeof RUN_ERRORS | keyof typeof FLEET_ERRORS;
-
 const ROWS = new Map<string, ErrorRow>(Object.entries({ ...RUN_ERRORS, ...FLEET_ERRORS }));
 
 /** A stored error may have a code that this version does not know. */

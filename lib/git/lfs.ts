@@ -61,6 +61,6 @@ async function sha256Of(path: string): Promise<string> {
   return hash.digest("hex");
 }
 
-function lfsPath(gitDir: string, id: string): string {
+export function lfsPath(gitDir: string, id: string): string {
   return join(gitDir, "lfs/objects", id.slice(0, 2), id.slice(2, 4), id);
 }

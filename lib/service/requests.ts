@@ -93,7 +93,6 @@ export const syncRequest = strict({
 });
 
 export type PlaceRequest = z.infer<typeof placeRequest>;
-export type RunRequest = z.infer<typeof runRequest>;
 export type RunFilter = Partial<z.infer<typeof runFilter>>;
 export type FleetRequest = z.infer<typeof fleetRequest>;
 export type FleetChanges = z.infer<typeof fleetChanges>;

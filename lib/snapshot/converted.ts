@@ -1,12 +1,12 @@
 // Works out what a committed file held on disk, where git had converted it: to CRLF, or from an LFS pointer.
-import { join } from "node:path";
 import { bytesOf } from "../core/change.ts";
 import { Blobs } from "../git/blobs.ts";
+import { lfsPath } from "../git/lfs.ts";
 import type { Checkout } from "./checkout.ts";
 import { bytesSource, fileSource, type Source, type Version } from "./file-store.ts";
 import type { Tools } from "./snapshot.ts";
 
-const LFS_POINTER = /^version https:\/\/git-lfs\S+\noid sha256:((..)(..)[0-9a-f]{60})\n/;
+const LFS_POINTER = /^version https:\/\/git-lfs\S+\noid sha256:([0-9a-f]{64})\n/;
 
 /** Gives the versions in the index as they were on disk. The size that the index records shows which were converted. */
 export async function asOnDisk(
@@ -30,8 +30,7 @@ export async function asOnDisk(
 
 function converted({ copies, record }: Checkout, { disk }: Tools, blob: Buffer): Source | undefined {
   const text = blob.toString("latin1");
-  const [, id, first = "", second = ""] = LFS_POINTER.exec(text) ?? [];
+  const id = LFS_POINTER.exec(text)?.[1];
   if (!id) return bytesSource(Buffer.from(text.replace(/\r?\n/g, "\r\n"), "latin1"));
-  const object = join("lfs/objects", first, second, id);
-  return fileSource(disk, join(copies.common, object)) ?? fileSource(disk, join(record.gitDirs.common, object));
+  return fileSource(disk, lfsPath(copies.common, id)) ?? fileSource(disk, lfsPath(record.gitDirs.common, id));
 }

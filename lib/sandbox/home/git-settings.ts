@@ -8,6 +8,7 @@ import { readDocument } from "../../system/files.ts";
 import { resolveTyped } from "../../system/paths.ts";
 import { killOnAbort, readUpTo, startProcess } from "../../system/process.ts";
 import { attempt } from "../../util/errors.ts";
+import { shellQuoted } from "../../util/text.ts";
 import { Cached } from "../cached.ts";
 import type { FileAccess } from "../files/access.ts";
 
@@ -70,7 +71,7 @@ export function withoutLogins(repository: GitSetting[]): Env {
     const address = /^remote\..+url$/.test(key) && credentialsIn(value).length && value;
     return address ? [[`url.${withoutShownCredentials(address)}.insteadOf`, address]] : [];
   });
-  const quoted = overrides.map((pair) => pair.map((text) => `'${text.replaceAll("'", "'\\''")}'`).join("="));
+  const quoted = overrides.map((pair) => pair.map(shellQuoted).join("="));
   return quoted.length ? { GIT_CONFIG_PARAMETERS: quoted.join(" ") } : {};
 }
 
