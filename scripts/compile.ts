@@ -52,6 +52,8 @@ export async function compile({ outfile, ripgrep, quick = false, recordsOrder, c
         `const all: Record<string, Record<string, unknown>> = ${toolSchemas()};
         export const jsonSchemaOf = (tool: string, _input: unknown) => all[tool]!;`,
       ),
+      // A package that imports all of zod would have every launch load its 60 translations.
+      replacing(/zod\/v4\/locales\/index\.js$/, `export { default as en } from "./en.js";`),
       replacing(/dashboard-files\.ts$/, `export const dashboardFiles = () => ${JSON.stringify(dashboardFiles())};`),
     ],
   });

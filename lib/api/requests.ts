@@ -14,7 +14,7 @@ export const eventHeaders = z.object({
 });
 
 export const diffQuery = z.object({ job: z.string() });
-export const messageRequest = strict({ text: nonBlank });
+export const messageRequest = strict({ text: nonBlank() });
 
 export function body<Schema extends z.ZodType>(
   schema: Schema,

@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import { parseArgs, type ParseArgsOptionsConfig } from "node:util";
 import { UsageError } from "../core/errors.ts";
 import type { Launch } from "../core/host.ts";
 import { DURATION_HINT, parseDuration } from "../util/duration.ts";
@@ -12,7 +11,8 @@ import type { Terminal } from "./terminal/streams.ts";
 export interface Syntax {
   /** `NAME` is required and `[NAME]` is optional. */
   operands?: string[];
-  flags: Flags;
+  /** It is a function because putting together the flags of every command would delay each one. */
+  flags(): Flags;
 }
 
 /** A parsed command line. Each reader checks its value, and its error names the flag. */
@@ -24,25 +24,19 @@ export class Invocation {
     readonly launch: Launch,
     readonly terminal: Terminal,
     readonly name: string,
-    { flags, operands = [] }: Syntax,
+    syntax: Syntax,
     args: string[],
   ) {
-    for (const token of parseArgs({ args, options: parserOptions(flags), strict: false, tokens: true }).tokens) {
-      if (token.kind === "positional") this.operands.push(token.value);
-      if (token.kind !== "option") continue;
-      const flag = Object.hasOwn(flags, token.name) ? flags[token.name] : undefined;
-      if (!flag) throw unknownFlag(args[token.index]!, name, flags);
-      const isNextFlag = !token.inlineValue && /^--[a-z][\w-]*$/.test(token.value ?? "");
-      if (flag.value && (!token.value?.trim() || isNextFlag)) {
-        throw new UsageError(`--${token.name} needs a value: ${flag.value}.`);
-      }
-      if (!flag.value && token.value !== undefined) throw new UsageError(`--${token.name} takes no value.`);
-      if (flag.choices && !flag.choices.includes(token.value!)) {
-        throw new UsageError(`--${token.name}: ${unknownAmong("value", token.value!, [...flag.choices])}`);
-      }
-      this.#values.set(token.name, [...this.#values.get(token.name) ?? [], token.value ?? ""]);
+    const flags = syntax.flags();
+    const rest = [...args];
+    while (rest.length) {
+      const arg = rest.shift()!;
+      if (arg === "--") this.operands.push(...rest.splice(0));
+      else if (/^-./s.test(arg)) this.#takeFlag(arg, flags, rest);
+      else this.operands.push(arg);
     }
 
+    const { operands = [] } = syntax;
     const usage = `Usage: helix ${[name, ...operands].join(" ")}`;
     const missing = operands.filter((operand) => !operand.startsWith("["))[this.operands.length];
     if (missing) throw new UsageError(`${missing} is missing. ${usage}`);
@@ -94,20 +88,28 @@ export class Invocation {
     }
   }
 
+  /** Takes a flag, and its value from `rest` if need be. Loading `util.parseArgs` for this would be 4% of a launch. */
+  #takeFlag(arg: string, flags: Flags, rest: string[]): void {
+    const [, typed, inline] = /^([^=]*)(?:=(.*))?$/s.exec(arg)!;
+    const name = Object.keys(flags).find((name) => typed === `--${name}` || typed === flags[name]!.short);
+    if (!name) throw unknownFlag(arg, this.name, flags);
+    const flag = flags[name]!;
+    if (!flag.value && inline !== undefined) throw new UsageError(`--${name} takes no value.`);
+    const value = flag.value ? inline ?? rest.shift() ?? "" : "";
+    const isNextFlag = inline === undefined && /^--[a-z][\w-]*$/.test(value);
+    if (flag.value && (!value.trim() || isNextFlag)) throw new UsageError(`--${name} needs a value: ${flag.value}.`);
+    if (flag.choices && !flag.choices.includes(value)) {
+      throw new UsageError(`--${name}: ${unknownAmong("value", value, [...flag.choices])}`);
+    }
+    this.#values.getOrInsert(name, []).push(value);
+  }
+
   #read(flag: string, expected: string, parse: (text: string) => number | false): number | undefined {
     const text = this.text(flag);
     const value = text === undefined ? undefined : parse(text.trim());
     if (value === false) throw new UsageError(`--${flag} takes ${expected}, not "${text}".`);
     return value;
   }
-}
-
-function parserOptions(flags: Flags): ParseArgsOptionsConfig {
-  const options: ParseArgsOptionsConfig = {};
-  for (const [flag, { value, short }] of Object.entries(flags)) {
-    options[flag] = { type: value ? "string" : "boolean", ...short && { short } };
-  }
-  return options;
 }
 
 function unknownFlag(typed: string, command: string, flags: Flags): UsageError {

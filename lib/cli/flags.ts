@@ -1,4 +1,3 @@
-import * as z from "zod";
 import { type FlagType, type Setting, SETTING_ROWS } from "../core/settings.ts";
 import { FLEET_KEYS, type Key, MERGE_KEYS, PULL_KEYS } from "../core/fleet-keys.ts";
 import { MERGE_METHODS } from "../forge/forge.ts";
@@ -9,6 +8,7 @@ export interface Flag {
   value?: string;
   choices?: readonly string[];
   repeatable?: boolean;
+  /** Another way to type it, such as `-y`. */
   short?: string;
 }
 
@@ -29,18 +29,16 @@ export const WORKSPACE_FLAGS: Flags = {
 
 const REPEATABLE: (FlagType | undefined)[] = ["texts", "checkedTexts", "folders", "paths", "toolNames"];
 
-/** Returns the flags of these groups of settings. */
+/** Returns the flags of these groups of settings, or else of all. */
 export function settingFlags(...groups: Setting<unknown>["group"][]): Flags {
-  const rows = SETTING_ROWS.map(([, row]) => row).filter(({ group }) => groups.includes(group));
+  const rows = SETTING_ROWS.map(([, row]) => row).filter(({ group }) => !groups.length || groups.includes(group));
   return Object.fromEntries(
-    rows.flatMap(({ schema, flag: { name, help, type, value }, moreFlags = {} }): [string, Flag][] => {
-      const choices = type === "choice" ? (schema as z.ZodEnum).options as string[] : undefined;
-      return [[name, { help, value, choices, repeatable: REPEATABLE.includes(type) }], ...Object.entries(moreFlags)];
-    }),
+    rows.flatMap(({ flag: { name, help, type, value, choices }, moreFlags = {} }): [string, Flag][] => [
+      [name, { help, value, choices, repeatable: REPEATABLE.includes(type) }],
+      ...Object.entries(moreFlags),
+    ]),
   );
 }
-
-export const SETTING_FLAGS: Flags = settingFlags(...SETTING_ROWS.map(([, { group }]) => group));
 
 export const JOB_FLAG: Flags = { job: { value: "NAME", repeatable: true, help: "Only this job" } };
 
@@ -68,12 +66,16 @@ function keyFlags(keys: Key[]): Flags {
   ]));
 }
 
-const PR_FLAGS: Flags = {
-  pr: { help: "Push each changed job, and open a pull request for it" },
-  ...keyFlags(Object.values(PULL_KEYS)),
-};
+function prFlags(): Flags {
+  return {
+    pr: { help: "Push each changed job, and open a pull request for it" },
+    ...keyFlags(Object.values(PULL_KEYS)),
+  };
+}
 
-export const PULL_FLAGS: Flags = { ...PR_FLAGS, ...keyFlags([FLEET_KEYS.publish]) };
+export function pullFlags(): Flags {
+  return { ...prFlags(), ...keyFlags([FLEET_KEYS.publish]) };
+}
 
 export const REVIEWED_FLAG: Flags = { reviewed: { help: "Only those whose newest commit is marked as reviewed" } };
 
@@ -84,48 +86,58 @@ export const MERGE_FLAGS: Flags = {
   "no-review": { help: "Also merge those that nobody has approved" },
 };
 
-const { test: _test, verify: _verify, concurrency: _concurrency, ...JOB_SETTING_FLAGS } = SETTING_FLAGS;
-
-export const FLEET_FLAGS: Flags = {
-  ...keyFlags(Object.values(FLEET_KEYS)),
-  ...PR_FLAGS,
-  ...keyFlags(Object.values(MERGE_KEYS)),
-  "file": { value: "FILE", repeatable: true, help: "Store this file with the fleet, for commands, in $HELIX_FILES" },
-  ...LIMIT_FLAG,
-  ...QUEUE_FLAG,
-  ...REPORT_FLAGS,
-  ...JOB_SETTING_FLAGS,
-  "max-cost": { value: "USD", help: "Stop at this spend, for the whole fleet ($100); none lifts it" },
-  "max-tokens": { value: "N", help: "Stop at this many tokens, for the whole fleet" },
-};
+export function fleetFlags(): Flags {
+  const { test: _test, verify: _verify, concurrency: _concurrency, ...jobSettings } = settingFlags();
+  return {
+    ...keyFlags(Object.values(FLEET_KEYS)),
+    ...prFlags(),
+    ...keyFlags(Object.values(MERGE_KEYS)),
+    "file": { value: "FILE", repeatable: true, help: "Store this file with the fleet, for commands, in $HELIX_FILES" },
+    ...LIMIT_FLAG,
+    ...QUEUE_FLAG,
+    ...REPORT_FLAGS,
+    ...jobSettings,
+    "max-cost": { value: "USD", help: "Stop at this spend, for the whole fleet ($100); none lifts it" },
+    "max-tokens": { value: "N", help: "Stop at this many tokens, for the whole fleet" },
+  };
+}
 
 export const SERVE_DEFAULTS = { host: "127.0.0.1", port: 7420, maxRuns: 500, maxQueued: 1000 };
 
 /** What a server lets its clients do, whichever protocol it speaks. */
-export const SERVICE_FLAGS: Flags = {
-  "allow-push": { help: "Let fleets push" },
-  "allow-pr": { help: "Let fleets push, and open, sync and close pull requests" },
-  "allow-merge": { help: "Let fleets do all that, and merge pull requests" },
-  "allow-repo": { value: "PATTERN", repeatable: true, help: "Let fleets name URLs such as https://github.com/acme/*" },
-  "max-runs": { value: "N", help: `Runs at work at once (${SERVE_DEFAULTS.maxRuns})` },
-  "max-queued": { value: "N", help: `Runs that may wait beyond those (${SERVE_DEFAULTS.maxQueued})` },
-  ...WORKSPACE_FLAGS,
-  ...SETTING_FLAGS,
-  "workdir": { value: "DIR", help: "Requests may name directories in it (the current directory)" },
-  "add-dir": { value: "DIR", repeatable: true, help: "And in this one; runs elsewhere may write to it" },
-};
+export function serviceFlags(): Flags {
+  return {
+    "allow-push": { help: "Let fleets push" },
+    "allow-pr": { help: "Let fleets push, and open, sync and close pull requests" },
+    "allow-merge": { help: "Let fleets do all that, and merge pull requests" },
+    "allow-repo": {
+      value: "PATTERN",
+      repeatable: true,
+      help: "Let fleets name URLs such as https://github.com/acme/*",
+    },
+    "max-runs": { value: "N", help: `Runs at work at once (${SERVE_DEFAULTS.maxRuns})` },
+    "max-queued": { value: "N", help: `Runs that may wait beyond those (${SERVE_DEFAULTS.maxQueued})` },
+    ...WORKSPACE_FLAGS,
+    ...settingFlags(),
+    "workdir": { value: "DIR", help: "Requests may name directories in it (the current directory)" },
+    "add-dir": { value: "DIR", repeatable: true, help: "And in this one; runs elsewhere may write to it" },
+  };
+}
 
-export const SERVE_FLAGS: Flags = {
-  "host": { value: "ADDRESS", help: `Where to listen (${SERVE_DEFAULTS.host})` },
-  "port": { value: "N", help: `0 picks one (${SERVE_DEFAULTS.port})` },
-  "allow-host": { value: "NAME", repeatable: true, help: "Admit this name in Host and Origin" },
-  ...SERVICE_FLAGS,
-};
+export function serveFlags(): Flags {
+  return {
+    "host": { value: "ADDRESS", help: `Where to listen (${SERVE_DEFAULTS.host})` },
+    "port": { value: "N", help: `0 picks one (${SERVE_DEFAULTS.port})` },
+    "allow-host": { value: "NAME", repeatable: true, help: "Admit this name in Host and Origin" },
+    ...serviceFlags(),
+  };
+}
 
-const { scratch: _scratch, project: _project, ...FLAGS_FOR_ANY_PLACE } = SERVICE_FLAGS;
-
-export const ACP_FLAGS: Flags = {
-  ...FLAGS_FOR_ANY_PLACE,
-  "workdir": { value: "DIR", help: "No effect: the editor names each session's directory" },
-  "add-dir": { value: "DIR", repeatable: true, help: "Sessions outside it may write there too" },
-};
+export function acpFlags(): Flags {
+  const { scratch: _scratch, project: _project, ...forAnyPlace } = serviceFlags();
+  return {
+    ...forAnyPlace,
+    "workdir": { value: "DIR", help: "No effect: the editor names each session's directory" },
+    "add-dir": { value: "DIR", repeatable: true, help: "Sessions outside it may write there too" },
+  };
+}

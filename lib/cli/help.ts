@@ -23,7 +23,7 @@ Exit codes: 0 completed, 1 failed, 2 wrong usage, 3 a limit was reached, 130 and
 }
 
 export function helpFor(name: string, { summary, operands = [], flags, example }: Command): string {
-  const rows = Object.entries(flags).map(([flag, { value, choices, help, repeatable }]): [string, string] => [
+  const rows = Object.entries(flags()).map(([flag, { value, choices, help, repeatable }]): [string, string] => [
     `--${flag} ${choices?.join("|") ?? value ?? ""}`,
     repeatable ? `${help} (repeatable)` : help,
   ]);

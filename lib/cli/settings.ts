@@ -18,10 +18,9 @@ type Reader = (invocation: Invocation, flag: string, row: Setting<unknown>) => u
 /** Each reader checks a flag's value, and returns undefined if the flag was not given. */
 const READERS: Record<FlagType, Reader> = {
   text: (invocation, flag) => invocation.text(flag),
-  choice: (invocation, flag) => invocation.text(flag),
   texts: (invocation, flag) => invocation.list(flag),
   checkedTexts: readCheckedTexts,
-  count: (invocation, flag, { schema }) => invocation.count(flag, schema.safeParse(0).success ? 0 : 1),
+  count: (invocation, flag, { schema }) => invocation.count(flag, schema().safeParse(0).success ? 0 : 1),
   amount: (invocation, flag) => invocation.amount(flag),
   duration: (invocation, flag) => invocation.duration(flag),
   url: readUrl,
@@ -53,7 +52,7 @@ export function settingsFrom(invocation: Invocation): RunSettings {
 
 /** The error leaves the value out, since `--env NAME=value` may hold a secret. */
 function readCheckedTexts(invocation: Invocation, flag: string, { schema }: Setting<unknown>): unknown {
-  const { data, error } = schema.safeParse(invocation.list(flag));
+  const { data, error } = schema().safeParse(invocation.list(flag));
   if (error) throw new UsageError(`--${flag}: ${error.issues[0]!.message}.`);
   return data;
 }

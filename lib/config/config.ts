@@ -2,19 +2,18 @@
 import * as z from "zod";
 import { hookGroupSchema } from "../core/hooks.ts";
 import { SANDBOX_MODES } from "../core/sandbox-modes.ts";
-import { costCap, nonBlank, strict } from "../core/schema.ts";
+import { costCap, nonBlank, strict, validated } from "../core/schema.ts";
 import { CONTEXT_STYLES, EFFORTS, TIERS, variablePattern } from "../core/settings.ts";
+import { once } from "../util/once.ts";
 
-// Making schemas is a fifth of a launch. So each part of the file has its own made only if the file has that part.
-
-const httpUrl = z.lazy(() =>
+const httpUrl = once(() =>
   z.string().trim().pipe(z.url({ protocol: /^https?$/, error: "Expected an http:// or https:// URL" }))
 );
 
-const provider = z.lazy(() =>
+const provider = once(() =>
   strict({
     api: z.enum(["chat", "responses", "messages"]),
-    baseUrl: httpUrl,
+    baseUrl: httpUrl(),
     apiKeyEnv: z.string().trim().min(1),
     headers: z.record(z.string(), z.string()),
     maxConcurrent: z.int().positive(),
@@ -24,7 +23,7 @@ const provider = z.lazy(() =>
   }).partial()
 );
 
-const model = z.lazy(() => {
+const model = once(() => {
   const price = z.number().nonnegative();
   return strict({
     contextWindow: z.int().positive(),
@@ -33,10 +32,10 @@ const model = z.lazy(() => {
   }).partial();
 });
 
-const forge = z.lazy(() =>
+const forge = once(() =>
   strict({
     api: z.enum(["github", "gitlab", "gitea"]),
-    url: httpUrl.refine(
+    url: httpUrl().refine(
       (url) => !/^[^/]*\/\/[^/]*@/.test(url),
       "Must not hold credentials. Name the token in tokenEnv",
     ),
@@ -59,28 +58,34 @@ const forge = z.lazy(() =>
     .refine(({ api, app }) => !app || api === "github", "Only GitHub has an app")
 );
 
-export const configSchema = strict({
-  model: z.string().trim().min(1),
-  effort: z.enum(EFFORTS),
-  tier: z.enum(TIERS),
+const KEYS = {
+  model: () => z.string().trim().min(1),
+  effort: () => z.enum(EFFORTS),
+  tier: () => z.enum(TIERS),
   maxCost: costCap,
-  providers: z.record(z.string(), provider),
-  models: z.record(z.string(), model),
-  forges: z.record(z.string(), forge),
-  context: z.lazy(() => strict({ style: z.enum(CONTEXT_STYLES), maxFileBytes: z.int().positive() }).partial()),
-  sandbox: z.lazy(() =>
+  providers: () => z.record(z.string(), provider()),
+  models: () => z.record(z.string(), model()),
+  forges: () => z.record(z.string(), forge()),
+  context: () => strict({ style: z.enum(CONTEXT_STYLES), maxFileBytes: z.int().positive() }).partial(),
+  sandbox: () =>
     strict({
       mode: z.enum(SANDBOX_MODES),
-      readable: z.array(nonBlank),
+      readable: z.array(nonBlank()),
       writable: z.array(z.string()),
-      env: z.array(variablePattern),
-    }).partial()
-  ),
-  hooks: z.record(z.string(), z.array(hookGroupSchema)),
-  permissions: z.lazy(() => strict({ deny: z.array(z.string()) }).partial()),
-}).partial();
+      env: z.array(variablePattern()),
+    }).partial(),
+  hooks: () => z.record(z.string(), z.array(hookGroupSchema())),
+  permissions: () => strict({ deny: z.array(z.string()) }).partial(),
+};
 
-export type Config = z.infer<typeof configSchema>;
-export type ProviderConfig = z.infer<typeof provider>;
-export type ModelConfig = z.infer<typeof model>;
-export type ForgeConfig = z.infer<typeof forge>;
+export type Config = { [Key in keyof typeof KEYS]?: z.output<ReturnType<typeof KEYS[Key]>> };
+export type ProviderConfig = z.output<ReturnType<typeof provider>>;
+export type ModelConfig = z.output<ReturnType<typeof model>>;
+export type ForgeConfig = z.output<ReturnType<typeof forge>>;
+
+/** Checks the parsed file. Making schemas delays the first request, so only the keys that it has get one. */
+export function checkConfig(value: unknown, path: string): Config {
+  const present = Object.entries(KEYS).filter(([key]) => key in Object(value));
+  const shape = Object.fromEntries(present.map(([key, schema]) => [key, schema()]));
+  return validated(strict(shape, Object.keys(KEYS)), value, path);
+}

@@ -1,16 +1,14 @@
 import { accessSync, constants, existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import type { Host, Launch } from "../core/host.ts";
-import { validated } from "../core/schema.ts";
 import { decodeDocument, parseJsonc } from "../util/decode.ts";
 import { errnoOf, messageOf } from "../util/errors.ts";
-import { type Config, configSchema } from "./config.ts";
+import { checkConfig, type Config } from "./config.ts";
 
 /** Finds helix's home folder, and creates it if it is missing. */
 export function openHost(launch: Launch): Host {
-  const userHome = launch.env.HOME || homedir();
+  const userHome = launch.env.HOME || process.getBuiltinModule("node:os").homedir();
   const home = resolve(launch.cwd, launch.env.HELIX_HOME || join(userHome, ".helix"));
   try {
     mkdirSync(home, { recursive: true, mode: 0o700 });
@@ -32,5 +30,5 @@ export function loadConfig(host: Host): Config {
     if (errnoOf(error) === "ENOENT") return {};
     throw new UsageError(`${path} cannot be read as JSON: ${messageOf(error)}`);
   }
-  return validated(configSchema, value, path);
+  return checkConfig(value, path);
 }

@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { attempt } from "../util/errors.ts";
 import { isJsonObject } from "../util/objects.ts";
+import { once } from "../util/once.ts";
 import { UsageError } from "./errors.ts";
 import type { HookRow } from "./protocol/manifest.ts";
 import { explainIssues } from "./schema.ts";
@@ -61,7 +62,7 @@ export interface HookExit {
 export interface ParsedHook extends HookRow, HookOptions {}
 
 /** One item of an event's list: a matcher and its hooks. Few runs have any, so it is made on first use. */
-export const hookGroupSchema = z.lazy(() =>
+export const hookGroupSchema = once(() =>
   z.looseObject({
     matcher: z.string().nullish(),
     hooks: z.array(z.looseObject({
@@ -83,7 +84,7 @@ export function parseHooks(value: unknown, source: string): ParsedHook[] {
   if (!isJsonObject(value)) return invalid("hooks", "expected an object with a key for each event");
   return Object.entries(value).flatMap(([event, groups]) =>
     [groups].flat().flatMap((written) => {
-      const { data: group, error } = hookGroupSchema.safeParse(written);
+      const { data: group, error } = hookGroupSchema().safeParse(written);
       if (error) return invalid(event, explainIssues(error.issues));
       const matcher = group.matcher?.trim() || undefined;
       return group.hooks.map((entry): ParsedHook => {
@@ -111,7 +112,7 @@ export function parseHooks(value: unknown, source: string): ParsedHook[] {
 function whyUnsupported(
   event: string,
   matcher: string | undefined,
-  entry: z.output<typeof hookGroupSchema>["hooks"][number],
+  entry: z.output<ReturnType<typeof hookGroupSchema>>["hooks"][number],
 ): string | undefined {
   if (!HOOK_EVENTS.includes(event as HookEvent)) return `helix has no ${event} event`;
   if (entry.type !== "command") return `its type is "${entry.type}", and helix runs only "command"`;

@@ -11,17 +11,21 @@ export const AUTO = "auto";
 /** Ends the id of a judge's run, and of no other. */
 export const JUDGE_SUFFIX = ".judge";
 
-export const acceptSchema = z.array(z.enum(ACCEPTABLE, `Expected one of ${ACCEPTABLE.join(", ")}`));
+export type Judge = boolean | { model?: string; criteria?: string };
 
-export const judgeSchema = z.union([
-  z.boolean(),
-  strict({
-    model: nonBlank.describe("PROVIDER/ID. Default: the author's"),
-    criteria: nonBlank.describe("What it is to look for, besides that the task is done"),
-  }).partial(),
-]);
+export function acceptSchema(): z.ZodType<typeof ACCEPTABLE[number][]> {
+  return z.array(z.enum(ACCEPTABLE, `Expected one of ${ACCEPTABLE.join(", ")}`));
+}
 
-export type Judge = z.infer<typeof judgeSchema>;
+export function judgeSchema(): z.ZodType<Judge> {
+  return z.union([
+    z.boolean(),
+    strict({
+      model: nonBlank().describe("PROVIDER/ID. Default: the author's"),
+      criteria: nonBlank().describe("What it is to look for, besides that the task is done"),
+    }).partial(),
+  ]);
+}
 
 export interface Verdict {
   model: string;

@@ -7,21 +7,32 @@ import { UsageError } from "./errors.ts";
 // zod would write code for each object schema. The binary has no JIT, so that code is slower, and costly to parse.
 z.config({ jitless: true });
 
-export const nonBlank = z.string().trim().min(1, "Must not be empty").refine(
-  (text) => !text.includes("\0"),
-  "Must not hold a NUL",
-);
+// The schemas that are declared on a launch's path are functions, since making them all would delay the first request.
 
-export const duration = z.union([z.string(), z.number()])
-  .refine((value) => parseDuration(String(value)), `Expected ${DURATION_HINT}`)
-  .describe("Such as 90s, 30m or 2h; a number is seconds");
+export function nonBlank(): z.ZodString {
+  return z.string().trim().min(1, "Must not be empty").refine((text) => !text.includes("\0"), "Must not hold a NUL");
+}
 
-/** Returns an object schema that rejects an unknown key and suggests the nearest valid one. */
-export function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+export function duration(): z.ZodType<string | number> {
+  return z.union([z.string(), z.number()])
+    .refine((value) => parseDuration(String(value)), `Expected ${DURATION_HINT}`)
+    .describe("Such as 90s, 30m or 2h; a number is seconds");
+}
+
+export function costCap(): z.ZodType<number | "none"> {
+  const hint = 'Expected a number such as 2.5, without quotes or a currency, or "none"';
+  return z.union([z.number().nonnegative(), z.literal("none", hint)], hint);
+}
+
+/** Returns an object schema that rejects an unknown key and suggests the nearest of the `known` ones. */
+export function strict<Shape extends z.ZodRawShape>(
+  shape: Shape,
+  known = Object.keys(shape),
+): z.ZodObject<Shape, z.core.$strict> {
   return z.strictObject(shape, {
     error: (issue) =>
       issue.code === "unrecognized_keys"
-        ? issue.keys.map((key) => unknownName("key", key, Object.keys(shape))).join(" ")
+        ? issue.keys.map((key) => unknownName("key", key, known)).join(" ")
         : undefined,
   });
 }
@@ -43,7 +54,3 @@ export function validated<Schema extends z.ZodType>(schema: Schema, value: unkno
   if (!result.success) throw new UsageError(`${source}: ${explainIssues(result.error.issues)}`);
   return result.data;
 }
-
-const COST_HINT = 'Expected a number such as 2.5, without quotes or a currency, or "none"';
-
-export const costCap = z.union([z.number().nonnegative(), z.literal("none", COST_HINT)], COST_HINT);

@@ -30,15 +30,15 @@ export type Effort = typeof EFFORTS[number];
 export type Tier = typeof TIERS[number];
 export type ContextStyle = typeof CONTEXT_STYLES[number];
 
-export const variablePattern = z.string().trim()
-  .regex(/^[A-Za-z_*][\w.*-]*$/, "Expected a variable's name, without a value");
+export function variablePattern(): z.ZodString {
+  return z.string().trim().regex(/^[A-Za-z_*][\w.*-]*$/, "Expected a variable's name, without a value");
+}
 
 /** How the command line reads a flag's text. A flag without a type is a switch. */
 export type FlagType =
   | "text"
   | "texts"
   | "checkedTexts"
-  | "choice"
   | "count"
   | "amount"
   | "duration"
@@ -52,10 +52,10 @@ export type FlagType =
   | "judge";
 
 export interface Setting<Value> {
-  schema: z.ZodType<Value>;
+  schema(): z.ZodType<Value>;
   /** Each command takes the flags of some groups. */
   group: "model" | "context" | "checks" | "limits" | "mcp" | "boundary";
-  flag: { name: string; help: string; type?: FlagType; value?: string };
+  flag: { name: string; help: string; type?: FlagType; value?: string; choices?: readonly string[] };
   /** The flags that give parts of its value. */
   moreFlags?: Record<string, { help: string; value?: string }>;
   /**
@@ -64,7 +64,7 @@ export interface Setting<Value> {
    */
   setBy: "request" | "job" | "operator";
   /** The key and schema in a request, where they differ from the stored ones. */
-  request?: { key: string; schema: z.ZodType };
+  request?: { key: string; schema(): z.ZodType };
   /** Gives the value for work that asks for `inner` in a process, or under a parent, that is limited to `outer`. */
   narrow: NarrowRule<NoInfer<Value>>;
   /**
@@ -88,7 +88,7 @@ function setting<Value, const SetBy extends Setting<Value>["setBy"]>(
 /** In the order of the help. */
 export const SETTINGS = {
   model: setting({
-    schema: nonBlank.describe("PROVIDER/ID"),
+    schema: () => nonBlank().describe("PROVIDER/ID"),
     group: "model",
     flag: {
       name: "model",
@@ -101,7 +101,7 @@ export const SETTINGS = {
     inherit: "narrowed",
   }),
   baseUrl: setting({
-    schema: z.string(),
+    schema: () => z.string(),
     group: "model",
     flag: {
       name: "base-url",
@@ -114,17 +114,17 @@ export const SETTINGS = {
     inherit: "always",
   }),
   effort: setting({
-    schema: z.enum(EFFORTS),
+    schema: () => z.enum(EFFORTS),
     group: "model",
-    flag: { name: "effort", type: "choice", value: "LEVEL", help: "Reasoning effort" },
+    flag: { name: "effort", type: "text", choices: EFFORTS, value: "LEVEL", help: "Reasoning effort" },
     setBy: "request",
     narrow: innerChoice,
     inherit: "always",
   }),
   tier: setting({
-    schema: z.enum(TIERS),
+    schema: () => z.enum(TIERS),
     group: "model",
-    flag: { name: "tier", type: "choice", value: "TIER", help: "flex is slower, at half the price" },
+    flag: { name: "tier", type: "text", choices: TIERS, value: "TIER", help: "flex is slower, at half the price" },
     setBy: "request",
     narrow: innerChoice,
     inherit: "always",
@@ -147,15 +147,21 @@ export const SETTINGS = {
     inherit: "never",
   }),
   contextStyle: setting({
-    schema: z.enum(CONTEXT_STYLES),
+    schema: () => z.enum(CONTEXT_STYLES),
     group: "context",
-    flag: { name: "context-style", type: "choice", value: "STYLE", help: "Which convention finds instruction files" },
+    flag: {
+      name: "context-style",
+      type: "text",
+      choices: CONTEXT_STYLES,
+      value: "STYLE",
+      help: "Which convention finds instruction files",
+    },
     setBy: "job",
     narrow: innerChoice,
     inherit: "always",
   }),
   contextFile: setting({
-    schema: z.string(),
+    schema: () => z.string(),
     group: "context",
     flag: { name: "project-context-file", type: "path", value: "FILE", help: "Load that instruction file alone" },
     setBy: "operator",
@@ -163,7 +169,7 @@ export const SETTINGS = {
     inherit: "ifPassed",
   }),
   noContext: setting({
-    schema: z.boolean(),
+    schema: () => z.boolean(),
     group: "context",
     flag: { name: "no-project-context", help: "Load no instruction file" },
     setBy: "job",
@@ -171,7 +177,7 @@ export const SETTINGS = {
     inherit: "always",
   }),
   gitContext: setting({
-    schema: z.boolean(),
+    schema: () => z.boolean(),
     group: "context",
     flag: { name: "git-context", help: "Tell the model the branch, status and last commits" },
     setBy: "job",
@@ -180,7 +186,7 @@ export const SETTINGS = {
   }),
 
   test: setting({
-    schema: nonBlank.describe('Must pass both before and after the work. "auto" finds it. Needs the bash tool'),
+    schema: () => nonBlank().describe('Must pass both before and after the work. "auto" finds it. Needs the bash tool'),
     group: "checks",
     flag: {
       name: "test",
@@ -193,7 +199,7 @@ export const SETTINGS = {
     inherit: "never",
   }),
   verify: setting({
-    schema: nonBlank.describe("Must pass before the work counts as done. Needs the bash tool"),
+    schema: () => nonBlank().describe("Must pass before the work counts as done. Needs the bash tool"),
     group: "checks",
     flag: {
       name: "verify",
@@ -206,7 +212,7 @@ export const SETTINGS = {
     inherit: "never",
   }),
   accept: setting({
-    schema: acceptSchema.describe("The ways of weakening the checks that the task needs"),
+    schema: () => acceptSchema().describe("The ways of weakening the checks that the task needs"),
     group: "checks",
     flag: {
       name: "accept",
@@ -220,7 +226,7 @@ export const SETTINGS = {
     resume: (stored, given) => given ? union(stored, given) : stored,
   }),
   judge: setting({
-    schema: judgeSchema.describe("A second agent reviews each change that has passed its checks"),
+    schema: () => judgeSchema().describe("A second agent reviews each change that has passed its checks"),
     group: "checks",
     flag: { name: "judge", type: "judge", help: "Have a second agent review the change; its third veto ends the run" },
     moreFlags: {
@@ -234,7 +240,7 @@ export const SETTINGS = {
     resume: mergeJudges,
   }),
   outputSchema: setting({
-    schema: z.record(z.string(), z.unknown()).describe("A JSON Schema that the answer must fit"),
+    schema: () => z.record(z.string(), z.unknown()).describe("A JSON Schema that the answer must fit"),
     group: "checks",
     flag: {
       name: "output-schema",
@@ -249,7 +255,7 @@ export const SETTINGS = {
 
   // A sub-agent needs no copy of the next three: it spends from its parent's budget, and stops when its parent does.
   maxCost: setting({
-    schema: costCap.describe('In USD. "none" lifts the default budget'),
+    schema: () => costCap().describe('In USD. "none" lifts the default budget'),
     group: "limits",
     flag: {
       name: "max-cost",
@@ -262,7 +268,7 @@ export const SETTINGS = {
     inherit: "never",
   }),
   maxTokens: setting({
-    schema: z.int().positive(),
+    schema: () => z.int().positive(),
     group: "limits",
     flag: { name: "max-tokens", type: "count", value: "N", help: "Stop at this many tokens, sub-agents included" },
     setBy: "request",
@@ -270,7 +276,7 @@ export const SETTINGS = {
     inherit: "never",
   }),
   timeoutMs: setting({
-    schema: z.number().nonnegative(),
+    schema: () => z.number().nonnegative(),
     group: "limits",
     flag: { name: "timeout", type: "duration", value: "TIME", help: "Stop after 90s, 30m, 2h or the like" },
     setBy: "request",
@@ -279,7 +285,7 @@ export const SETTINGS = {
     inherit: "never",
   }),
   maxSteps: setting({
-    schema: z.int().positive(),
+    schema: () => z.int().positive(),
     group: "limits",
     flag: {
       name: "max-steps",
@@ -292,7 +298,7 @@ export const SETTINGS = {
     inherit: "always",
   }),
   maxAgents: setting({
-    schema: z.int().nonnegative(),
+    schema: () => z.int().nonnegative(),
     group: "limits",
     flag: { name: "max-agents", type: "count", value: "N", help: `Sub-agents in all (${DEFAULTS.maxAgents})` },
     setBy: "job",
@@ -300,7 +306,7 @@ export const SETTINGS = {
     inherit: "always",
   }),
   maxDepth: setting({
-    schema: z.int().nonnegative(),
+    schema: () => z.int().nonnegative(),
     group: "limits",
     flag: { name: "max-depth", type: "count", value: "N", help: `Levels of sub-agents (${DEFAULTS.maxDepth})` },
     setBy: "job",
@@ -308,7 +314,7 @@ export const SETTINGS = {
     inherit: "always",
   }),
   concurrency: setting({
-    schema: z.int().positive(),
+    schema: () => z.int().positive(),
     group: "limits",
     flag: {
       name: "concurrency",
@@ -322,7 +328,7 @@ export const SETTINGS = {
   }),
 
   tools: setting({
-    schema: z.array(nonBlank).describe("Hold only these tools"),
+    schema: () => z.array(nonBlank()).describe("Hold only these tools"),
     group: "boundary",
     flag: { name: "tools", type: "toolNames", value: "A,B", help: "Hold only these tools; * matches anything" },
     setBy: "request",
@@ -331,7 +337,7 @@ export const SETTINGS = {
     resume: commonTools,
   }),
   readOnly: setting({
-    schema: z.boolean(),
+    schema: () => z.boolean(),
     group: "boundary",
     flag: { name: "read-only", help: "Drop bash, the writing tools, and MCP tools that --tools does not name" },
     setBy: "request",
@@ -340,7 +346,7 @@ export const SETTINGS = {
     resume: eitherRestricts,
   }),
   deny: setting({
-    schema: z.array(nonBlank).describe("Rules such as Bash(git push *)"),
+    schema: () => z.array(nonBlank()).describe("Rules such as Bash(git push *)"),
     group: "boundary",
     flag: {
       name: "deny",
@@ -354,7 +360,7 @@ export const SETTINGS = {
     resume: union,
   }),
   addDirs: setting({
-    schema: z.array(z.string()),
+    schema: () => z.array(z.string()),
     group: "boundary",
     flag: { name: "add-dir", type: "folders", value: "DIR", help: "Allow writes there too" },
     setBy: "operator",
@@ -363,27 +369,29 @@ export const SETTINGS = {
     grantsNothing: [],
   }),
   sandbox: setting({
-    schema: z.enum(SANDBOX_MODES),
+    schema: () => z.enum(SANDBOX_MODES),
     group: "boundary",
     flag: {
       name: "sandbox",
-      type: "choice",
+      type: "text",
+      choices: SANDBOX_MODES,
       value: "MODE",
       help: "on, the default; auto, which runs even unconfined; strict, which also closes the network; or off",
     },
     setBy: "request",
     request: {
       key: "sandbox",
-      schema: z.literal("strict", 'Only "strict" is allowed here').describe(
-        "Also close the network, and pass on only a few variables",
-      ),
+      schema: () =>
+        z.literal("strict", 'Only "strict" is allowed here').describe(
+          "Also close the network, and pass on only a few variables",
+        ),
     },
     narrow: tighterMode,
     inherit: "always",
     resume: resumedMode,
   }),
   readDirs: setting({
-    schema: z.array(nonBlank).describe("Further folders, files and sockets that may be read"),
+    schema: () => z.array(nonBlank()).describe("Further folders, files and sockets that may be read"),
     group: "boundary",
     flag: { name: "read-dir", type: "paths", value: "PATH", help: "Allow reading this folder, file or socket too" },
     setBy: "request",
@@ -392,7 +400,7 @@ export const SETTINGS = {
     grantsNothing: [],
   }),
   env: setting({
-    schema: z.array(variablePattern).describe("Withheld variables that commands get too; * matches anything"),
+    schema: () => z.array(variablePattern()).describe("Withheld variables that commands get too; * matches anything"),
     group: "boundary",
     flag: { name: "env", type: "checkedTexts", value: "NAME", help: "Give commands this variable; 'AWS_*' works too" },
     setBy: "request",
@@ -401,8 +409,9 @@ export const SETTINGS = {
     grantsNothing: [],
   }),
   allowNet: setting({
-    schema: z.array(z.string().trim().refine(parseHostRule, `Expected ${HOST_RULE_HINT}`))
-      .describe("Hosts that the strict sandbox may reach, as HOST[:PORT]"),
+    schema: () =>
+      z.array(z.string().trim().refine(parseHostRule, `Expected ${HOST_RULE_HINT}`))
+        .describe("Hosts that the strict sandbox may reach, as HOST[:PORT]"),
     group: "boundary",
     flag: {
       name: "allow-net",
@@ -416,7 +425,7 @@ export const SETTINGS = {
     grantsNothing: [],
   }),
   gitCredentials: setting({
-    schema: z.boolean().describe("Commands get your git credentials and signing settings"),
+    schema: () => z.boolean().describe("Commands get your git credentials and signing settings"),
     group: "boundary",
     flag: { name: "git-credentials", help: "Give commands your git credentials and signing settings" },
     setBy: "request",
@@ -425,7 +434,7 @@ export const SETTINGS = {
     grantsNothing: false,
   }),
   noNetwork: setting({
-    schema: z.boolean(),
+    schema: () => z.boolean(),
     group: "boundary",
     flag: { name: "no-network", help: "Deny commands TCP" },
     setBy: "job",
@@ -433,7 +442,7 @@ export const SETTINGS = {
     inherit: "always",
   }),
   allowAsk: setting({
-    schema: z.boolean(),
+    schema: () => z.boolean(),
     group: "boundary",
     flag: { name: "allow-ask", help: "Allow what permissions.ask would ask a person about" },
     setBy: "operator",
@@ -441,7 +450,7 @@ export const SETTINGS = {
     inherit: "always",
   }),
   noSnapshot: setting({
-    schema: z.boolean(),
+    schema: () => z.boolean(),
     group: "boundary",
     flag: { name: "no-snapshot", help: "Keep no copy of your work, so that the run cannot be undone" },
     setBy: "operator",
@@ -449,7 +458,7 @@ export const SETTINGS = {
     inherit: "always",
   }),
   keepBackground: setting({
-    schema: z.boolean(),
+    schema: () => z.boolean(),
     group: "boundary",
     flag: { name: "keep-background", help: "Leave background commands running at the end" },
     setBy: "operator",
@@ -458,7 +467,7 @@ export const SETTINGS = {
   }),
 
   trust: setting({
-    schema: z.boolean(),
+    schema: () => z.boolean(),
     group: "mcp",
     flag: { name: "trust", help: "Trust the project's MCP files and links, for this run only" },
     setBy: "operator",
@@ -466,7 +475,7 @@ export const SETTINGS = {
     inherit: "always",
   }),
   hooks: setting({
-    schema: z.boolean(),
+    schema: () => z.boolean(),
     group: "mcp",
     flag: { name: "hooks", help: "Run the hooks in the project's .claude settings, for this run only" },
     setBy: "operator",
@@ -474,7 +483,7 @@ export const SETTINGS = {
     inherit: "always",
   }),
   noHooks: setting({
-    schema: z.boolean(),
+    schema: () => z.boolean(),
     group: "mcp",
     flag: { name: "no-hooks", help: "Go on without the hooks in the project's .claude settings" },
     setBy: "operator",
@@ -482,7 +491,7 @@ export const SETTINGS = {
     inherit: "always",
   }),
   mcpConfig: setting({
-    schema: z.string(),
+    schema: () => z.string(),
     group: "mcp",
     flag: { name: "mcp-config", type: "jsonFilePath", value: "FILE", help: "MCP servers to merge on top of the rest" },
     setBy: "operator",
@@ -493,8 +502,10 @@ export const SETTINGS = {
 
 export type SettingKey = keyof typeof SETTINGS;
 
+export type SchemaOf<Key extends SettingKey> = ReturnType<typeof SETTINGS[Key]["schema"]>;
+
 /** What a user can choose about a run, apart from its task and place. */
-export type RunSettings = { [Key in SettingKey]?: z.output<typeof SETTINGS[Key]["schema"]> };
+export type RunSettings = { [Key in SettingKey]?: z.output<SchemaOf<Key>> };
 
 /** The table as a list, for code that treats every setting alike. */
 export const SETTING_ROWS = Object.entries(SETTINGS) as [SettingKey, Setting<unknown>][];

@@ -39,7 +39,7 @@ function tool<Input>(definition: ServedTool<Input> & { input: z.ZodType<Input> }
   return definition;
 }
 
-const fleetId = nonBlank.describe("The id that start_fleet gave");
+const fleetId = nonBlank().describe("The id that start_fleet gave");
 
 export const TOOLS: ServedTool[] = [
   tool({
@@ -58,7 +58,7 @@ export const TOOLS: ServedTool[] = [
   tool({
     name: "continue_run",
     description: "Send a message to an earlier run, which keeps its history, and wait for its outcome.",
-    input: strict({ run: nonBlank.describe("The run in an earlier outcome"), message: nonBlank }),
+    input: strict({ run: nonBlank().describe("The run in an earlier outcome"), message: nonBlank() }),
     call: ({ run, message }, context) =>
       takeTurn(context, (listener) => context.service.runs.send(run, message, { listener })),
   }),
@@ -86,7 +86,7 @@ export const TOOLS: ServedTool[] = [
   tool({
     name: "fleet_diff",
     description: "Get the patch that one job of a fleet has committed.",
-    input: strict({ fleet: fleetId, job: nonBlank.describe("A job's name in the report") }),
+    input: strict({ fleet: fleetId, job: nonBlank().describe("A job's name in the report") }),
     readOnly: true,
     call: async ({ fleet, job }, { service }) => {
       const data = await service.fleets.diff(fleet, job);

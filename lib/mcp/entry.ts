@@ -3,9 +3,10 @@ import type { Env } from "../core/host.ts";
 import type { McpServer } from "../core/project.ts";
 import { explainIssues } from "../core/schema.ts";
 import { definedOnly, isJsonObject } from "../util/objects.ts";
+import { once } from "../util/once.ts";
 
 /** Other tools read these files too, so keys that helix does not know are ignored. Most runs have no such file. */
-const written = z.lazy(() => {
+const written = once(() => {
   const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
   const texts = z.record(z.string(), text);
   const oauth = z.object({
@@ -59,7 +60,9 @@ export function serversIn(file: unknown): [string, unknown][] {
 
 export function normalise(value: unknown): Entry {
   // Programs that write these files put null for "not set".
-  const result = written.safeParse(JSON.parse(JSON.stringify(value), (key, field) => key ? field ?? undefined : field));
+  const result = written().safeParse(
+    JSON.parse(JSON.stringify(value), (key, field) => key ? field ?? undefined : field),
+  );
   if (!result.success) throw new Error(explainIssues(result.error.issues));
   const { type, transport, command, args, headers, http_headers, enabled, disabled, ...rest } = result.data;
   return definedOnly({

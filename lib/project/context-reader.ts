@@ -33,16 +33,15 @@ const MAX_MARKDOWN_FOLDERS = 1000;
 /** Reads the files that may be context, and keeps a list of the problems that it meets. */
 export class ContextReader {
   readonly problems: Problem[] = [];
-  readonly #bundles: string[];
-  readonly #isSecret: (real: string) => boolean;
+  // Most readers find no file, and so need neither of these.
+  #bundles?: string[];
+  #isSecret?: (real: string) => boolean;
 
-  constructor(readonly host: Host, readonly place: Place, readonly options: ContextOptions) {
-    const fromSource = Bun.isStandaloneExecutable ? [] : [resolve(import.meta.dir, "../../bundle")];
-    this.#bundles = [join(host.home, "bundle"), ...fromSource].map(realPath);
-    this.#isSecret = secretTest(host);
-  }
+  constructor(readonly host: Host, readonly place: Place, readonly options: ContextOptions) {}
 
   inBundle(real: string): boolean {
+    const fromSource = Bun.isStandaloneExecutable ? [] : [resolve(import.meta.dir, "../../bundle")];
+    this.#bundles ??= [join(this.host.home, "bundle"), ...fromSource].map(realPath);
     return this.#bundles.some((bundle) => isInside(real, bundle));
   }
 
@@ -60,6 +59,7 @@ export class ContextReader {
     try {
       const real = realpathSync.native(path);
       if (this.inBundle(real)) return { reason: "part of helix's own bundle" };
+      this.#isSecret ??= secretTest(this.host);
       if (this.#isSecret(real)) return skip("it may hold helix's secrets", false);
       if (owner && !this.#mayReach(owner, real)) {
         return skip("outside its repository, which is not trusted (see helix trust)", false);

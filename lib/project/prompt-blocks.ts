@@ -1,10 +1,13 @@
 // Wraps text from files in the prompt's tags, in such a way that it stays text.
 const PROJECT_TAGS = ["project_context", "project_instructions"];
+const TAG_START = /<(?=(\s*\/\s*)?([\w-]+))/g;
 
 /** Escapes whatever would close these tags, or open or close the project's. The rest of the text is unchanged. */
 export function escapeTags(text: string, tags: string[]): string {
-  const closing = `\\s*/\\s*(?:${[...tags, ...PROJECT_TAGS].join("|")})`;
-  return text.replace(new RegExp(`<(?=(?:${closing}|${PROJECT_TAGS.join("|")})(?![\\w-]))`, "gi"), "&lt;");
+  return text.replace(TAG_START, (start, slash: string | undefined, name: string) => {
+    const isEscaped = [...PROJECT_TAGS, ...slash ? tags : []].includes(name.toLowerCase());
+    return isEscaped ? "&lt;" : start;
+  });
 }
 
 /** Wraps text in a tag. The text can neither close that tag nor pose as the project's instructions. */

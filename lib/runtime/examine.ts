@@ -1,7 +1,7 @@
 // Looks at the work of a run in the user's own folder. A fleet has its own way for a job's clone.
 import { readFlags } from "../agent/checks/not-weakened.ts";
 import type { Examination } from "../core/check.ts";
-import { once } from "../util/waiting.ts";
+import { once } from "../util/once.ts";
 import { changeOfAgent } from "./run-change.ts";
 import type { SpawnerContext } from "./spawner.ts";
 

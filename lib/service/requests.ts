@@ -10,12 +10,12 @@ import { MERGE_METHODS } from "../forge/forge.ts";
 const newId = z.string().regex(ID_PATTERN, 'Use up to 200 letters, digits, ".", "_" and "-"');
 
 export const placeRequest = z.object({
-  project: nonBlank.describe('A registered name, or "auto"'),
-  workdir: nonBlank.describe("A directory in the server's --workdir or --add-dir"),
+  project: nonBlank().describe('A registered name, or "auto"'),
+  workdir: nonBlank().describe("A directory in the server's --workdir or --add-dir"),
 }).partial();
 
 export const runRequest = strict({
-  task: nonBlank,
+  task: nonBlank(),
   id: newId.optional(),
   ...placeRequest.shape,
   ...requestSettings.shape,
@@ -65,11 +65,11 @@ export const applyRequest = strict({
 export const revertRequest = strict({ jobs, all: all.describe("Every merged job. The others are rejected") });
 export const addRequest = strict({ repos: repos.describe("Default: the fleet's own, looked at again"), limit });
 export const deliverRequest = strict({ jobs, reviewed, pr: fleetKeys.pr, publish });
-export const reviseRequest = strict({ jobs, all, message: nonBlank });
+export const reviseRequest = strict({ jobs, all, message: nonBlank() });
 export const rejectRequest = strict({
   jobs,
   all,
-  reason: nonBlank.optional().describe("Is said on each pull request that is closed"),
+  reason: nonBlank().optional().describe("Is said on each pull request that is closed"),
 });
 
 const mergeKeys = {

@@ -58,19 +58,17 @@ export class EventLog<Data, Event extends AnyEvent, State> {
     const { kind } = format;
     this.folder = folderOf(owner.host, kind, id);
     this.#path = logPathOf(owner.host, kind, id);
-    const inUse = new UsageError(
-      `The ${kind} id "${id}" is in use. Choose another, or resume that ${kind}.`,
-      "conflict",
-    );
+    const inUse = (): UsageError =>
+      new UsageError(`The ${kind} id "${id}" is in use. Choose another, or resume that ${kind}.`, "conflict");
     if (!first && !isDirectory(this.folder)) throw notFound(kind, id);
     using undo = new DisposableStack();
     try {
       mkdirSync(this.folder, { recursive: true });
       const unlock = tryLock(owner.host, this.folder);
-      if (!unlock) throw first ? inUse : new UsageError(`The ${kind} "${id}" is still running.`, "conflict");
+      if (!unlock) throw first ? inUse() : new UsageError(`The ${kind} "${id}" is still running.`, "conflict");
       undo.defer(this.#unlock = unlock);
       const { entries, end } = readJsonLines<Event>(this.#path);
-      if (first && entries.length) throw inUse;
+      if (first && entries.length) throw inUse();
       if (!first && !entries.length) throw notFound(kind, id);
       this.#fd = undo.adopt(fs.openSync(this.#path, "a", 0o600), fs.closeSync);
       this.#size = end;

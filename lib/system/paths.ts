@@ -1,4 +1,4 @@
-import { existsSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { attempt, errnoOf } from "../util/errors.ts";
 
@@ -56,6 +56,10 @@ export function statOf(path: string): Stats | undefined {
 
 export function isDirectory(path: string): boolean {
   return statOf(path)?.isDirectory() ?? false;
+}
+
+export function isLink(path: string): boolean {
+  return attempt(() => lstatSync(path, { throwIfNoEntry: false }))?.isSymbolicLink() ?? false;
 }
 
 /** Returns every symbolic link that is followed on the way to a path, with the real path that each leads to. */

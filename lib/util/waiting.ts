@@ -136,9 +136,3 @@ export async function forEachAtOnce<Item>(
   await Promise.all(Array.from({ length: Math.min(limit, items.length) }, lane));
   if (failures.length) throw failures[0];
 }
-
-/** Returns a function that does the work at its first call, and gives every call that one result. */
-export function once<T>(work: () => Promise<T>): () => Promise<T> {
-  let result: Promise<T> | undefined;
-  return () => result ??= work();
-}

@@ -1,6 +1,5 @@
 import { expect, test } from "bun:test";
-import { configSchema } from "../../lib/config/config.ts";
-import { validated } from "../../lib/core/schema.ts";
+import { checkConfig } from "../../lib/config/config.ts";
 import { Forges } from "../../lib/forge/forges.ts";
 import { apiOf } from "../../lib/forge/github/api.ts";
 
@@ -14,7 +13,7 @@ const config = {
     six: gitea("http://[::1]:3000"),
   },
 };
-const forges = (env = {}) => new Forges(validated(configSchema, config, "config.json"), { env });
+const forges = (env = {}) => new Forges(checkConfig(config, "config.json"), { env });
 
 test.each([
   ["https://github.com/acme/api", "github acme/api"],
@@ -99,7 +98,7 @@ test.each([
   [{ tokenenv: "X" }, 'Did you mean "tokenEnv"?'],
 ])("config.json refuses %j", (keys, message) => {
   const lab = { ...gitea("https://git.example.com"), ...keys };
-  expect(() => validated(configSchema, { forges: { lab } }, "config.json")).toThrow(message);
+  expect(() => checkConfig({ forges: { lab } }, "config.json")).toThrow(message);
 });
 
 test("GitHub's API is on a subdomain of its own hosts, and on a path of Enterprise Server", () => {

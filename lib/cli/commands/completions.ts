@@ -27,7 +27,7 @@ function nextWords(commands: Commands): [prefix: string, words: string[]][] {
 }
 
 function flagsOf({ flags }: Command): [string, Flag][] {
-  return Object.entries({ ...flags, help: { help: "Show the help" } });
+  return Object.entries({ ...flags(), help: { help: "Show the help" } });
 }
 
 /** Returns the code that bash and zsh share. It sets `offer` from `typed` (the words before this one) and `current`. */

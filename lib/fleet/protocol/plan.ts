@@ -15,7 +15,7 @@ export const word = z.string({
 
 /** A command, with what it may use beyond what the agent may. */
 export const setupSchema = strict({
-  run: nonBlank,
+  run: nonBlank(),
   ...requestSettings.pick({ env: true, readDirs: true, allowNet: true, gitCredentials: true }).shape,
 });
 
@@ -26,18 +26,18 @@ const waveSize = z.union([
 ]);
 
 const VALUES = {
-  text: nonBlank,
-  command: nonBlank,
-  setup: z.union([nonBlank, setupSchema]),
-  test: z.union([nonBlank, z.literal(false)]),
-  accept: acceptSchema,
-  judge: judgeSchema,
+  text: nonBlank(),
+  command: nonBlank(),
+  setup: z.union([nonBlank(), setupSchema]),
+  test: z.union([nonBlank(), z.literal(false)]),
+  accept: acceptSchema(),
+  judge: judgeSchema(),
   word,
   words: z.array(word),
   count: z.int().positive(),
   countFromZero: z.int().nonnegative(),
   switch: z.boolean(),
-  duration,
+  duration: duration(),
   waves: z.array(waveSize).min(1, "Give at least one wave"),
 } satisfies Record<KeyType, z.ZodType>;
 

@@ -8,7 +8,7 @@ import type { Verdict } from "../../core/proof.ts";
 import type { Staged } from "../../git/staging.ts";
 import { type Base, changeOf, changeToTree } from "../../git/tree-change.ts";
 import type { Findings as Flags } from "../../proof/weakened.ts";
-import { once } from "../../util/waiting.ts";
+import { once } from "../../util/once.ts";
 import type { Findings } from "../protocol/evidence.ts";
 import { baseOf, type JobClone, ownBaseOf, startOf } from "./job-clone.ts";
 import { judgeJob } from "./job-judge.ts";
