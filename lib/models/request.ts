@@ -15,6 +15,9 @@ type Target = Quirks & { api: Api };
 /** Goes between a tool result and a user message, for servers that want a reply there. */
 const FILLER_REPLY = "I have the results.";
 
+/** Every request repeats all earlier calls, and parsing them each time was a tenth of a step. */
+const inputs = new WeakMap<ReplyPart, object>();
+
 /** Turns a history into a request that the server accepts. */
 export function toCallOptions(
   request: ModelRequest,
@@ -88,7 +91,7 @@ function toPart(part: ReplyPart, target: Target): AssistantPart {
     type: "tool-call",
     toolCallId: legalId(part.id, target),
     toolName: legalName(part.name),
-    input: inputOf(part) ?? {},
+    input: inputs.getOrInsertComputed(part, () => inputOf(part) ?? {}),
     providerOptions,
   };
 }

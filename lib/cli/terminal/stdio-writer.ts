@@ -41,7 +41,8 @@ export class StdioWriter {
       this.#bytesUntilItMayBlock = Infinity;
     }
     this.#pending.push(bytes);
-    if (!this.#draining && !this.#flush()) this.#draining = this.#drain();
+    // Waking a pipe's reader takes time, so that waits until helix has started its next request or command.
+    if (!this.#draining && (this.pipeId || !this.#flush())) this.#draining = this.#drain();
   }
 
   /** After `ms`, a reader that has stopped reading is given up on. `reason` then decides the exit code. */
@@ -56,11 +57,11 @@ export class StdioWriter {
   }
 
   async #drain(): Promise<void> {
-    while (!this.failure) {
-      await Bun.sleep(RETRY_MS);
-      if (this.#flush()) break;
+    await new Promise((resolve) => setImmediate(resolve));
+    while (!this.failure && !this.#flush()) {
       const { until, reason } = this.#deadline;
       if (performance.now() > Math.max(until, this.#wroteAt) + GRACE_MS) this.#fail("nobody reads it", reason);
+      else await Bun.sleep(RETRY_MS);
     }
     this.#draining = undefined;
   }
