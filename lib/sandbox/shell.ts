@@ -8,8 +8,8 @@ import {
   type Shell,
   withVariables,
 } from "../core/shell.ts";
-import { launcherOf } from "../system/launcher.ts";
-import { killOnAbort, type Process, type ProcessOptions, shellArgv, startProcess } from "../system/process.ts";
+import { killOnAbort, type ProcessOptions } from "../system/process.ts";
+import { planCommand, Supervisor } from "../system/supervisor.ts";
 import { MAX_TIMER_MS } from "../util/duration.ts";
 import { oneLine } from "../util/text.ts";
 import { commandPrograms } from "./command-programs.ts";
@@ -17,8 +17,6 @@ import { forgetOutputFolder, OutputFile } from "./output-files.ts";
 import { Output } from "./output.ts";
 import type { Sandbox } from "./sandbox.ts";
 
-/** The portable launcher cannot close a pipe that a background process holds, so its output is awaited only so long. */
-const DRAIN_MS = 100;
 /** A background command that ends within this time is reported like any other. */
 const FIRST_OUTPUT_MS = 1000;
 /** Linux takes no argument over 128 KiB, and a here-document can be longer. */
@@ -32,7 +30,7 @@ export interface ShellOptions {
 type Ending = Pick<CommandResult, "code" | "timedOut">;
 
 interface Started {
-  child: Process;
+  child: Supervisor;
   /** Resolves with a background command's process id, as commands see it. */
   pid: Promise<number>;
   ended: Promise<Ending>;
@@ -42,15 +40,13 @@ interface Started {
 export class SandboxedShell implements Shell {
   /** Tells the user of a refusal, since they do not see all that the model sees. */
   onRefusal?: (reason: string) => void;
-  readonly #running = new Set<Process>();
-  /** Launchers whose commands have ended and left nothing running. They take a moment more to exit. */
-  readonly #spent = new WeakSet<Process>();
+  readonly #running = new Set<Supervisor>();
   readonly #notices: string[] = [];
 
   constructor(private readonly sandbox: Sandbox, private readonly options: ShellOptions) {}
 
   get busy(): boolean {
-    return this.#running.values().some((child) => !this.#spent.has(child));
+    return this.#running.values().some((child) => child.isBusy);
   }
 
   async run(
@@ -106,7 +102,7 @@ export class SandboxedShell implements Shell {
   }
 
   async close(): Promise<void> {
-    const running = this.sandbox.policy.keepBackground ? [] : [...this.#running];
+    const running = [...this.#running].filter((child) => !child.isBusy || !this.sandbox.policy.keepBackground);
     for (const child of running) child.kill();
     await Promise.all(running.map((child) => child.exited));
     forgetOutputFolder(this.options.outputDir);
@@ -148,9 +144,8 @@ export class SandboxedShell implements Shell {
     const PATH = `${base.PATH || "/usr/local/bin:/usr/bin:/bin"}:${commandPrograms(host).folder}`;
     const env = { PYTHONUNBUFFERED: "1", ...base, PATH, PWD: cwd };
     const options = { cwd, env, confinement, mode, signal, outlivesHelix: policy.keepBackground };
-    const child = await startProcess(host, shellArgv(command, env), options);
-    this.#running.add(child);
-    child.exited.then(() => this.#running.delete(child));
+    const plan = await planCommand(host, command, options);
+    const child = this.#running.values().find((child) => child.canRun(plan)) ?? await Supervisor.start(plan, signal);
 
     let timedOut = false;
     const timer = timeoutMs === undefined ? undefined : setTimeout(() => {
@@ -158,26 +153,10 @@ export class SandboxedShell implements Shell {
       child.kill();
     }, Math.min(timeoutMs, MAX_TIMER_MS));
     const pid = Promise.withResolvers<number>();
-    const ended = this.#follow(child, output, pid.resolve).finally(() => clearTimeout(timer));
+    const listener = { onOutput: (bytes: Uint8Array) => output.add(bytes), onPid: pid.resolve };
+    const ended = child.run(plan, listener).finally(() => clearTimeout(timer));
+    if (!this.#running.has(child)) child.exited.then(() => this.#running.delete(child));
+    this.#running.add(child);
     return { child, pid: pid.promise, ended: ended.then((code) => ({ code, timedOut })) };
-  }
-
-  /** Collects a command's output and the launcher's report, and returns the exit code. */
-  async #follow(child: Process, output: Output, onPid: (pid: number) => void): Promise<number> {
-    const drain = async (): Promise<void> => {
-      for await (const chunk of child.stdout) output.add(chunk);
-    };
-    const drained = drain();
-    let report = "";
-    for await (const chunk of child.stderr) {
-      report = (report + Buffer.from(chunk).toString()).replace(/^pid (\d+)\n/m, (_, pid) => (onPid(Number(pid)), ""));
-    }
-    await (launcherOf(this.sandbox.host).native ? drained : Promise.race([drained, Bun.sleep(DRAIN_MS)]));
-    // The portable launcher's bash may first say that its job has ended.
-    const [, code, leftRunning] = /^(\d+)(\+?)\s*$/m.exec(report) ?? [];
-    if (code && !leftRunning) this.#spent.add(child);
-    if (code) return Number(code);
-    output.add(Buffer.from(report));
-    return await child.exited || 1;
   }
 }

@@ -2,10 +2,13 @@
 // Every subprocess starts here, under a launcher that confines it and ends its descendants.
 import { resolve } from "node:path";
 import type { Env, Host } from "../core/host.ts";
+import { Cached } from "../util/cached.ts";
 import { launcherOf, spawnPatiently } from "./launcher.ts";
 import { isDirectory } from "./paths.ts";
 
 const DEFAULT_PATH = "/usr/bin:/bin";
+
+const shells = new Cached<string | null>();
 
 /** The paths below which a process may do something. */
 export interface FileRules {
@@ -42,13 +45,25 @@ export interface ProcessOptions {
 /** A running program. `kill()` ends it and all its descendants. */
 export type Process = Bun.Subprocess<"pipe", "pipe", "pipe">;
 
+/** All that decides how a launcher is started. */
+export interface ProcessPlan {
+  argv: string[];
+  cwd: string;
+  env: Env;
+}
+
 /** Starts a program. It gets a session of its own, so it has no terminal to prompt on. */
-export async function startProcess(
+export async function startProcess(host: Host, argv: string[], options: ProcessOptions): Promise<Process> {
+  return await startPlanned(await planProcess(host, argv, options), options);
+}
+
+/** Finds the program, and sets up what confines it. */
+export async function planProcess(
   host: Host,
   [name = "", ...args]: string[],
   options: ProcessOptions,
-): Promise<Process> {
-  const { cwd, signal, outlivesHelix = false } = options;
+): Promise<ProcessPlan> {
+  const { cwd, signal, mode = "program", outlivesHelix = false } = options;
   if (!isDirectory(cwd)) throw new Error(`The directory ${cwd} does not exist.`);
   const program = Bun.which(name.includes("/") ? resolve(cwd, name) : name, {
     PATH: options.env.PATH ?? DEFAULT_PATH,
@@ -56,13 +71,18 @@ export async function startProcess(
   });
   if (!program) throw new Error(`The program "${name}" was not found.`);
   const confinement = await options.confinement?.(outlivesHelix, signal) ?? {};
-  const env = { ...confinement.env, ...options.env };
-  const rules = launcherRules(confinement);
   const parent = outlivesHelix ? "0" : String(process.pid);
-  const argv = [...launcherOf(host).argv, parent, options.mode ?? "program", ...rules, "--", program, ...args];
+  const argv = [...launcherOf(host).argv, parent, mode, ...launcherRules(confinement), "--", program, ...args];
+  return { argv, cwd, env: { ...confinement.env, ...options.env } };
+}
+
+export function startPlanned(
+  { argv, cwd, env }: ProcessPlan,
+  { stdin, signal }: Pick<ProcessOptions, "stdin" | "signal">,
+): Promise<Process> {
   const spawn = (): Process =>
-    Bun.spawn(argv, { cwd, env, detached: true, stdio: [options.stdin ?? "ignore", "pipe", "pipe"] }) as Process;
-  return await spawnPatiently(spawn, signal);
+    Bun.spawn(argv, { cwd, env, detached: true, stdio: [stdin ?? "ignore", "pipe", "pipe"] }) as Process;
+  return spawnPatiently(spawn, signal);
 }
 
 function launcherRules({ files, noNetwork, namespaces }: Confinement): string[] {
@@ -83,13 +103,13 @@ function launcherRules({ files, noNetwork, namespaces }: Confinement): string[] 
 export function shellArgv(command: string, { PATH = "" }: Env = {}): string[] {
   // A relative entry would find the project's own file of that name.
   const folders = [...PATH.split(":").filter((folder) => folder.startsWith("/")), DEFAULT_PATH, "/usr/local/bin"];
-  const bash = Bun.which("bash", { PATH: folders.join(":") });
+  const bash = shells.get(PATH, () => Bun.which("bash", { PATH: folders.join(":") }));
   // Without --norc, bash reads ~/.bashrc when its input is a socket, and people export keys there.
   return bash ? [bash, "--norc", "-c", command] : ["/bin/sh", "-c", command];
 }
 
 /** Awaits `work`, and ends the process if the signal fires first. */
-export async function killOnAbort<T>(child: Process, signal: AbortSignal, work: Promise<T>): Promise<T> {
+export async function killOnAbort<T>(child: { kill(): void }, signal: AbortSignal, work: Promise<T>): Promise<T> {
   const kill = (): void => child.kill();
   if (signal.aborted) kill();
   signal.addEventListener("abort", kill);

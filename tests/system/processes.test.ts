@@ -1,5 +1,6 @@
 // How commands start and end, under both launchers.
 import { expect } from "bun:test";
+import { existsSync } from "node:fs";
 import { testServer, useServers } from "../support/mcp.ts";
 import { call, calls, eventually, isRunning, never, scenario, script } from "../support/world.ts";
 
@@ -40,6 +41,31 @@ for (const launcher of ["native", "portable"]) {
       "100000",
       expect.stringContaining("nothing ran"),
     ]);
+  });
+
+  each("nothing of one command carries over to the next", async (w) => {
+    w.write({ "app/sub/old": "" });
+    const { results } = await w.play(
+      [calls(
+        bash("export LEFT=1; umask 077; cd /; trap 'seq 3' EXIT; exit 200"),
+        bash('echo "[$LEFT]"; test -c /dev/stdin && test -d sub && echo fresh'),
+        bash("seq 5000 | tr -d '\\n' | tail -c 20000"),
+        bash("true"),
+        bash("mv ../sub ../gone; mkdir ../sub; touch ../sub/new", { workdir: "sub" }),
+        bash("ls", { workdir: "sub" }),
+        bash("kill -HUP $PPID", { timeout_seconds: 5 }),
+        bash("echo after a signal"),
+        bash("kill -STOP $PPID", { timeout_seconds: 0.2 }),
+        bash("echo after a timeout"),
+      )],
+      [],
+      options,
+    );
+    expect(results.slice(0, 2)).toEqual(["1\n2\n3\n[exit code 200]", "[]\nfresh"]);
+    expect(results[2]).toBe(Array.from({ length: 5000 }, (_, n) => n + 1).join(""));
+    expect([results[3], results[5], results[7], results[9]])
+      .toEqual(["(no output)", "new", "after a signal", "after a timeout"]);
+    expect(results[8]).toContain("[timed out]");
   });
 
   each("a timeout ends the group, and endless output is cut", async (w) => {
@@ -132,3 +158,18 @@ for (const launcher of ["native", "portable"]) {
     expect(last).toContain("has ended: [timed out]");
   });
 }
+
+scenario("commands share a launcher, and get another if it ends while it waits", async (w) => {
+  const parent = calls(bash("echo $PPID"));
+  const endIt = async ({ last }) => {
+    process.kill(Number(last), "SIGKILL");
+    await eventually(() => !existsSync(`/proc/${last}`));
+    return parent;
+  };
+  const seen = [];
+  const noting = (step) => (request) => (seen.push(request.last), typeof step === "function" ? step(request) : step);
+  await w.play([parent, noting(parent), noting(endIt), noting("done")]);
+  expect(seen).toEqual([expect.stringMatching(/^\d+$/), seen[0], expect.stringMatching(/^\d+$/)]);
+  expect(seen[2]).not.toBe(seen[0]);
+  expect(isRunning(seen[2])).toBe(false);
+}, { skip: process.platform !== "linux" && "needs Linux" });

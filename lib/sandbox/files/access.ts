@@ -7,7 +7,7 @@ import type { Policy } from "../../core/policy.ts";
 import { ancestors, isInside, linksOnTheWay, realPath, realPaths, resolveTyped } from "../../system/paths.ts";
 import { borrowedObjects, findGitRoot, linkedGitDir } from "../../system/place.ts";
 import { attempt } from "../../util/errors.ts";
-import { Cached } from "../cached.ts";
+import { Cached } from "../../util/cached.ts";
 import { secretFiles } from "../secret-files.ts";
 import { allBut } from "./all-but.ts";
 import {

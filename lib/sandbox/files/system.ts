@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { listFolder } from "../../system/files.ts";
 import { isInside } from "../../system/paths.ts";
 import { attempt } from "../../util/errors.ts";
-import { Cached } from "../cached.ts";
+import { Cached } from "../../util/cached.ts";
 
 export const SYSTEM_FOLDERS = [
   ...["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/sys"],

@@ -6,7 +6,7 @@ import { CERTIFICATE_VARIABLES } from "../../core/variables.ts";
 import { listFolder } from "../../system/files.ts";
 import { isInside, realPath, statOf } from "../../system/paths.ts";
 import { attempt } from "../../util/errors.ts";
-import { Cached } from "../cached.ts";
+import { Cached } from "../../util/cached.ts";
 import { allBut } from "./all-but.ts";
 import { isSystem } from "./system.ts";
 

@@ -9,7 +9,7 @@ import { resolveTyped } from "../../system/paths.ts";
 import { killOnAbort, readUpTo, startProcess } from "../../system/process.ts";
 import { attempt } from "../../util/errors.ts";
 import { shellQuoted } from "../../util/text.ts";
-import { Cached } from "../cached.ts";
+import { Cached } from "../../util/cached.ts";
 import type { FileAccess } from "../files/access.ts";
 
 const COPIED = new RegExp(`^(${

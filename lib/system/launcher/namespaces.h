@@ -178,8 +178,7 @@ static void relay(long client, long socket_file) {
   block_signals(0);
   // The socket's name has been deleted, so that nothing can take its place. It is reached by its descriptor.
   static struct { short family; char path[108]; } address = {AF_UNIX, "/proc/self/fd/"};
-  char *end = address.path + sizeof "/proc/self/fd/" - 1;
-  for (char *digit = decimal(socket_file); *digit;) *end++ = *digit++;
+  append(address.path + sizeof "/proc/self/fd/" - 1, decimal(socket_file));
   long server = call(SOCKET, AF_UNIX, SOCK_STREAM);
   if (call(CONNECT, server, &address, sizeof address) < 0) call(EXIT, 1);
   int outward = fork_patiently(0) == 0;
@@ -256,9 +255,7 @@ static void probe_namespaces(const char *id_map) {
 
 // Enters the namespaces that a process is in. Only later children are in an isolated run's PID namespace.
 static void join_namespaces(long holder, int isolated) {
-  require(call(GETCWD, buffer, sizeof buffer), "find the working directory");
   long fd = require(call(PIDFD_OPEN, holder), "enter the sandbox");
   require(call(SETNS, fd, NEWUSER | NEWNS | (isolated ? NEWNET | NEWPID | NEWIPC : 0)), "enter the sandbox");
   call(CLOSE, fd);
-  require(call(CHDIR, buffer), "enter the working directory, which the sandbox hides");
 }

@@ -2,6 +2,12 @@
 # reaches only the descendants that stay in the program's process group. macOS runs it with bash 3.2.
 parent=$1 mode=$2
 shift 3
+if [ "$mode" = command ]; then
+  # It runs only one command.
+  IFS= read -r -d '' script || exit
+  set -- "${@:1:$#-1}" "$script"
+  exec </dev/null
+fi
 # The PATH is the program's, and may not lead to the system's tools.
 pause() { command -p sleep "$1"; }
 # A command that outlives helix still needs a reader, or its next write would kill it.

@@ -62,6 +62,12 @@ static long print(int fd, const char *text) {
   return call(WRITE, fd, text, length);
 }
 
+// Copies a text without its NUL, and returns the place after it.
+static char *append(char *to, const char *text) {
+  while (*text) *to++ = *text++;
+  return to;
+}
+
 // Returns the digits of a number. The next call overwrites them.
 static char *decimal(unsigned long number) {
   static char digits[24];
