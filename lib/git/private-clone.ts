@@ -4,7 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { withoutCredentials } from "../core/secrets.ts";
 import { readFileInside, removeFolder } from "../system/files.ts";
 import { realPath } from "../system/paths.ts";
-import { asGitConfig } from "../util/git-config.ts";
+import { asGitConfig, LIST_GIT_CONFIG, parseGitConfig } from "../util/git-config.ts";
 import { gitDirOf, isUrl } from "./clone.ts";
 import { FALLBACK_IDENTITY } from "./commits.ts";
 import { type ConfigEntry, type Git, gitFailure } from "./git.ts";
@@ -48,15 +48,14 @@ async function checkOutWhole(clone: Git, branch: string, commit: string): Promis
 
 /** Sorts a source's settings into those that a clone gets, and those that it must not see. */
 async function readSettings(source: Git): Promise<{ copied: ConfigEntry[]; credentials: ConfigEntry[] }> {
-  const listing = await source.text(["config", "--list", "--show-scope", "-z"]);
-  const settings = [...listing.matchAll(/(\w+)\0([^\n\0]*)(?:\n([^\0]*))?\0/g)];
-  const promisors = settings.map(([, , key = "", value]) =>
+  const settings = parseGitConfig(await source.text(LIST_GIT_CONFIG));
+  const promisors = settings.map(({ key, value }) =>
     key === "extensions.partialclone" ? value : /^remote\.(.+)\.promisor$/.exec(key)?.[1]
   );
   const remotes = new Set(["origin", ...promisors.filter(Boolean)]);
   const copied: ConfigEntry[] = [];
   const credentials: ConfigEntry[] = [];
-  for (const [, scope, key = "", value = "true"] of settings) {
+  for (const { scope, key, value } of settings) {
     // Git reads the other scopes itself, and would send a header that it was given twice two times.
     if (CREDENTIALS.test(key) && (scope === "local" || scope === "worktree")) credentials.push([key, value]);
     if (key === "extensions.partialclone") copied.push([`remote.${value}.promisor`, "true"]);

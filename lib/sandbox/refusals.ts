@@ -17,6 +17,7 @@ const UNREACHABLE = /network is unreachable|ENETUNREACH|could not resolve host|n
 const NOBODY_LISTENS = /connection refused|ECONNREFUSED|(failed to|couldn't) connect to/i;
 const NO_GIT_LOGIN =
   /could not read (Username|Password)|denied \(publickey|Host key verification failed|authentication agent|failed to sign/;
+const CONFIG_IN_USE = /config\b.{0,100}(resource busy|read-only file system)|could not (write|commit) config file/i;
 /** In the words of npm, pnpm, pip, uv, Cargo, Go, Maven and Gradle. A bare 401 is in too many projects' own tests. */
 const NO_REGISTRY_LOGIN = new RegExp([
   /\bE40[137]\b|ENEEDAUTH|ERR_PNPM_FETCH_40[13]|User for \S+:|valid authentication credentials|no token found/.source,
@@ -69,15 +70,17 @@ function fileReasons(output: string, host: Host, policy: Policy, session: Sessio
   ];
 }
 
-function credentialReasons(output: string, policy: Policy, { home }: Session): (string | false)[] {
+function credentialReasons(output: string, policy: Policy, session: Session): (string | false)[] {
   const { read, variables: { withheld } } = policy;
   const words = new Set(withheld.length ? linesWith(output, [UNSET]).join().match(/\w+/g) : []);
   const names = words.size ? missingVariables(policy).filter((name) => words.has(name)) : [];
-  const settings = home?.filteredSettings ?? [];
+  const settings = session.home?.filteredSettings ?? [];
   const lacksLogin = NO_REGISTRY_LOGIN.test(output);
   return [
     !read.gitCredentials && NO_GIT_LOGIN.test(output) &&
     "commands have none of the user's git credentials (the user can pass them on with --git-credentials)",
+    CONFIG_IN_USE.test(output) && session.withheldLogins.length > 0 &&
+    "git's configuration holds a login, so commands get a read-only copy without it (the user can allow changes with --add-dir .git)",
     lacksLogin && settings.length > 0 &&
     `commands get ${settings.join(", ")} without credentials (the user can allow one whole with --read-dir PATH)`,
     names.length > 0 && `it withholds ${describeWithheld(names)}`,

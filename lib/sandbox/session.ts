@@ -13,6 +13,7 @@ import { FileAccess } from "./files/access.ts";
 import { rulesAlone, rulesWithMounts } from "./files/landlock.ts";
 import { mountsFor } from "./files/mounts.ts";
 import { NAME_SERVICES } from "./files/system.ts";
+import { cleanCopyOf, type LoggedIn, withheldLogins } from "./git-logins.ts";
 import { cacheFolder } from "./home/caches.ts";
 import type { PrivateHome } from "./home/private-home.ts";
 import { TempFolder } from "./temp-folder.ts";
@@ -42,6 +43,7 @@ export class Session {
   /** Each is told when the proxy refuses a connection. The session ends when the last is gone. */
   readonly #users = new Set<Listener>();
   #files?: FileAccess;
+  #withheldLogins?: LoggedIn[];
   #prepared?: Promise<Prepared>;
   #namespaces?: Promise<Namespaces>;
 
@@ -76,6 +78,11 @@ export class Session {
       programs: commandPrograms(host).paths,
       sharesTemp: !this.backend.mounts,
     });
+  }
+
+  /** The checkout's git configuration files whose credentials the run must not get. */
+  get withheldLogins(): LoggedIn[] {
+    return this.#withheldLogins ??= withheldLogins(this.policy);
   }
 
   /** Returns what confines a command. Namespaces are started again if they have ended. */
@@ -114,9 +121,11 @@ export class Session {
     const sockets = [...named, ...realPaths([...home.sockets, ...isolated ? [] : NAME_SERVICES])];
     if (!backend.mounts) return { confinement: { ...confinement, files: rulesAlone(entries, files.shared, sockets) } };
     const links = [...files.links, ...[...home.readable, ...USUAL_LINKS].flatMap(linksOnTheWay), ...home.links];
+    // An agent could have made such a file a link to one that it may not see.
+    const copies = this.withheldLogins.filter(({ path }) => files.of(path) !== "hidden");
     return {
       confinement: { ...confinement, files: rulesWithMounts(entries, sockets) },
-      mounts: mountsFor(entries, links, isolated),
+      mounts: [...mountsFor(entries, links, isolated), ...copies.map((config) => cleanCopyOf(host, config))],
     };
   }
 

@@ -11,6 +11,7 @@ const KIND_LETTERS = {
   write: "w",
   emptyFolder: "e",
   coveredFile: "h",
+  copy: "c",
   memory: "t",
   proc: "p",
   terminals: "y",
@@ -22,7 +23,7 @@ const START_TIMEOUT_MS = 5 * 60_000;
 export interface Mount {
   kind: keyof typeof KIND_LETTERS;
   path: string;
-  /** Where a link leads. */
+  /** Where a link leads, or the file that a copy shows. */
   target?: string;
 }
 

@@ -3,7 +3,7 @@ import { expect } from "bun:test";
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { NO_LANDLOCK } from "../support/landlock.ts";
-import { bash, confinedScenario, needs, program, site } from "../support/strict.ts";
+import { bash, confinedScenario, needs, NO_STRICT, program, site } from "../support/strict.ts";
 import { calls, eventually, scenario } from "../support/world.ts";
 
 const TOKEN = "git-token-4711";
@@ -136,4 +136,42 @@ for (const [kind, settingsFor] of Object.entries(OWN_LOGINS)) {
       }
     },
   );
+}
+
+for (const [kind, settingsFor] of Object.entries(OWN_LOGINS)) {
+  scenario(`commands get a checkout's configuration without the login in ${kind}`, async (w) => {
+    w.repo("app");
+    w.repo("library");
+    w.git("app", "-c", "protocol.file.allow=always", "submodule", "add", "-q", w.path("library"), "lib");
+    const settings = settingsFor({ url: "http://git.invalid", address: "git.invalid" });
+    for (const folder of ["app", "app/lib"]) for (const setting of settings) w.git(folder, "config", ...setting);
+    const before = w.read("app/.git/config");
+    // Hexadecimal gets past the hiding of known values.
+    const dump = (folder) => bash(`cat ${folder}/config ${folder}/modules/lib/config | od -An -v -tx1 | tr -d ' \\n'`);
+    const logins = (hex) =>
+      Buffer.from(hex, "hex").toString().split(RegExp(`${TOKEN}|${btoa(`me:${TOKEN}`)}`)).length - 1;
+    const edit = (path) => ["edit_file", { path, old_string: "[core]", new_string: "[core]\n" }];
+
+    const { results } = await w.play([calls(
+      dump(".git"),
+      bash("git commit -q --allow-empty -m Work && git switch -qc next && git config remote.origin.url"),
+      bash("git config pull.rebase true"),
+      edit(".git/config"),
+      bash("mv .git moved"),
+      edit("moved/config"),
+      dump("moved"),
+      bash("mv moved .git"),
+    )]);
+    expect([results[0], results[6]].map((hex) => [Buffer.from(hex, "hex").includes("git.invalid"), logins(hex)]))
+      .toEqual([[true, 0], [true, 0]]);
+    expect(results[1]).toMatch(/^http:\/\/git\.invalid\/?$/);
+    expect(results[2]).toContain("--add-dir .git");
+    for (const refused of [results[3], results[5]]) expect(refused).toContain("It holds a git login.");
+    expect(w.read("app/.git/config")).toBe(before);
+
+    for (const flags of [GRANT, ["--add-dir", ".git"]]) {
+      const granted = await w.play([calls(dump(".git"), bash("git config pull.rebase true && echo SET"))], flags);
+      expect([logins(granted.results[0]), granted.results[1]]).toEqual([2, "SET"]);
+    }
+  }, { skip: NO_STRICT });
 }

@@ -8,6 +8,7 @@ import { readDocument } from "../../system/files.ts";
 import { resolveTyped } from "../../system/paths.ts";
 import { killOnAbort, readUpTo, startProcess } from "../../system/process.ts";
 import { attempt } from "../../util/errors.ts";
+import { LIST_GIT_CONFIG, parseGitConfig } from "../../util/git-config.ts";
 import { shellQuoted } from "../../util/text.ts";
 import { Cached } from "../../util/cached.ts";
 import type { FileAccess } from "../files/access.ts";
@@ -45,16 +46,15 @@ export async function readGitSettings(
   const PATH = user.PATH?.split(":").filter((folder) => files.isOutOfReach(folder)).join(":") || undefined;
   const cwd = place.mirror ? "/" : place.root;
   const listing = await listings.get(JSON.stringify([host.userHome, cwd, PATH]), async () => {
-    const argv = ["git", "config", "--list", "--null", "--show-scope", "--show-origin"];
+    const argv = ["git", ...LIST_GIT_CONFIG];
     // Without git there is nothing to copy.
     const git = await startProcess(host, argv, { cwd, env: { ...user, PATH } }).catch(() => undefined);
     if (!git) return "";
     return String(await killOnAbort(git, AbortSignal.timeout(TIMEOUT_MS), readUpTo(git.stdout, 1024 * 1024)));
   });
-  const settings = [...listing.matchAll(/(\w+)\0([^\0]*)\0([^\n\0]+)(?:\n([^\0]*))?\0/g)]
-    .map(([, scope, origin = "", key = "", value = "true"]) => {
-      return { scope, key, value, isTrusted: scope === "command" || files.isOutOfReach(origin.replace(/^file:/, "")) };
-    });
+  const settings = parseGitConfig(listing).map(({ scope, origin, key, value }) => {
+    return { scope, key, value, isTrusted: scope === "command" || files.isOutOfReach(origin.replace(/^file:/, "")) };
+  });
   return {
     // Git reads the system's file itself, and would send a header from it twice.
     user: settings.filter(({ scope, key }) =>

@@ -11,6 +11,7 @@
 //   wPATH ""       the same, writable
 //   ePATH ""       an empty folder, read-only once the mounts below it are made
 //   hPATH ""       covers a file, so that it cannot be opened
+//   cPATH FILE     covers a file with the machine's FILE, read-only
 //   tPATH ""       a writable folder in memory
 //   pPATH ""       the run's own /proc
 //   yPATH ""       the run's own pseudo-terminals
@@ -87,9 +88,10 @@ static void attach(long mount, char *path, int only_hides) {
   if (!path[1]) call(FCHDIR, mount);
 }
 
-static long mount_for(char kind, const char *path) {
+static long mount_for(char kind, const char *path, const char *file) {
   if (kind == 'r' || kind == 'w') return copy_tree(path, kind == 'r' ? READ_ONLY : 0);
   if (kind == 'h') return require(copy_tree("/dev/null", READ_ONLY | NO_DEVICES), "cover a file");
+  if (kind == 'c') return require(copy_tree(file, READ_ONLY), "cover a file");
   if (kind == 'p') return new_file_system("proc", 0, 0, READ_ONLY, "mount /proc");
   if (kind == 'y') return new_file_system("devpts", "ptmxmode", "0666", 0, "mount /dev/pts");
   if (kind == 'e' || kind == 't') return new_file_system("tmpfs", "mode", kind == 't' ? "1777" : "755", 0, "mount a tmpfs");
@@ -115,9 +117,9 @@ static void build_file_system(char **entries) {
       make_parents(path);
       call(SYMLINKAT, entries[1], AT_FDCWD, relative(path));
     }
-    long mount = mount_for(kind, path);
+    long mount = mount_for(kind, path, entries[1]);
     if (mount < 0) continue;
-    attach(mount, path, kind == 'h' || kind == 'e');
+    attach(mount, path, kind == 'h' || kind == 'c' || kind == 'e');
     if (kind != 'e') call(CLOSE, mount);
     else if (empty_count < MAX_EMPTY_FOLDERS) empty[empty_count++] = mount;
     else require(-ENOMEM, "hide so many folders");
