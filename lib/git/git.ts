@@ -94,6 +94,20 @@ export class Git {
     checked(args, await this.#run(args, undefined, read));
   }
 
+  /** Returns the start of a command's output: all of it, or a little more than `limit` bytes. It may have failed. */
+  async head(args: string[], input: Input, limit: number): Promise<Buffer> {
+    const read = async (stdout: AsyncIterable<Uint8Array>): Promise<Buffer> => {
+      const pieces: Uint8Array[] = [];
+      for await (const piece of stdout) {
+        pieces.push(piece);
+        // Leaving closes the pipe, which ends git.
+        if ((limit -= piece.length) < 0) break;
+      }
+      return Buffer.concat(pieces);
+    };
+    return (await this.#run(args, input, read)).stdout;
+  }
+
   /** Returns the items of a command that is given `-z`. */
   async paths(args: string[], input?: Input): Promise<string[]> {
     return (await this.bytes(args, input)).toString().split("\0").filter(Boolean);

@@ -1,5 +1,5 @@
 // Makes the private clones in which agents work.
-import { appendFileSync, mkdirSync } from "node:fs";
+import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { withoutCredentials } from "../core/secrets.ts";
 import { readFileInside, removeFolder } from "../system/files.ts";
@@ -15,6 +15,9 @@ const COPIED = /^(user\.(name|email)|core\.sshcommand|lfs\.url|filter\.lfs\..*)$
 const OF_REMOTE = /^remote\.(.+)\.(url|promisor|partialclonefilter)$/;
 /** The settings of a source that may hold credentials. helix's git is given them, and the clone is not. */
 const CREDENTIALS = /^(http|credential|url)\./;
+const GIT_FOLDERS = ["objects/pack", "refs/heads", "refs/tags"];
+
+const initialConfigs = new Map<string, string>();
 
 /**
  * Makes a private clone that shares its source's objects, on a new branch at `commit`. Nothing can be pushed from it.
@@ -25,18 +28,32 @@ const CREDENTIALS = /^(http|credential|url)\./;
 export async function makeClone(source: Git, path: string, commit: string, branch: string): Promise<Git> {
   await removeFolder(path);
   const { copied, credentials } = await readSettings(source);
-  const format = { GIT_DEFAULT_HASH: commit.length === 64 ? "sha256" : "sha1", GIT_DEFAULT_REF_FORMAT: "files" };
   const clone = source.at(path).withConfig(credentials);
-  mkdirSync(path, { recursive: true });
-  await clone.withEnv(format).text(["init", "--quiet", "--template="]);
-  const files = { config: configOf(source, copied), ...await borrowingFrom(source), ...await refsOf(source) };
+  for (const folder of GIT_FOLDERS) mkdirSync(join(path, ".git", folder), { recursive: true });
+  const files = {
+    config: await initialConfig(clone, commit.length === 64 ? "sha256" : "sha1") + configOf(source, copied),
+    HEAD: `ref: refs/heads/${branch}\n`,
+    ...await borrowingFrom(source),
+    ...await refsOf(source),
+  };
   for (const [name, text] of Object.entries(files)) {
     const file = join(path, ".git", name);
     mkdirSync(dirname(file), { recursive: true });
-    appendFileSync(file, text);
+    writeFileSync(file, text);
   }
   await checkOutWhole(clone, branch, commit);
   return clone;
+}
+
+/** Returns what `git init` finds out about a file system, such as whether it has modes. Each is looked at only once. */
+async function initialConfig(clone: Git, hash: string): Promise<string> {
+  const key = `${statSync(clone.dir).dev} ${hash}`;
+  if (!initialConfigs.has(key)) {
+    const format = { GIT_DEFAULT_HASH: hash, GIT_DEFAULT_REF_FORMAT: "files" };
+    await clone.withEnv(format).text(["init", "--quiet", "--template="]);
+    initialConfigs.set(key, readFileSync(join(clone.dir, ".git/config"), "utf8"));
+  }
+  return initialConfigs.get(key)!;
 }
 
 /** Git can exit with 0 after leaving out a file that it cannot read, and the job would then commit its removal. */

@@ -3,8 +3,9 @@ import { existsSync, lstatSync, lutimesSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../core/errors.ts";
 import { readRegularFile } from "../system/files.ts";
-import { killOnAbort, startProcess } from "../system/process.ts";
-import { attempt } from "../util/errors.ts";
+import { isInside, realPath } from "../system/paths.ts";
+import { readRealFile, writeRealFile } from "../system/real-files.ts";
+import { attempt, messageOf } from "../util/errors.ts";
 import { blobHash } from "./blobs.ts";
 import { diffTrees, type Entry, SUBMODULE_MODE } from "./diff-trees.ts";
 import type { Git } from "./git.ts";
@@ -14,6 +15,7 @@ import { isPublishedSubmodule, submodulesOf } from "./submodules.ts";
 /** Only the repository's own ignore files, and not the user's personal list. */
 const REPOSITORY_IGNORES = "--exclude-per-directory=.gitignore";
 const MAX_COMPARED_BYTES = 8 * 1024 * 1024;
+const MAX_INDEX_BYTES = 1024 ** 3;
 
 export interface StageOptions {
   /** Untracked paths that commands such as `setup` left, which are not work. */
@@ -41,19 +43,27 @@ export interface Staged {
 export async function stageWork(clone: Git, start: string, options: StageOptions = {}): Promise<Staged> {
   const index = join(clone.options.env.TMPDIR ?? "/tmp", `index-${crypto.randomUUID()}`);
   try {
-    // The copy is made in the sandbox, since the agent could have put a link where the index was. If there is no
-    // index, git starts an empty one.
-    const copy = await startProcess(clone.host, ["cp", "-p", ".git/index", index], clone.options);
-    const [complaint, code] = await killOnAbort(copy, clone.signal, Promise.all([copy.stderr.text(), copy.exited]));
-    clone.signal.throwIfAborted();
-    if (code && isPresent(clone, ".git/index")) {
-      throw new Failure("git_failed", `The index cannot be copied: ${complaint.trim()}`);
-    }
+    copyIndex(clone, index);
     const git = clone.withEnv({ GIT_INDEX_FILE: index });
-    await settle(git, index);
+    await settle(git);
     return await stage(git, start, options);
   } finally {
     rmSync(index, { force: true });
+  }
+}
+
+/** The agent could have put a link on the way to either file. If there is no index, git starts an empty one. */
+function copyIndex(clone: Git, copy: string): void {
+  if (!isPresent(clone, ".git/index")) return;
+  try {
+    const real = realPath(join(clone.dir, ".git/index"));
+    if (!isInside(real, realPath(clone.dir))) throw new Error("it is a link that leads out of the clone");
+    const { mtime } = lstatSync(real);
+    writeRealFile(copy, readRealFile(real, MAX_INDEX_BYTES));
+    // Git tells by this date which files it must read again.
+    lutimesSync(copy, mtime, mtime);
+  } catch (error) {
+    throw new Failure("git_failed", `The index cannot be copied: ${messageOf(error)}`);
   }
 }
 
@@ -61,10 +71,15 @@ export async function stageWork(clone: Git, start: string, options: StageOptions
  * Git doubts each file that is as new as the index, and `add` would store them all again, since it cannot touch the
  * source's copies. A refresh only reads them, and marks those that differ. A later date then spares the rest.
  */
-async function settle(clone: Git, index: string): Promise<void> {
+async function settle(clone: Git): Promise<void> {
   const { code } = await clone.result(["update-index", "-q", "--unmerged", "--refresh", "--force-write-index"]);
+  if (code === 0) postdate(clone);
+}
+
+/** Dates the index later than every file. Call it only when git has just compared them all. */
+function postdate(clone: Git): void {
   const later = new Date(Date.now() + 2000);
-  if (code === 0) lutimesSync(index, later, later);
+  lutimesSync(clone.options.env.GIT_INDEX_FILE!, later, later);
 }
 
 async function stage(clone: Git, start: string, options: StageOptions): Promise<Staged> {
@@ -73,6 +88,7 @@ async function stage(clone: Git, start: string, options: StageOptions): Promise<
   // Git lists a nested repository as a folder, and cannot add one that has no commit.
   const nested = [...leftovers].filter((path) => path.endsWith("/")).map((path) => `:(exclude,literal)${path}`);
   await clone.text(["add", "--all", "--", ".", ...nested]);
+  postdate(clone);
   // What is still untracked is matched by the user's personal ignore list alone.
   const personal = new Set(await clone.paths(["ls-files", "--others", REPOSITORY_IGNORES, "-z"]));
   await updateIndex(clone, "--add", [...personal.intersection(written)]);

@@ -24,7 +24,7 @@ function isKnown(words) {
   const isGroup = Object.keys(COMMANDS).some((name) => name.startsWith(`${first} `));
   if (!command) return /^(--version|[A-Z]+)$/.test(first) || isGroup && !/^[a-z]/.test(second ?? "");
   return words.filter((word) => word.startsWith("--")).every((word) =>
-    word === "--help" || word.slice(2) in command.flags
+    word === "--help" || word.slice(2) in command.flags()
   );
 }
 

@@ -32,6 +32,18 @@ scenario("a private clone has the refs that git's own clone has, and no object o
   expect(() => w.git("clone", "push", "origin", "job")).toThrow();
 });
 
+scenario("a later clone, for which git init is not run, has the same settings", async (w) => {
+  w.repo("app", { a: "1" });
+  w.git(".", "init", "usual");
+  await cloneOf(w, "app");
+  await cloneOf(w, "app");
+  const coreOf = (folder) => w.git(folder, "config", "--local", "--get-regexp", "^core");
+  expect(coreOf("clone")).toBe(coreOf("usual"));
+  commit(w, "clone", { a: "2" });
+  w.git("clone", "gc");
+  expect(w.git("clone", "status", "--short", "--branch")).toBe("## job");
+});
+
 const SOURCES = {
   "is shallow": (w) => w.git(".", "clone", "--depth=1", `file://${w.path("app")}`, "source"),
   "is bare": (w) => w.git(".", "clone", "--bare", "app", "source"),

@@ -1,5 +1,7 @@
 import { expect } from "bun:test";
+import { rmSync, utimesSync } from "node:fs";
 import { bytesOf } from "../../lib/core/change.ts";
+import { Blobs } from "../../lib/git/blobs.ts";
 import { Git } from "../../lib/git/git.ts";
 import { stageWork } from "../../lib/git/staging.ts";
 import { changeToTree } from "../../lib/git/tree-change.ts";
@@ -54,11 +56,40 @@ scenario("what a merge brings in is not the change, but undoing a part of it is"
 
 scenario("files come whole, however large they are, alone or together", async (w) => {
   w.repo("app");
-  const sizes = { a: 9e6, b: 17e6, c: 9e6, d: 1 };
+  const sizes = { a: 3e6, b: 17e6, c: 3e6, d: 1, e: 3e6, f: 4 * 2 ** 20, g: 0, h: 2 };
   for (const [name, size] of Object.entries(sizes)) w.write({ [name]: Buffer.alloc(size, name) }, "app");
   const { files } = await changeInClone(gitIn(w), { start: "HEAD" });
-  expect(files).toHaveLength(4);
+  expect(files).toHaveLength(8);
   for (const { path, after } of files) {
     expect((await bytesOf(after)).equals(Buffer.alloc(sizes[path], path))).toBe(true);
   }
+});
+
+scenario("a blob that the repository lacks is an error, and costs no other", async (w) => {
+  w.repo("app", { a: "one", b: "two" });
+  const [a, b] = ["a", "b"].map((path) => w.git("app", "rev-parse", `HEAD:${path}`));
+  const missing = "1".repeat(40);
+  const blobs = new Blobs(gitIn(w), [a, missing, b]);
+  expect(`${await bytesOf(blobs.content(a))} ${await bytesOf(blobs.content(b))}`).toBe("one two");
+  await expect(bytesOf(blobs.content(missing))).rejects.toThrow(missing);
+  expect([await blobs.sizeOf(b), await blobs.sizeOf(missing)]).toEqual([3, undefined]);
+});
+
+scenario("an index that is a link out of the clone is not read", async (w) => {
+  w.repo("app");
+  w.repo("other", { private: "" });
+  rmSync(w.path("app/.git/index"));
+  w.write({ "app/.git/index": link(w.path("other/.git/index")) });
+  await expect(stageWork(gitIn(w), "HEAD")).rejects.toThrow("leads out of the clone");
+});
+
+scenario("an edit that keeps a file's size, in the second of its checkout, is seen", async (w) => {
+  w.repo("app", { a: "old" });
+  const second = new Date("2020-01-01");
+  w.git("app", "config", "core.trustctime", "false");
+  utimesSync(w.path("app/a"), second, second);
+  w.git("app", "update-index", "--refresh");
+  w.write({ "app/a": "new" });
+  for (const path of ["app/a", "app/.git/index"]) utimesSync(w.path(path), second, second);
+  expect(await contents(await changeInClone(gitIn(w), { start: "HEAD" }))).toEqual([["a", "old", "new"]]);
 });

@@ -49,6 +49,13 @@ describe.concurrent("undoing a run's changes to a repository", () => {
     expect(w.git("app", "log", "-1", "--format=%s", "main@{1}")).toBe("Later");
   });
 
+  scenario("files that Git LFS holds come back as their contents", async (w) => {
+    w.git("home", "lfs", "install", "--skip-repo");
+    w.repo("app", { ".gitattributes": "*.bin filter=lfs -text\n", "kept.bin": "kept", "edited.bin": "old" });
+    w.write({ "app/edited.bin": "not committed" });
+    await expectUndone(w, "echo broken > kept.bin; rm edited.bin");
+  }, { skip: !Bun.which("git-lfs") && "needs git-lfs" });
+
   scenario("a branch with no commit has none again", async (w) => {
     await sh(w, "git init -q; echo staged > a; git add a; echo new > b");
     await expectUndone(w, "git add -A; git commit -qm First; rm b");

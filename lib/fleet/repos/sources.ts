@@ -16,6 +16,7 @@ import type { Remotes } from "./remotes.ts";
 
 /** Without the empty refmap, a mirror's configuration would have a fetch move its branches. */
 const FETCH = ["fetch", "--quiet", "--refmap=", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune"];
+const TRACKING = "refs/remotes/origin";
 
 export type Located = Pick<JobPlan, "repo" | "checkout">;
 
@@ -64,6 +65,9 @@ export class Sources {
   readonly #opened = new Map<string, Promise<Source>>();
   readonly #heads = new Map<Source, Promise<RemoteHeads>>();
   readonly #moved = new Map<string, string>();
+  /** Origin's branches as each source had fetched them, when its refs were last listed. */
+  readonly #fetched = new Map<Source, Map<string, string>>();
+  #configOfClones?: string;
   readonly #fetches = new KeyedMutex<Source>();
 
   constructor(private readonly options: SourcesOptions) {}
@@ -86,7 +90,9 @@ export class Sources {
 
   /** Throws if the branch, or one whose name is in its way, is here or on the remote. At `own` it is this fleet's. */
   async requireFree(source: Source, branch: string, own?: string): Promise<void> {
-    const listing = await source.git.text(["for-each-ref", "--format=%(objectname)%09%(refname)", "refs/heads"]);
+    const format = "--format=%(objectname)%09%(refname)";
+    const listing = await source.git.text(["for-each-ref", format, "refs/heads", TRACKING]);
+    this.#fetched.set(source, branchesIn(listing, TRACKING));
     refuseClash(branchesIn(listing), branch, own, `in ${source.git.dir}`);
     refuseClash((await this.headsOf(source)).branches, branch, own, "on origin");
   }
@@ -179,10 +185,14 @@ export class Sources {
     if (isCopy && !existsSync(path)) await remotes.read(job.repo, git, (git) => cloneOnce(git, job.repo, path, clone));
     if (!isRepository(path)) throw notARepository(path);
 
-    const config = await git.maybe(["config", "--get-regexp", "^(remote\\.origin\\.url|commit\\.gpgsign)$"]) ?? "";
+    const read = async (): Promise<string> =>
+      await git.maybe(["config", "--get-regexp", "^(remote\\.origin\\.url|commit\\.gpgsign)$"]) ?? "";
+    // The fleet's own clones differ only in their addresses.
+    const isOwn = isCopy && !job.checkout;
+    const config = isOwn ? this.#configOfClones ??= await read() : await read();
     const valueOf = (key: string): string | undefined =>
       config.split("\n").findLast((line) => line.startsWith(`${key} `))?.slice(key.length + 1);
-    const origin = valueOf("remote.origin.url");
+    const origin = isOwn ? job.repo : valueOf("remote.origin.url");
     return {
       git,
       remote: origin && !isUrl(origin) ? resolve(path, origin) : origin,
@@ -193,8 +203,8 @@ export class Sources {
   }
 
   async #fetchBranch(source: Source, branch: string, tip: string, flags: string[] = []): Promise<string> {
-    const tracking = `refs/remotes/origin/${branch}`;
-    if (await source.git.commitOf(tracking) === tip) return tip;
+    const tracking = `${TRACKING}/${branch}`;
+    if (this.#fetched.get(source)?.get(branch) === tip || await source.git.commitOf(tracking) === tip) return tip;
     await this.#fetch(source, [...flags, "origin", `+refs/heads/${branch}:${tracking}`]);
     return await source.git.commitOf(tip) ?? (await source.git.commitOf(tracking))!;
   }
@@ -232,8 +242,9 @@ function notARepository(path: string): Failure {
   return new Failure("not_a_repository", `${path} ${said}`);
 }
 
-function branchesIn(listing: string): Map<string, string> {
-  return new Map([...listing.matchAll(/^(\w+)\trefs\/heads\/(.+)$/gm)].map(([, commit, name]) => [name!, commit!]));
+function branchesIn(listing: string, folder = "refs/heads"): Map<string, string> {
+  const refs = [...listing.matchAll(/^(\w+)\t(.+)$/gm)].filter(([, , ref]) => ref!.startsWith(`${folder}/`));
+  return new Map(refs.map(([, commit, ref]) => [ref!.slice(folder.length + 1), commit!]));
 }
 
 function refuseClash(branches: Map<string, string>, branch: string, own: string | undefined, where: string): void {
