@@ -9,7 +9,8 @@ import { errnoOf } from "../util/errors.ts";
 import type { Allowance } from "./allowance.ts";
 import { copyEntry, type Disk, lstat, pathsIn, raw, replaceWithCopy } from "./disk.ts";
 import { readRefs } from "./git-state.ts";
-import { headOf, makeGitDir } from "./private-git.ts";
+import { makeGitDir } from "./private-git.ts";
+import { headsOfWorktrees } from "./root-refs.ts";
 
 /** Locks, drafts and caches. Put back later, they would block git or mislead it. */
 const PASSING = /\.(lock|bitmap)$|\/(tmp_\w+|multi-pack-index[^/]*|commit-graphs?|gc\.(pid|log)|lfs\/tmp)$/;
@@ -79,8 +80,7 @@ export async function copyOwnObjects(tools: CopyTools, view: Git, from: string, 
   await copyGitFiles(tools, join(from, "info"), join(to, "info"));
   mkdirSync(join(to, "pack"));
   const gitDir = dirname(to);
-  const heads = [gitDir, ...pathsIn(join(gitDir, "worktrees")) ?? []].map(headOf);
-  const detached = heads.filter((head) => head && !head.startsWith("refs/"));
+  const detached = [...(await headsOfWorktrees(view, gitDir)).values()].filter((head) => !head.startsWith("refs/"));
   const revisions = [...detached, ...published.flatMap((id) => [`^${id}`, `^${id}^{tree}`])];
   const wanted = ["--revs", "--all", "--reflog", "--indexed-objects", "--missing=allow-any"];
   const input = revisions.map((line) => `${line}\n`).join("");

@@ -6,7 +6,8 @@ import type { Git } from "../git/git.ts";
 import { attempt } from "../util/errors.ts";
 import type { CheckoutRecord } from "./checkout.ts";
 import { type Disk, lstat, raw } from "./disk.ts";
-import { type GitDirs, headOf, makeView } from "./private-git.ts";
+import { type GitDirs, headFileOf, makeView } from "./private-git.ts";
+import { readRootRefs, usesReftable } from "./root-refs.ts";
 import type { Snapshot, Tools } from "./snapshot.ts";
 
 /** The files and folders that `undo` puts back as they are, by the git folder that has them. */
@@ -76,8 +77,9 @@ export function liveView(snapshot: Snapshot, { view, gitDirs }: CheckoutRecord, 
 }
 
 export function isWhole(disk: Disk, { own, common }: GitDirs): boolean {
-  return [own, join(common, "refs"), join(common, "objects")].every((folder) => disk.isFolder(folder)) &&
-    headOf(own) !== undefined;
+  const tables = usesReftable(own) ? [join(own, "reftable"), join(common, "reftable")] : [];
+  const folders = [own, join(common, "refs"), join(common, "objects"), ...tables];
+  return folders.every((folder) => disk.isFolder(folder)) && headFileOf(own) !== undefined;
 }
 
 /** A symbolic ref's value is the name of its target. Returns undefined if git cannot list them. */
@@ -105,7 +107,7 @@ async function readState(disk: Disk, view: Git, dirs: GitDirs, withIndex: boolea
       if (hash) state[name] = hash;
     }
   }
-  return state;
+  return { ...state, ...await readRootRefs(view, dirs) };
 }
 
 function hashOf(disk: Disk, top: string): string | undefined {

@@ -8,7 +8,7 @@ import { Contents, type Wanted } from "./contents.ts";
 import type { Version } from "./file-store.ts";
 import { readRefs, REPOSITORY, STASH } from "./git-state.ts";
 import { gitSteps, type Step, type Turn } from "./history.ts";
-import { headOf } from "./private-git.ts";
+import { headOf } from "./root-refs.ts";
 import type { Tools } from "./snapshot.ts";
 
 const MAX_COMPARED_BYTES = 1024 * 1024;
@@ -39,7 +39,7 @@ export async function lostWork(turn: Turn, root: string, tools: Tools): Promise<
 
 /** Returns undefined on a branch with no commit. */
 async function stagedIn(checkout: Checkout): Promise<Staged | undefined> {
-  const head = headOf(checkout.copies.own);
+  const head = await headOf(checkout.git, checkout.copies);
   const commit = head?.startsWith("refs/") ? (await readRefs(checkout.git))?.[head] : head;
   return commit ? await checkout.staged(commit).catch(() => new Map()) : undefined;
 }

@@ -42,17 +42,22 @@ export interface ViewOptions {
   objects: string[];
   /** Ignore patterns, besides those in the working tree. */
   ignores?: string;
+  /** The git folder whose reftable it shows, if not the common one. */
+  tableIn?: string;
 }
 
 /** Makes a git folder that shows a repository through links. */
-export function makeView(view: string, { of: { own, common }, objects, ignores = "" }: ViewOptions): void {
+export function makeView(view: string, options: ViewOptions): void {
+  const { of: { own, common }, objects, ignores = "", tableIn = common } = options;
   makeGitDir(view, common);
   symlinkSync(relative(join(view, "info"), join(common, "info/attributes")), join(view, "info/attributes"));
   writeFileSync(join(view, "info/exclude"), ignores);
   const alternates = objects.map((folder) => `${relative(join(view, "objects"), folder)}\n`);
   writeFileSync(join(view, "objects/info/alternates"), alternates.join(""));
-  const shared = ["refs", "packed-refs", "reftable", "logs", "shallow"].map((name) => join(common, name));
-  for (const path of [...shared, ...indexFilesIn(own)]) symlinkSync(relative(view, path), join(view, basename(path)));
+  const shared = ["refs", "packed-refs", "logs", "shallow"].map((name) => join(common, name));
+  for (const path of [...shared, join(tableIn, "reftable"), ...indexFilesIn(own)]) {
+    symlinkSync(relative(view, path), join(view, basename(path)));
+  }
 }
 
 /** Makes a git folder, but for its refs, that stores data in the same format as the one in `like`. */
@@ -79,7 +84,7 @@ export function indexFilesIn(gitDir: string): string[] {
   return pathsIn(gitDir)?.filter((path) => /^(index|sharedindex\.\w+)$/.test(basename(path))) ?? [];
 }
 
-/** Returns the commit that `HEAD` is at, or the ref that it names. */
-export function headOf(gitDir: string): string | undefined {
+/** Returns the commit or the ref that the file `HEAD` names. Every whole git folder has one. */
+export function headFileOf(gitDir: string): string | undefined {
   return attempt(() => /^(?:ref: *)?(refs\/\S+|[0-9a-f]{40,64})$/.exec(readDocument(join(gitDir, "HEAD")).trim())?.[1]);
 }

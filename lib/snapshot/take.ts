@@ -11,7 +11,7 @@ import { Checkout, type CheckoutRecord, gitDirsAt } from "./checkout.ts";
 import { copyTree } from "./disk.ts";
 import type { Version } from "./file-store.ts";
 import { copyGitFiles, copyOwnObjects, linkObjects } from "./git-copy.ts";
-import { type GitDirs, headOf, makeView } from "./private-git.ts";
+import { type GitDirs, headFileOf, makeView } from "./private-git.ts";
 import { Scan } from "./scan.ts";
 import { type Manifest, manifestPath, Snapshot, type Tools } from "./snapshot.ts";
 
@@ -140,7 +140,7 @@ class Taker {
       if (await linkObjects(disk, objects, copyOf(objects))) continue;
       const gitDir = join(copyOf(objects), "..");
       // The objects of LFS and git-annex are large, and their content is in the working tree.
-      if (["lfs", "annex"].includes(basename(gitDir)) && !headOf(gitDir)) continue;
+      if (["lfs", "annex"].includes(basename(gitDir)) && !headFileOf(gitDir)) continue;
       const view = join(folder, "view-for-packing");
       makeView(view, { of: { own: gitDir, common: gitDir }, objects: [objects] });
       // Git lists no reflog through a link, and the older stashes are in one.

@@ -5,12 +5,13 @@ import { basename, dirname, join, relative } from "node:path";
 import type { Git } from "../git/git.ts";
 import { isInside } from "../system/paths.ts";
 import type { CheckoutRecord } from "./checkout.ts";
-import { copyTree, Disk, lstat, pathsIn, replaceWithCopy } from "./disk.ts";
+import { copyTree, Disk, lstat, replaceWithCopy } from "./disk.ts";
 import { fetchLeftOut, fillIn } from "./git-copy.ts";
 import { isWhole, liveView, readLiveState, REPOSITORY, STASH, STATE_FILES } from "./git-state.ts";
 import { gitSteps, type Turn } from "./history.ts";
 import type { Keeper } from "./keeper.ts";
-import { type GitDirs, gitDirsIn, headOf, indexFilesIn } from "./private-git.ts";
+import { type GitDirs, gitDirsIn, headFileOf, indexFilesIn } from "./private-git.ts";
+import { headOf, headsOfWorktrees, ROOT_REFS, usesReftable, withOwnTable } from "./root-refs.ts";
 import type { Snapshot, Tools } from "./snapshot.ts";
 
 /** What to put back in one checkout, from one snapshot of it. */
@@ -35,8 +36,8 @@ export async function planGit(turns: Turn[], tools: Tools, isRetry: boolean): Pr
       if (!own.length) continue;
       const plan: GitPlan = { snapshot, record, wanted: new Map(), conflicts: [], left: [] };
       const live = await readLiveState(snapshot, record, tools);
-      const branch = headOf(snapshot.open(record, tools).copies.own);
-      const elsewhere = branchesElsewhere(record.gitDirs);
+      const branch = await headOf(tools.git, snapshot.open(record, tools).copies);
+      const elsewhere = await branchesElsewhere(tools.git, record.gitDirs);
       for (const steps of own) {
         const { key, before } = steps[0] ?? {};
         const { after, isLater } = steps.at(-1) ?? {};
@@ -75,9 +76,14 @@ export async function undoGit({ snapshot, record, wanted }: GitPlan, tools: Tool
     mkdirSync(keeper.folder, { recursive: true, mode: 0o700 });
     appendFileSync(join(keeper.folder, "refs.txt"), `${live[key]} ${key} ${top}\n`);
   }
-  await restoreRefs(liveView(snapshot, record, tools), differing);
+  const view = liveView(snapshot, record, tools);
+  await restoreRefs(view, [...differing].filter(([key]) => key.startsWith("refs/")));
+  await restoreStashes(view, differing);
+  const inTable = usesReftable(copies.own) ? ROOT_REFS : [];
+  const rootRefs = [...differing].filter(([key]) => inTable.includes(key));
+  if (rootRefs.length) await withOwnTable(view, gitDirs, (view) => restoreRefs(view, rootRefs));
   for (const kind of ["own", "common"] as const) {
-    for (const name of STATE_FILES[kind].filter((name) => differing.has(name))) {
+    for (const name of STATE_FILES[kind].filter((name) => differing.has(name) && !inTable.includes(name))) {
       await restoreFile(join(copies[kind], name), join(gitDirs[kind], name), keeper, freshDisk());
     }
   }
@@ -93,12 +99,12 @@ function partsToFill(copies: GitDirs, { common }: GitDirs, disk: Disk): string[]
   const inner = gitDirsIn(copies.common).filter((dir) =>
     dir === copies.own || isInside(dir, join(copies.common, "modules"))
   );
-  const gone = inner.map((dir) => relative(copies.common, dir)).filter((part) => !headOf(join(common, part)));
+  const lacksHead = (dir: string): boolean => !headFileOf(dir) || usesReftable(dir) && !lstat(join(dir, "reftable"));
+  const gone = inner.map((dir) => relative(copies.common, dir)).filter((part) => lacksHead(join(common, part)));
   return [...gone, "objects", "lfs/objects"];
 }
 
-async function restoreRefs(view: Git, wanted: GitPlan["wanted"]): Promise<void> {
-  const refs = [...wanted].filter(([key]) => key.startsWith("refs/"));
+async function restoreRefs(view: Git, refs: [name: string, value: string | undefined][]): Promise<void> {
   const { symbolic = [], plain = [] } = Object.groupBy(
     refs,
     ([, id]) => id?.startsWith("refs/") ? "symbolic" : "plain",
@@ -110,6 +116,10 @@ async function restoreRefs(view: Git, wanted: GitPlan["wanted"]): Promise<void> 
     await git.text(["update-ref", "--no-deref", "-m", "helix runs undo", "--stdin"], updates.join(""));
   }
   for (const [name, target = ""] of symbolic) await git.text(["symbolic-ref", name, target]);
+}
+
+async function restoreStashes(view: Git, wanted: GitPlan["wanted"]): Promise<void> {
+  const git = view.outlivingHelix();
   // They are listed newest first, and each goes on top.
   for (const [key, message] of [...wanted].filter(([key]) => key.startsWith(STASH)).reverse()) {
     await git.text(["update-ref", "--create-reflog", "-m", message || "stash", "refs/stash", key.slice(STASH.length)]);
@@ -129,6 +139,8 @@ async function restoreFile(copy: string, path: string, keeper: Keeper, disk: Dis
 }
 
 /** Returns the branches that the repository's other worktrees have checked out. */
-function branchesElsewhere({ own, common }: GitDirs): Set<string | undefined> {
-  return new Set([common, ...pathsIn(join(common, "worktrees")) ?? []].filter((dir) => dir !== own).map(headOf));
+async function branchesElsewhere(git: Git, { own, common }: GitDirs): Promise<Set<string>> {
+  const heads = await headsOfWorktrees(git, common);
+  heads.delete(own);
+  return new Set(heads.values());
 }

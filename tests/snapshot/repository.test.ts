@@ -1,21 +1,10 @@
 import { describe, expect } from "bun:test";
 import { existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { scenario } from "../support/world.ts";
-import { bash, gitOf, refusedUndo, runDoing, sh, treeOf, undo } from "./support.ts";
+import { bash, expectUndone, gitOf, refusedUndo, runDoing, sh, treeOf, undo } from "./support.ts";
 
 const HISTORY = `git checkout -qb side; echo side > s; git add s; git commit -qm Side; git tag v1; git checkout -q main
   for n in 1 2; do echo stash$n > a; git stash -q; done; echo staged > a; git add a; echo edited > a`;
-
-/** Has the run do this, and expects undo to give back all that the user had in these checkouts. */
-async function expectUndone(w, command, checkouts = ["app"], options = {}) {
-  const state = () => checkouts.map((folder) => [treeOf(w, folder), gitOf(w, folder)]);
-  const before = state();
-  const { err } = await runDoing(w, command, [], options);
-  const { out } = await w.helix(["runs", "undo", "r"], { env: options.env, cwd: "." });
-  expect(state()).toEqual(before);
-  for (const folder of checkouts) w.git(folder, "fsck", "--full");
-  return { err, out };
-}
 
 describe.concurrent("undoing a run's changes to a repository", () => {
   const DESTRUCTION = {

@@ -1,4 +1,5 @@
 // What the tests of snapshots share.
+import { expect } from "bun:test";
 import * as fs from "node:fs";
 import { call, script } from "../support/world.ts";
 
@@ -53,4 +54,15 @@ export async function sh(w, command, cwd = "app") {
   const { code, out, err } = await w.spawn("bash", ["-ec", command], { cwd, input: "" }).done;
   if (code) throw new Error(`${command}\n${err}`);
   return out;
+}
+
+/** Has the run do this, and expects undo to give back all that the user had in these checkouts. */
+export async function expectUndone(w, command, checkouts = ["app"], options = {}) {
+  const state = () => checkouts.map((folder) => [treeOf(w, folder), gitOf(w, folder)]);
+  const before = state();
+  const { err } = await runDoing(w, command, [], options);
+  const { out } = await w.helix(["runs", "undo", "r"], { env: options.env, cwd: "." });
+  expect(state()).toEqual(before);
+  for (const folder of checkouts) w.git(folder, "fsck", "--full");
+  return { err, out };
 }
