@@ -15,7 +15,10 @@ export function cancellation(
   const controller = new AbortController();
   for (const name of signals) {
     process.on(name, () => {
-      if (controller.signal.aborted) process.exit(name === "SIGINT" ? 130 : 143);
+      if (controller.signal.aborted) {
+        for (const { writer } of [terminal.out, terminal.err]) writer.flush();
+        process.exit(name === "SIGINT" ? 130 : 143);
+      }
       controller.abort(stoppedBy(name));
       terminal.out.writer.stopWaiting(stoppedBy(name));
     });

@@ -17,7 +17,9 @@ export function openWithQueue(invocation: Invocation): { runtime: Runtime; queue
   const shown = withoutCredentials(href);
 
   // Any process can read a command line, and a confined one cannot read an environment.
-  if (given === flag && href !== shown) restart(launch, { HELIX_QUEUE: href }, (arg) => arg.replace(flag, () => shown));
+  if (given === flag && href !== shown) {
+    restart(invocation, { HELIX_QUEUE: href }, (arg) => arg.replace(flag, () => shown));
+  }
   // Whatever HELIX_QUEUE holds is hidden in all that is stored, and a fleet must store an address that is no secret.
   if (variable === shown) delete launch.env.HELIX_QUEUE;
   const secrets = password ? [password, decodeURIComponent(password)] : [];

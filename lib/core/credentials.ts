@@ -24,8 +24,12 @@ const KNOWN_TOKEN = new RegExp(
   ].map((kind) => kind.source).join("|"),
   "g",
 );
-/** The login of a URL. A long user name with no password is a token, and a password may hold a slash, but a port may not. */
-const URL_LOGIN = /(?<=:\/\/)(?:[^\s/@:"'<>[]*:([^\s/"'<>]+|(?![\d$/])[^\s@"'<>]{1,200})|([\w%-]{20,}))@/g;
+/**
+ * The login of a URL. A password may hold a slash, but a port may not. A long user name with no password is a token,
+ * unless it is SSH's, or begins the path too, as an organisation's does at Azure DevOps.
+ */
+const URL_LOGIN =
+  /(?<=:\/\/)(?:[^\s/@:"'<>[]*:([^\s/"'<>]+|(?![\d$/])[^\s@"'<>]{1,200})|(?<!ssh:\/\/)([\w%-]{20,})(?=@)(?!@[^\s/]*\/\2\/))@/g;
 /** The password in a connection string that is no URL, as Go's MySQL driver and Oracle's have them. */
 const DRIVER_PASSWORD = /(?<=\w:)[^\s:@"'<>]{1,200}(?=@(?:tcp|unix)\()|(?<=:oracle:\w+:\w+\/)[^\s@"'<>]+(?=@)/g;
 /** A parameter of a URL, of a connection string or of a program. */

@@ -45,6 +45,9 @@ export function createBoundary(sandbox: Sandbox, policy: Policy): Boundary {
     forWriting(path) {
       const real = locate("Edit", path);
       if (sandbox.mayWrite(real)) return real;
+      if (sandbox.holdsLogin(real)) {
+        throw new Error(`Refused: ${real} holds a git login. The user can allow changes with --add-dir .git`);
+      }
       throw new Error(
         `Refused: ${real} is outside this agent's boundary, ${place.root}.${
           sandbox.adviceOn(real)

@@ -1,11 +1,10 @@
 // This folder holds an agent to its policy: what its commands and file tools may read, write and reach.
 // `Sandbox` decides, `SandboxedShell` runs commands under it, and the boundary applies it to tool calls.
-import { basename } from "node:path";
 import { PROXY_VARIABLES } from "../core/host-rules.ts";
 import type { Env, Host } from "../core/host.ts";
 import type { Policy } from "../core/policy.ts";
 import { launcherOf } from "../system/launcher.ts";
-import { isGranted, isInside, statOf } from "../system/paths.ts";
+import { isGranted, isInside } from "../system/paths.ts";
 import type { ProcessOptions } from "../system/process.ts";
 import { type Access, grantedFolders } from "./files/access.ts";
 import { withoutLocations } from "./home/variables.ts";
@@ -67,12 +66,16 @@ export class Sandbox {
   }
 
   mayWrite(real: string): boolean {
-    return !secretTest(this.host)(real) && this.#accessTo(real) === "write" && !this.#holdsLogin(real);
+    return !secretTest(this.host)(real) && this.#accessTo(real) === "write" && !this.holdsLogin(real);
+  }
+
+  /** Tells whether this is a git configuration with a login that is withheld. Replacing it would uncover it. */
+  holdsLogin(real: string): boolean {
+    return real.endsWith("/config") && Boolean(this.#session?.withheldLogins.some(({ path }) => path === real));
   }
 
   /** Returns what a file tool that was refused this path should know besides, as a sentence with a space before it. */
   adviceOn(real: string): string {
-    if (this.#holdsLogin(real)) return " It holds a git login.";
     return isInside(real, "/tmp") ? " Commands and file tools share $TMPDIR, but not /tmp." : "";
   }
 
@@ -121,13 +124,6 @@ export class Sandbox {
   close(): void {
     if (this.#session) this.#session.leave(this.#noteRefusal);
     else this.#temp.close();
-  }
-
-  /** Replacing such a file would uncover it for commands. It is known by its inode, since they can move its folder. */
-  #holdsLogin(real: string): boolean {
-    const file = basename(real) === "config" && statOf(real);
-    const withheld = file && this.#session?.withheldLogins || [];
-    return withheld.some(({ stats }) => file && stats?.ino === file.ino && stats.dev === file.dev);
   }
 
   #accessTo(real: string): Access {

@@ -9,11 +9,11 @@ import type { Confinement } from "../system/process.ts";
 import { orAbort } from "../util/waiting.ts";
 import { type Backend, backendFor } from "./backend.ts";
 import { commandPrograms } from "./command-programs.ts";
-import { FileAccess } from "./files/access.ts";
+import { type Access, FileAccess, type Link } from "./files/access.ts";
 import { rulesAlone, rulesWithMounts } from "./files/landlock.ts";
 import { mountsFor } from "./files/mounts.ts";
 import { NAME_SERVICES } from "./files/system.ts";
-import { cleanCopyOf, type LoggedIn, withheldLogins } from "./git-logins.ts";
+import { cleanCopyOf, type LoggedIn, wasReplaced, withheldLogins } from "./git-logins.ts";
 import { cacheFolder } from "./home/caches.ts";
 import type { PrivateHome } from "./home/private-home.ts";
 import { TempFolder } from "./temp-folder.ts";
@@ -23,7 +23,8 @@ type Listener = (refusal: string) => void;
 /** All that is the same for every command. It is worked out for the first. */
 interface Prepared {
   confinement: Confinement;
-  mounts?: Mount[];
+  /** What namespaces are to show, where the machine has them. */
+  shown?: { entries: Map<string, Access>; links: Link[] };
 }
 
 /** Programs know the sockets of daemons by this name. */
@@ -62,7 +63,7 @@ export class Session {
   leave(onRefusal: Listener): void {
     if (!this.#users.delete(onRefusal) || this.#users.size) return;
     shared.delete(sessionKey(this.policy));
-    this.#namespaces?.then((namespaces) => namespaces.close(), () => {});
+    this.#closeNamespaces();
     this.temp.close();
   }
 
@@ -85,22 +86,36 @@ export class Session {
     return this.#withheldLogins ??= withheldLogins(this.policy);
   }
 
-  /** Returns what confines a command. Namespaces are started again if they have ended. */
+  /** Returns what confines a command. Namespaces are started again if they have ended, or no longer cover a login. */
   async enter(outlivesHelix: boolean, signal = new AbortController().signal): Promise<Confinement> {
     this.#prepared ??= this.#prepare().catch((error) => {
       this.#prepared = undefined;
       throw error;
     });
-    const { confinement, mounts } = await orAbort(this.#prepared, signal);
+    const { confinement, shown } = await orAbort(this.#prepared, signal);
     if (!this.#users.size) throw new Error("The sandbox has been closed.");
-    if (!mounts) return confinement;
+    if (!shown) return confinement;
+    if (this.withheldLogins.some(wasReplaced)) {
+      this.#closeNamespaces();
+      this.#withheldLogins = undefined;
+    }
     if (!this.#namespaces) {
-      this.#namespaces = this.policy.isolated ? this.#startIsolated(mounts) : startNamespaces(this.host, mounts, []);
-      this.#namespaces.then(({ ended }) => ended).catch(() => {}).finally(() => this.#namespaces = undefined);
+      const copies = this.withheldLogins.map((config) => cleanCopyOf(this.host, config));
+      const mounts = mountsFor(shown.entries, shown.links, this.policy.isolated, copies);
+      const started = this.policy.isolated ? this.#startIsolated(mounts) : startNamespaces(this.host, mounts, []);
+      this.#namespaces = started;
+      started.then(({ ended }) => ended).catch(() => {}).finally(() => {
+        if (this.#namespaces === started) this.#namespaces = undefined;
+      });
     }
     const namespaces = await orAbort(this.#namespaces, signal);
     if (outlivesHelix) namespaces.keep();
     return { ...confinement, namespaces: { holder: namespaces.holder, isolated: this.policy.isolated } };
+  }
+
+  #closeNamespaces(): void {
+    this.#namespaces?.then((namespaces) => namespaces.close(), () => {});
+    this.#namespaces = undefined;
   }
 
   async #prepare(): Promise<Prepared> {
@@ -121,12 +136,7 @@ export class Session {
     const sockets = [...named, ...realPaths([...home.sockets, ...isolated ? [] : NAME_SERVICES])];
     if (!backend.mounts) return { confinement: { ...confinement, files: rulesAlone(entries, files.shared, sockets) } };
     const links = [...files.links, ...[...home.readable, ...USUAL_LINKS].flatMap(linksOnTheWay), ...home.links];
-    // An agent could have made such a file a link to one that it may not see.
-    const copies = this.withheldLogins.filter(({ path }) => files.of(path) !== "hidden");
-    return {
-      confinement: { ...confinement, files: rulesWithMounts(entries, sockets) },
-      mounts: [...mountsFor(entries, links, isolated), ...copies.map((config) => cleanCopyOf(host, config))],
-    };
+    return { confinement: { ...confinement, files: rulesWithMounts(entries, sockets) }, shown: { entries, links } };
   }
 
   async #startIsolated(mounts: Mount[]): Promise<Namespaces> {

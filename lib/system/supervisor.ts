@@ -21,6 +21,7 @@ export interface CommandPlan {
 }
 
 export async function planCommand(host: Host, command: string, options: ProcessOptions): Promise<CommandPlan> {
+  if (command.includes("\0")) throw new Error("A command cannot hold a NUL character.");
   const isRead = options.mode === "command";
   return {
     launcher: await planProcess(host, shellArgv(isRead ? "" : command, options.env), options),
@@ -37,7 +38,7 @@ export interface CommandListener {
 
 /** A launcher in its `command` or `background` mode. Starting one is an eighth of a shell step, so it may be used again. */
 export class Supervisor {
-  /** Only one waits at a time, so that a thousand waiting agents cost no more than one. */
+  /** The next to finish ends this one and takes its place, so that a thousand waiting agents cost no more than one. */
   static #waiting?: Supervisor;
 
   /** Whether a command, or something that one has left, is running. */

@@ -157,17 +157,21 @@ for (const [kind, settingsFor] of Object.entries(OWN_LOGINS)) {
       bash("git commit -q --allow-empty -m Work && git switch -qc next && git config remote.origin.url"),
       bash("git config pull.rebase true"),
       edit(".git/config"),
-      bash("mv .git moved"),
-      edit("moved/config"),
-      dump("moved"),
-      bash("mv moved .git"),
+      bash("mv .git moved || mv .git/modules .git/moved || (cd .git/modules && mv lib moved) || echo STAYED"),
+      bash("rm .git/modules/lib/HEAD"),
     )]);
-    expect([results[0], results[6]].map((hex) => [Buffer.from(hex, "hex").includes("git.invalid"), logins(hex)]))
+    const rewrite = () => {
+      for (const length of ["9", "10"]) w.git("app", "config", "core.abbrev", length);
+      return calls(dump(".git"));
+    };
+    expect(w.read("app/.git/config")).toBe(before);
+    const { last } = await w.play([calls(bash("true")), rewrite]);
+    expect([results[0], last].map((hex) => [Buffer.from(hex, "hex").includes("git.invalid"), logins(hex)]))
       .toEqual([[true, 0], [true, 0]]);
     expect(results[1]).toMatch(/^http:\/\/git\.invalid\/?$/);
     expect(results[2]).toContain("--add-dir .git");
-    for (const refused of [results[3], results[5]]) expect(refused).toContain("It holds a git login.");
-    expect(w.read("app/.git/config")).toBe(before);
+    expect(results[3]).toContain("holds a git login");
+    expect(results[4]).toEndWith("STAYED");
 
     for (const flags of [GRANT, ["--add-dir", ".git"]]) {
       const granted = await w.play([calls(dump(".git"), bash("git config pull.rebase true && echo SET"))], flags);
@@ -175,3 +179,25 @@ for (const [kind, settingsFor] of Object.entries(OWN_LOGINS)) {
     }
   }, { skip: NO_STRICT });
 }
+
+scenario("settings that only look like a login can be changed", async (w) => {
+  w.repo("app");
+  w.git("app", "remote", "add", "aws", "ssh://APKAEIBAERJR2EXAMPLE@git.invalid/v1/repos/app");
+  w.git(
+    "app",
+    "remote",
+    "add",
+    "azure",
+    "https://contoso-engineering-eu@git.invalid/contoso-engineering-eu/p/_git/app",
+  );
+  w.git("app", "config", "credential.helper", '!f() { echo "password=$GH_TOKEN"; }; f');
+  expect((await w.play([calls(bash("git config pull.rebase true && echo SET"))])).last).toBe("SET");
+}, { skip: NO_STRICT });
+
+scenario("a configuration that is a link to a hidden file gives no copy of it", async (w) => {
+  w.repo("app");
+  w.write({ "private/config": `[remote "PRIVATE"]\nurl = http://me:${TOKEN}@git.invalid/\n` });
+  fs.rmSync(w.path("app/.git/config"));
+  fs.symlinkSync(w.path("private/config"), w.path("app/.git/config"));
+  expect((await w.play([calls(bash("cat .git/config"))])).last).toContain("No such file");
+}, { skip: NO_STRICT });

@@ -80,7 +80,8 @@ describe.concurrent("git's hooks and configuration", () => {
 
   scenario("after a kill the next command takes it back, but not while the run lives", async (w) => {
     w.repo("app");
-    w.model(script(bash(`${PLANT}; sleep 60`)));
+    // So many requests make helix start itself again, and what it has said by then must not be lost.
+    w.model(script(bash(`${PLANT}; sleep 60`)), { provider: { maxConcurrent: 300 } });
     const child = w.start(["run", "go", "--id", "r"]);
     await eventually(() => hooksIn(w).length);
     expect((await w.helix(["context"])).err).not.toContain("Took back");

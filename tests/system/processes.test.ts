@@ -11,7 +11,7 @@ const IN_GROUP = [`${SLEEPER} &`, `nohup ${SLEEPER} >/dev/null &`, `( (trap '' T
 const ESCAPING = [`set -m; ${SLEEPER} &`, ...Bun.which("setsid") ? [`setsid ${SLEEPER} &`] : []];
 
 for (const launcher of ["native", "portable"]) {
-  const options = { env: { HELIX_LAUNCHER: launcher, HELIX_SANDBOX: "auto" } };
+  const options = { env: { HELIX_LAUNCHER: launcher, HELIX_SANDBOX: "auto", script: "mine", mode: "too" } };
   const each = (name, body) =>
     scenario(`${launcher}: ${name}`, body, {
       skip: launcher === "native" && process.platform !== "linux" && "needs Linux",
@@ -48,7 +48,7 @@ for (const launcher of ["native", "portable"]) {
     const { results } = await w.play(
       [calls(
         bash("export LEFT=1; umask 077; cd /; trap 'seq 3' EXIT; exit 200"),
-        bash('echo "[$LEFT]"; test -c /dev/stdin && test -d sub && echo fresh'),
+        bash('echo "[$LEFT] $script $mode"; test -c /dev/stdin && test -d sub && echo fresh'),
         bash("seq 5000 | tr -d '\\n' | tail -c 20000"),
         bash("true"),
         bash("mv ../sub ../gone; mkdir ../sub; touch ../sub/new", { workdir: "sub" }),
@@ -61,7 +61,7 @@ for (const launcher of ["native", "portable"]) {
       [],
       options,
     );
-    expect(results.slice(0, 2)).toEqual(["1\n2\n3\n[exit code 200]", "[]\nfresh"]);
+    expect(results.slice(0, 2)).toEqual(["1\n2\n3\n[exit code 200]", "[] mine too\nfresh"]);
     expect(results[2]).toBe(Array.from({ length: 5000 }, (_, n) => n + 1).join(""));
     expect([results[3], results[5], results[7], results[9]])
       .toEqual(["(no output)", "new", "after a signal", "after a timeout"]);

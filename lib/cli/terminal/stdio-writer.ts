@@ -41,8 +41,8 @@ export class StdioWriter {
       this.#bytesUntilItMayBlock = Infinity;
     }
     this.#pending.push(bytes);
-    // Waking a pipe's reader takes time, so that waits until helix has started its next request or command.
-    if (!this.#draining && (this.pipeId || !this.#flush())) this.#draining = this.#drain();
+    // Waking a pipe's reader takes time, so it waits one turn of the event loop, in which the next request leaves.
+    if (!this.#draining && (this.pipeId || !this.flush())) this.#draining = this.#drain();
   }
 
   /** After `ms`, a reader that has stopped reading is given up on. `reason` then decides the exit code. */
@@ -56,18 +56,8 @@ export class StdioWriter {
     await this.#draining;
   }
 
-  async #drain(): Promise<void> {
-    await new Promise((resolve) => setImmediate(resolve));
-    while (!this.failure && !this.#flush()) {
-      const { until, reason } = this.#deadline;
-      if (performance.now() > Math.max(until, this.#wroteAt) + GRACE_MS) this.#fail("nobody reads it", reason);
-      else await Bun.sleep(RETRY_MS);
-    }
-    this.#draining = undefined;
-  }
-
   /** Writes what is pending. Returns false if the reader is not ready for more. */
-  #flush(): boolean {
+  flush(): boolean {
     try {
       for (let next; (next = this.#pending[0]);) {
         const written = writeSync(this.#fd, next);
@@ -81,6 +71,16 @@ export class StdioWriter {
       this.#fail(errno === "EPIPE" ? "its reader closed the pipe" : `writing it failed (${errno})`);
     }
     return true;
+  }
+
+  async #drain(): Promise<void> {
+    await new Promise((resolve) => setImmediate(resolve));
+    while (!this.failure && !this.flush()) {
+      const { until, reason } = this.#deadline;
+      if (performance.now() > Math.max(until, this.#wroteAt) + GRACE_MS) this.#fail("nobody reads it", reason);
+      else await Bun.sleep(RETRY_MS);
+    }
+    this.#draining = undefined;
   }
 
   #fail(why: string, reason?: Stop): void {

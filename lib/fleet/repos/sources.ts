@@ -16,6 +16,7 @@ import type { Remotes } from "./remotes.ts";
 
 /** Without the empty refmap, a mirror's configuration would have a fetch move its branches. */
 const FETCH = ["fetch", "--quiet", "--refmap=", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune"];
+const SETTINGS_READ = /^(remote\.origin\.url|commit\.gpgsign|includeif\..*)$/.source;
 const TRACKING = "refs/remotes/origin";
 
 export type Located = Pick<JobPlan, "repo" | "checkout">;
@@ -185,11 +186,12 @@ export class Sources {
     if (isCopy && !existsSync(path)) await remotes.read(job.repo, git, (git) => cloneOnce(git, job.repo, path, clone));
     if (!isRepository(path)) throw notARepository(path);
 
-    const read = async (): Promise<string> =>
-      await git.maybe(["config", "--get-regexp", "^(remote\\.origin\\.url|commit\\.gpgsign)$"]) ?? "";
-    // The fleet's own clones differ only in their addresses.
     const isOwn = isCopy && !job.checkout;
-    const config = isOwn ? this.#configOfClones ??= await read() : await read();
+    const config = isOwn && this.#configOfClones !== undefined
+      ? this.#configOfClones
+      : await git.maybe(["config", "--get-regexp", SETTINGS_READ]) ?? "";
+    // The fleet's own clones all have the same settings but for their addresses, unless some are included conditionally.
+    if (isOwn && !/^includeif\./m.test(config)) this.#configOfClones = config;
     const valueOf = (key: string): string | undefined =>
       config.split("\n").findLast((line) => line.startsWith(`${key} `))?.slice(key.length + 1);
     const origin = isOwn ? job.repo : valueOf("remote.origin.url");

@@ -17,8 +17,11 @@ const DEVICE_LINKS = Object.entries({
 /** In a user namespace root's files seem to be nobody's, and ssh refuses to start when it includes such a file. */
 const SSH_INCLUDES = "/etc/ssh/ssh_config.d";
 
-/** Returns the mounts, parents before their children. Only an `isolated` run can have a `/proc` of its own. */
-export function mountsFor(entries: Map<string, Access>, links: Link[], isolated: boolean): Mount[] {
+/**
+ * Returns the mounts, parents before their children. Only an `isolated` run can have a `/proc` of its own. `copies` cover
+ * single files.
+ */
+export function mountsFor(entries: Map<string, Access>, links: Link[], isolated: boolean, copies: Mount[]): Mount[] {
   const wanted = new Map<string, Kind>([["/", "emptyFolder"], ["/dev", "emptyFolder"], ["/dev/pts", "terminals"]]);
   for (const path of DEVICES) wanted.set(path, "read");
   for (const path of TEMP_FOLDERS) wanted.set(path, "memory");
@@ -29,7 +32,8 @@ export function mountsFor(entries: Map<string, Access>, links: Link[], isolated:
   const mounts = new Map<string, Mount>();
   for (const [path, kind] of [...wanted].sort(([a], [b]) => a < b ? -1 : 1)) addMount(mounts, path, kind);
   addLinks(mounts, [...DEVICE_LINKS, ...links]);
-  return [...mounts.values()];
+  for (const copy of copies) addCopy(mounts, copy);
+  return [...mounts.values()].sort((a, b) => a.path < b.path ? -1 : 1);
 }
 
 /** Adds a mount, unless the one above it already has that effect. */
@@ -42,6 +46,15 @@ function addMount(mounts: Map<string, Mount>, path: string, kind: Kind): void {
   const first = above?.kind === "memory" && ancestors(path).at(-1 - ancestors(above.path).length);
   if (first && first !== path) mounts.set(first, { kind: "emptyFolder", path: first });
   mounts.set(path, { kind, path });
+}
+
+/** The folders on the way become mounts too, since a command could otherwise move the file to where no later run covers it. */
+function addCopy(mounts: Map<string, Mount>, copy: Mount): void {
+  const above = mountAbove(mounts, copy.path);
+  if (!above || !isShown(above.kind)) return;
+  const between = above.kind === "write" ? ancestors(copy.path).slice(1, -ancestors(above.path).length) : [];
+  for (const path of between) mounts.set(path, { kind: "write", path });
+  mounts.set(copy.path, copy);
 }
 
 /** Adds each link whose place is free. In a folder of the machine's, making one would change that folder. */

@@ -12,8 +12,8 @@
 //         background: stderr first gets the line "pid N". The output goes to stdout, and then the exit code to stderr.
 //         What it leaves running lives on, and a + after the code says that there is some. A signal that ends N ends
 //         everything
-//         command: the same without N, but the last ARG is read from stdin, up to a NUL. If it leaves nothing running,
-//         its code is followed by the number of bytes that it wrote, and the launcher waits for the next
+//         command: the same without N, but the last ARG is replaced by what stdin gives, up to a NUL. If it leaves
+//         nothing running, its code is followed by the number of bytes that it wrote, and the launcher waits for the next
 // RULE    f confines files; rPATH and wPATH allow reading and writing below PATH; uPATH allows connecting to the
 //         sockets there; sPATH is wPATH without those; n denies TCP; jPID joins the namespaces that PID is in; i says
 //         that they are an isolated run's

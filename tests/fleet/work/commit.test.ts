@@ -158,6 +158,26 @@ scenario("commits are signed and signed off on request, in every round", async (
   expect([signature("plain"), err]).toEqual(["N", expect.stringContaining("commit.gpgSign")]);
 }, { skip: !Bun.which("ssh-keygen") && "ssh-keygen is missing" });
 
+scenario("the warning that commits are not signed follows settings that depend on the remote", async (w) => {
+  makeRepos(w, ["a", "b"], { remote: true });
+  const [a, b] = ["a", "b"].map((name) => `file://${w.path(`hub/${name}.git`)}`);
+  w.write({ "home/signing": "[commit]\ngpgSign = true\n" });
+  w.git("home", "config", "--global", `includeIf.hasconfig:remote.*.url:${b}.path`, w.path("home/signing"));
+  const { err } = await w.helix([
+    "fleet",
+    "run",
+    "--repo",
+    a,
+    "--repo",
+    b,
+    "--script",
+    "touch x",
+    "--concurrency",
+    "1",
+  ]);
+  expect(err).toContain("commit.gpgSign");
+});
+
 scenario("depth limits a clone's history, and an older ref is fetched all the same", async (w) => {
   makeRepos(w, ["new", "old"], { remote: true });
   const ref = w.git("src/old", "rev-parse", "HEAD");
