@@ -14,16 +14,19 @@ export interface Contender {
 
 const call = (name: string, input: unknown): Answer => ({ calls: [[name, input]] });
 
-/** Each started as its own native binary, with whatever would reach the network turned off. */
-export function contenders(lab: Lab, peers: string | undefined): Contender[] {
+/** Returns helix, the bare agent, and then the peers. Each is a native binary, with all that would reach the network off. */
+export async function contenders(lab: Lab, peers: string | undefined): Promise<Contender[]> {
   const helix = {
     name: "helix",
     argv: [HELIX, "run", TASK, "--events"],
     read: call("read_file", { path: "a.txt" }),
     shell: call("bash", { command: "echo one" }),
   };
-  if (!peers) return [helix];
   const { origin } = lab.mock;
+  const compile = { aot: true, outfile: lab.path("bare-agent") };
+  await Bun.build({ entrypoints: [join(import.meta.dir, "bare-agent.ts")], format: "esm", minify: true, compile });
+  const bare = { ...helix, name: "Bare agent", argv: [compile.outfile, `${origin}/v1`, TASK] };
+  if (!peers) return [helix, bare];
   const installed = (path: string): string => join(peers, "node_modules", path);
   lab.write({
     "home/.codex/config.toml": `model = "m1"
@@ -40,7 +43,7 @@ model_providers.mock = { name = "mock", base_url = "${origin}/v1", env_key = "MO
       },
     }),
   });
-  return [helix, {
+  return [helix, bare, {
     name: "Claude Code",
     argv: [
       installed("@anthropic-ai/claude-code-linux-x64/claude"),

@@ -6,7 +6,7 @@ import { HELIX, Lab, median, type Row, succeed, times } from "./lab.ts";
 const REPOS = 32;
 const FILES = 200;
 const COMMITS = 600;
-const TURNS = 5;
+const TURNS = 9;
 
 /** Its arguments are the branch, and then the repository's URL. */
 const ONE_BY_HAND = `name=$(basename "$2" .git) && git clone -q --depth 1 "$2" "$name" && cd "$name" &&
@@ -28,12 +28,15 @@ export async function gitCost(): Promise<Row[]> {
   }
   const compare = (key: keyof Cost, unit: string): string => {
     const [fleet, loop] = [fleets, loops].map((costs) => median(costs.map((cost) => cost[key])) / 1000);
-    return `${(fleet! / loop!).toFixed(2)} times (${fleet!.toFixed(1)} ${unit}, ${loop!.toFixed(1)} ${unit})`;
+    // Each fleet is compared with the loop just before it, since the machine's speed drifts.
+    const ratio = median(fleets.map((cost, turn) => cost[key] / loops[turn]![key]));
+    return `${ratio.toFixed(2)} times (${fleet!.toFixed(1)} ${unit}, ${loop!.toFixed(1)} ${unit})`;
   };
+  const [one, two] = [await countGits(lab, urls.slice(0, 1)), await countGits(lab, urls.slice(0, 2))];
   return [
     ["Time, over the shell loop's", compare("ms", "s"), "1.25 times"],
     ["Disk kept, over the shallow clones'", compare("kb", "MB"), "2 times"],
-    ["Git commands that helix starts for one job", String(await countGits(lab, urls[0]!)), ""],
+    ["Git commands for the first job; for each later one", `${one}; ${two - one}`, ""],
   ];
 }
 
@@ -57,11 +60,11 @@ function fleetArgs(urls: string[], id: string): string[] {
 }
 
 /** Counts through a wrapper that comes first on the PATH. Git finds its own helpers elsewhere. */
-async function countGits(lab: Lab, url: string): Promise<number> {
-  const log = lab.path("tmp/gits");
+async function countGits(lab: Lab, urls: string[]): Promise<number> {
+  const log = lab.path(`tmp/gits${urls.length}`);
   lab.write({ "bin/git": `#!/bin/sh\necho >> ${log}\nexec ${Bun.which("git")} "$@"\n` });
   Bun.spawnSync(["chmod", "+x", lab.path("bin/git")]);
-  const args = [...fleetArgs([url], "counted"), "--add-dir", lab.path("tmp")];
+  const args = [...fleetArgs(urls, `counted${urls.length}`), "--concurrency", "1", "--add-dir", lab.path("tmp")];
   await succeed(lab.start([HELIX, ...args], "app", { PATH: `${lab.path("bin")}:${lab.env.PATH}` }));
   return readFileSync(log).length;
 }

@@ -19,7 +19,7 @@ type Sample = Record<typeof LINES[number]["key"], number>;
 /** Contenders take turns within each round, so that all meet the same noise. The first round only warms caches. */
 export async function race(peers: string | undefined): Promise<Row[]> {
   using lab = new Lab();
-  const field = contenders(lab, peers);
+  const field = await contenders(lab, peers);
   const samples = field.map((): Sample[] => []);
   for (let round = 0; round <= ROUNDS; round++) {
     for (const [at, contender] of field.entries()) samples[at]!.push(await sample(lab, contender));
@@ -27,8 +27,8 @@ export async function race(peers: string | undefined): Promise<Row[]> {
   return [
     ["", ...field.map(({ name }) => name), "Ratio to the best peer", "Target"],
     ...LINES.map(({ key, title, most }) => {
-      const [own = 0, ...others] = samples.map((all) => median(all.slice(1).map((one) => one[key])));
-      const figures = [own, ...others].map((figure) => figure.toFixed(figure < 100 ? 1 : 0));
+      const [own = 0, bare = 0, ...others] = samples.map((all) => median(all.slice(1).map((one) => one[key])));
+      const figures = [own, bare, ...others].map((figure) => figure.toFixed(figure < 100 ? 1 : 0));
       return [title, ...figures, others.length ? (own / Math.min(...others)).toFixed(2) : "", most.toFixed(2)];
     }),
   ];
