@@ -1,5 +1,7 @@
 // The other side of a launcher that runs an agent's commands. launcher/launcher.c describes what it reads and writes.
+import { readFileSync } from "node:fs";
 import type { Host } from "../core/host.ts";
+import { attempt } from "../util/errors.ts";
 import { launcherOf } from "./launcher.ts";
 import {
   planProcess,
@@ -16,6 +18,8 @@ const DRAIN_MS = 100;
 export interface CommandPlan {
   launcher: ProcessPlan;
   isNative: boolean;
+  /** helix's own limits on resources, which a launcher inherits. An operator may change them while it runs. */
+  limits?: string;
   /** What the launcher is to read. A background command is among its arguments instead, where `ps` shows it. */
   input?: string;
 }
@@ -26,6 +30,7 @@ export async function planCommand(host: Host, command: string, options: ProcessO
   return {
     launcher: await planProcess(host, shellArgv(isRead ? "" : command, options.env), options),
     isNative: launcherOf(host).native,
+    limits: attempt(() => readFileSync("/proc/self/limits", "latin1")),
     input: isRead ? `${command}\0` : undefined,
   };
 }
@@ -49,10 +54,10 @@ export class Supervisor {
   #isEnding = false;
   #reading?: Promise<void>;
 
-  private constructor(private readonly child: Process, private readonly plan: ProcessPlan) {}
+  private constructor(private readonly child: Process, private readonly plan: CommandPlan) {}
 
-  static async start({ launcher, input }: CommandPlan, signal?: AbortSignal): Promise<Supervisor> {
-    return new Supervisor(await startPlanned(launcher, { stdin: input ? "pipe" : undefined, signal }), launcher);
+  static async start(plan: CommandPlan, signal?: AbortSignal): Promise<Supervisor> {
+    return new Supervisor(await startPlanned(plan.launcher, { stdin: plan.input ? "pipe" : undefined, signal }), plan);
   }
 
   get exited(): Promise<unknown> {
@@ -60,8 +65,8 @@ export class Supervisor {
   }
 
   /** Tells whether it waits for a command, and would run it just as a new launcher with this plan would. */
-  canRun({ launcher }: CommandPlan): boolean {
-    return Supervisor.#waiting === this && Bun.deepEquals(launcher, this.plan);
+  canRun({ launcher, limits }: CommandPlan): boolean {
+    return Supervisor.#waiting === this && limits === this.plan.limits && Bun.deepEquals(launcher, this.plan.launcher);
   }
 
   /** Resolves with the exit code, once all the output has come. */
