@@ -23,14 +23,6 @@ export const GITHUB_QUOTAS: Quota[] = [
   { limit: 500, perMs: 60 * MINUTE, unit: "creations", counts: GITHUB_CREATIONS },
   { limit: 900, perMs: MINUTE, unit: "requests", counts: ANY },
 ];
-/** Gitea publishes no limit. But on SQLite, its default, merges that overlap can wait for each other for over a minute. */
-export const GITEA_QUOTAS: Quota[] = [{
-  limit: 1,
-  perMs: 0,
-  unit: "merges",
-  counts: /^POST .*\/merge$/,
-  isSerial: true,
-}];
 const GITLAB_QUOTAS: Quota[] = [
   { limit: 60, perMs: MINUTE, unit: "comments", counts: /^POST .*\/notes$/ },
   { limit: 2000, perMs: MINUTE, unit: "requests", counts: ANY },
@@ -54,7 +46,7 @@ const KINDS: Record<ForgeConfig["api"], Kind> = {
     quotas: (url) => url === "https://gitlab.com" ? GITLAB_QUOTAS : [],
     load: async () => (await import("./gitlab/client.ts")).GitLab,
   },
-  gitea: { gitUser: "oauth2", quotas: () => GITEA_QUOTAS, load: async () => (await import("./gitea/client.ts")).Gitea },
+  gitea: { gitUser: "oauth2", quotas: () => [], load: async () => (await import("./gitea/client.ts")).Gitea },
 };
 
 /** Is given each token that is got while helix runs, and an App's key. */
