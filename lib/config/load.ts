@@ -8,6 +8,7 @@ import { checkConfig, type Config } from "./config.ts";
 
 /** Finds helix's home folder, and creates it if it is missing. */
 export function openHost(launch: Launch): Host {
+  // Loading node:os would delay every launch, and HOME is nearly always set.
   const userHome = launch.env.HOME || process.getBuiltinModule("node:os").homedir();
   const home = resolve(launch.cwd, launch.env.HELIX_HOME || join(userHome, ".helix"));
   try {

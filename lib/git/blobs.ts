@@ -18,6 +18,7 @@ export class Blobs {
   #batch = new Map<string, Buffer>();
 
   constructor(private readonly git: Git, ids: string[]) {
+    // An id of zeros stands for a file that is not there.
     this.#ids = [...new Set(ids)].filter((id) => /[^0]/.test(id));
   }
 

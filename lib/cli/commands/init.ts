@@ -1,4 +1,4 @@
-import { lstatSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { isatty } from "node:tty";
 import { STARTER } from "../../../bundle/mod.ts";
@@ -8,8 +8,8 @@ import { exists } from "../../project/context-reader.ts";
 import { STYLES } from "../../project/styles.ts";
 import { styleOf } from "../../runtime/workspace-plan.ts";
 import { writeFile } from "../../system/files.ts";
+import { isLink } from "../../system/paths.ts";
 import { realDirectory } from "../../system/place.ts";
-import { attempt } from "../../util/errors.ts";
 import type { Invocation } from "../arguments.ts";
 import { openRuntime } from "../open-runtime.ts";
 import { settingsFrom } from "../settings.ts";
@@ -37,7 +37,7 @@ export async function init(invocation: Invocation): Promise<number> {
     BUILD: answers.build && `\`${answers.build}\``,
   };
   // Writing through a link would replace another instruction file's text.
-  if (attempt(() => lstatSync(path).isSymbolicLink())) rmSync(path);
+  if (isLink(path)) rmSync(path);
   writeFile(path, STARTER.replace(/\$([A-Z]+)/g, (_, key: string) => values[key]!).replace(/ +$/gm, ""));
   invocation.terminal.out.line(
     `Wrote ${cell(path, 500)}. Fill in what an agent could not learn from the code, and delete the rest.`,
